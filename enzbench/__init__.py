@@ -1,0 +1,1 @@
+"""A workbench for learning and debugging compiler-level automatic differentiation."""

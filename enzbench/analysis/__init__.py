@@ -1,0 +1,1 @@
+"""Facts about a program, each with its reason."""

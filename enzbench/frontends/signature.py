@@ -1,0 +1,143 @@
+"""The one map from source arguments to IR parameters.
+
+Every front end gives its entry function a *flat* signature: scalars only, in the order of the
+`leaves` of each argument and then of each captured variable. Several results are one literal struct.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import CellType
+from typing import Any, Protocol
+
+import numpy as np
+
+from enzbench.diagnostics import Source, Span
+from enzbench.ir.options import Options
+from enzbench.ir.types import F32, F64, I1, I64, PTR, IntType, Type
+
+
+@dataclass(frozen=True)
+class Scalar:
+    dtype: np.dtype[Any]
+
+    @property
+    def leaves(self) -> tuple[Type, ...]:
+        if self.dtype.kind == "f":
+            return (F32 if self.dtype.itemsize == 4 else F64,)
+        return (I1 if self.dtype.kind == "b" else IntType(8 * self.dtype.itemsize),)
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A C pointer or reference. A struct is a structured dtype, whose pointers are `uintp`."""
+
+    element: np.dtype[Any] | None  # None where the source does not say: `void *`, or pasted IR.
+    const: bool = False
+    holds_pointers: bool = False
+
+    @property
+    def leaves(self) -> tuple[Type, ...]:
+        return (PTR,)
+
+
+@dataclass(frozen=True)
+class Array:
+    """A NumPy array: its data, its shape, then (unless C-contiguous) its strides in elements.
+
+    A returned array is heap memory or a view of an argument; the caller copies it out.
+    """
+
+    dtype: np.dtype[Any]
+    ndim: int
+    contiguous: bool = True
+
+    @property
+    def leaves(self) -> tuple[Type, ...]:
+        return (PTR, *[I64] * (self.ndim if self.contiguous else 2 * self.ndim))
+
+
+@dataclass(frozen=True)
+class Record:
+    """A tuple, or a struct passed by value."""
+
+    fields: tuple["Shape", ...]
+    names: tuple[str, ...] = ()
+
+    @property
+    def leaves(self) -> tuple[Type, ...]:
+        return tuple(leaf for field in self.fields for leaf in field.leaves)
+
+
+@dataclass(frozen=True)
+class Static:
+    """An argument or result that is known when compiling: a function, a string or None."""
+
+    value: object
+
+    @property
+    def leaves(self) -> tuple[Type, ...]:
+        return ()
+
+
+Shape = Scalar | Pointer | Array | Record | Static
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    shape: Shape
+    declared: str = ""  # Its type in the user's words: "const double *".
+    passing: str = ""  # How the C ABI passes it, for the report: "split into 2 registers".
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """A global or closure variable, read afresh at each call.
+
+    A `Static` one must still be the same object, or the program is stale. Any other is passed after
+    the arguments, and must still have this shape.
+    """
+
+    name: str
+    holder: dict[str, Any] | CellType
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class Signature:
+    arguments: tuple[Argument, ...]
+    result: Argument  # Its shape is Static(None) if nothing is returned.
+    captures: tuple[Capture, ...] = ()
+
+
+@dataclass(frozen=True)
+class Program:
+    """What a front end hands to the pipeline."""
+
+    llvm: str  # Unoptimised, with debug lines and variable names.
+    entry: str
+    signature: Signature
+    # By the file name in the debug information, whose lines are the user's numbers. Code from any other
+    # file (a header, our library) takes the line of the user's call.
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    bounds_checked: bool = False  # The front end has made its own index and division checks.
+
+
+class Definition(Protocol):
+    """One function as the user wrote it, in any language."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def span(self) -> Span: ...
+
+    @property
+    def python(self) -> Callable[..., Any] | None:
+        """The plain function behind a Python definition: its signature, defaults and docstring."""
+
+    def default_shapes(self) -> tuple[Shape, ...]:
+        """C's declared types; for Python, from annotations, else from use."""
+
+    def lower(self, shapes: Sequence[Shape], options: Options) -> Program:
+        """The program for these arguments. Languages with declared types ignore `shapes`."""

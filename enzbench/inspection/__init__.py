@@ -1,0 +1,1 @@
+"""Explanations, checks, traces and timings, as plain data."""

@@ -1,0 +1,1 @@
+"""From LLVM's control-flow graphs to regions over scalar values."""

@@ -1,0 +1,1 @@
+"""What the reverse sweep saves, what it recomputes, and the tape's layout."""

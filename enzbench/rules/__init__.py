@@ -1,0 +1,1 @@
+"""One table of partial derivatives, and what library calls do."""

@@ -1,0 +1,1 @@
+"""From IR to IR: derivatives, batches, checks and optimisations."""

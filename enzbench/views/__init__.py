@@ -1,0 +1,1 @@
+"""Reports and plots: HTML, text, Graphviz and Matplotlib."""
