@@ -1,0 +1,17 @@
+"""Python and NumPy to LLVM IR."""
+
+from enzbench.frontends.python.custom import forward_rule, inactive, partials, reverse_rule, stop_gradient
+from enzbench.frontends.python.protocol import Described, Transformed, transform
+from enzbench.frontends.python.shapes import shape_of
+
+__all__ = [
+    "Described",
+    "Transformed",
+    "forward_rule",
+    "inactive",
+    "partials",
+    "reverse_rule",
+    "shape_of",
+    "stop_gradient",
+    "transform",
+]

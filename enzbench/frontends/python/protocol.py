@@ -1,0 +1,39 @@
+"""How the objects of the public API describe themselves, so that compiled code can call them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from enzbench.frontends.signature import Definition
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Functions of the API that compiled code may call, such as `ez.grad`, with the name of each.
+TRANSFORMS: dict[Callable[..., Any], str] = {}
+
+
+@dataclass(frozen=True)
+class Transformed:
+    """The callable that a transform returns."""
+
+    kind: str  # "grad", "value_and_grad", "jacobian", "hessian" or "batch".
+    inner: "Definition | Transformed"
+    argnums: int | tuple[int, ...] = 0
+    mode: str = "auto"
+    width: int | None = None
+    in_axes: int | tuple[int | None, ...] | None = 0
+
+
+class Described(ABC):
+    """The base of `ez.Function` and of what the transforms return."""
+
+    @property
+    @abstractmethod
+    def description(self) -> Definition | Transformed: ...
+
+
+def transform(function: F) -> F:
+    """Lets compiled code call a transform of the API, which is known by its name."""
+    TRANSFORMS[function] = function.__name__
+    return function
