@@ -1,0 +1,108 @@
+"""Calls: of the module's functions, of intrinsics, of libm and of the runtime."""
+
+from collections.abc import Sequence
+
+from enzbench.ir import libm, opcodes
+from enzbench.ir.core import Op, Value
+from enzbench.ir.types import F64, FloatType, Type, VectorType, is_float, scalar_of
+from enzbench.ir.writer.spelling import identifier, result_type, suffix
+from enzbench.ir.writer.text import FunctionText
+
+FASTMATH = ("reassoc", "nsz", "arcp", "contract", "afn")
+_PURE = "memory(none) nounwind willreturn"
+_RUNTIME_MATH = frozenset({"digamma", "polygamma"})
+_OVERLOADED_ON_RESULT_TOO = frozenset({"fptosi.sat", "fptoui.sat", "scmp", "ucmp"})
+
+
+def flags(out: FunctionText, op: Op) -> str:
+    """The operation's flags, each followed by a space."""
+    words = op.attrs.get("flags", ())
+    if op.code in opcodes.FLOAT or op.code == "math":
+        words = FASTMATH if out.shared.fastmath else [word for word in words if word in FASTMATH]
+    return " ".join(words) + " " if words else ""
+
+
+def call(
+    out: FunctionText,
+    name: str,
+    arguments: Sequence[Value],
+    results: Sequence[Type],
+    *,
+    returns: str = "",
+    fastmath: str = "",
+    attributes: str = "",
+) -> str:
+    """A call of a function that the module itself need not declare."""
+    result = result_type(results)
+    callee = out.declare(name, returns + result, [value.type for value in arguments], attributes)
+    allowed = fastmath if len(results) == 1 and is_float(results[0]) else ""
+    return f"call {allowed}{result} {callee}({out.typed(*arguments)})"
+
+
+def write_call(out: FunctionText, op: Op) -> None:
+    module, arguments = out.shared.module, op.operands
+    type = result_type([result.type for result in op.results])
+    if op.code == "call_indirect":
+        callee, arguments = out.operand(arguments[0]), arguments[1:]
+    elif (name := op.attrs["callee"]) in module.functions or name in module.declarations:
+        callee = "@" + identifier(name)
+        if name not in module.functions and (declared := module.declarations[name]).variadic:
+            type += f" ({', '.join([*map(str, declared.params), '...'])})"
+    else:
+        callee = out.declare(name, type, [value.type for value in arguments])
+    marks = {position: f" byval({pointee})" for position, pointee in op.attrs.get("byval", {}).items()}
+    passed = [f"{value.type}{marks.get(at, '')} {out.operand(value)}" for at, value in enumerate(arguments)]
+    out.define_all(op.results, f"call {type} {callee}({', '.join(passed)})")
+
+
+def write_intrinsic(out: FunctionText, op: Op) -> None:
+    function, types = op.attrs["function"], [result.type for result in op.results]
+    overloads = [op.operands[-1 if function.startswith("vector.reduce.") else 0].type]
+    if function in _OVERLOADED_ON_RESULT_TOO:
+        overloads.insert(0, types[0])
+    name = ".".join(["llvm", function, *map(suffix, overloads)])
+    out.define_all(op.results, call(out, name, op.operands, types, fastmath=flags(out, op)))
+
+
+def write_math(out: FunctionText, op: Op) -> None:
+    function, first = op.attrs["function"], op.results[0]
+    # `llvm.powi` takes one exponent for all lanes.
+    whole = function in libm.INTRINSICS and not (
+        function == "powi" and isinstance(op.operands[1].type, VectorType)
+    )
+    if whole or not isinstance(first.type, VectorType):
+        out.define_all(op.results, _math(out, op, op.operands, [result.type for result in op.results]))
+        return
+    vector, element = "poison", first.type.element
+    for lane in range(first.type.count):
+        text = _math(out, op, [out.lane(value, lane) for value in op.operands], [element])
+        text = f"insertelement {first.type} {vector}, {out.typed(out.temporary(element, function, text))}"
+        if lane < first.type.count - 1:
+            vector = out.operand(out.temporary(first.type, "lanes", f"{text}, i32 {lane}"))
+        else:
+            out.define(first, f"{text}, i32 {lane}")
+
+
+def _math(out: FunctionText, op: Op, operands: Sequence[Value], types: Sequence[Type]) -> str:
+    function = op.attrs["function"]
+    if function in _RUNTIME_MATH:
+        return _in_double(out, f"enzbench_{function}", operands, types[0])
+    if function in libm.INTRINSICS:
+        integers = [type for type in (*(value.type for value in operands), *types) if not is_float(type)]
+        name = ".".join(["llvm", libm.INTRINSICS[function], *map(suffix, [types[0], *integers])])
+        return call(out, name, operands, types, fastmath=flags(out, op))
+    real = next(scalar_of(value.type) for value in operands if is_float(value.type))
+    assert isinstance(real, FloatType)
+    return call(out, libm.c_name(function, real), operands, types, fastmath=flags(out, op), attributes=_PURE)
+
+
+def _in_double(out: FunctionText, name: str, operands: Sequence[Value], type: Type) -> str:
+    """A call of a function that exists for doubles only. Its last operand is the float."""
+    if type == F64:
+        return call(out, name, operands, [F64], attributes=_PURE)
+    there, back = ("fpext", "fptrunc") if type.size < F64.size else ("fptrunc", "fpext")
+    argument = out.temporary(F64, "double", f"{there} {out.typed(operands[-1])} to double")
+    result = out.temporary(
+        F64, "double", call(out, name, [*operands[:-1], argument], [F64], attributes=_PURE)
+    )
+    return f"{back} {out.typed(result)} to {type}"

@@ -1,0 +1,66 @@
+"""A whole module: globals, functions, declarations and metadata."""
+
+from collections.abc import Iterable
+
+from enzbench.ir.core import Declaration, Global, Module
+from enzbench.ir.references import reachable
+from enzbench.ir.writer.control import write_function
+from enzbench.ir.writer.spelling import identifier, literal, result_type, string
+from enzbench.ir.writer.text import FunctionText, Line, ModuleText
+
+_ATTRIBUTES = {"noreturn": "noreturn cold", "readnone": "memory(none)", "readonly": "memory(read)"}
+
+
+def write(module: Module, *, roots: Iterable[str] | None = None, fastmath: bool = False) -> str:
+    """LLVM text for `module`, without a target triple or data layout.
+
+    With `roots` (functions or globals), only what they reach is written, and only they are visible
+    from outside. `fastmath` lets LLVM reassociate, but NaN and infinity are still honoured.
+    """
+    return "".join([line.text + "\n" for line in listing(module, roots=roots, fastmath=fastmath)])
+
+
+def listing(module: Module, *, roots: Iterable[str] | None = None, fastmath: bool = False) -> list[Line]:
+    """The lines of `write`, each with the function and operation that it belongs to."""
+    everything = [*module.globals, *module.functions, *module.declarations]
+    exported = set(everything if roots is None else roots)
+    kept = exported if roots is None else reachable(module, exported)
+    shared = ModuleText(module, fastmath)
+    for name, declaration in module.declarations.items():
+        if name in kept:
+            shared.declarations[name] = _declaration(declaration)
+
+    def linkage(name: str) -> str:
+        return "" if name in exported else "internal "
+
+    functions = [
+        write_function(FunctionText(shared, function), linkage(name))
+        for name, function in module.functions.items()
+        if name in kept
+    ]
+    data = [_global(variable, linkage(name)) for name, variable in module.globals.items() if name in kept]
+    data += [
+        f"@{name} = private constant [{len(text)} x i8] c{string(text)}"
+        for text, name in shared.strings.items()
+    ]
+    defined = kept & module.functions.keys()
+    declared = [text for name, text in shared.declarations.items() if name not in defined]
+    sections = [[*map(Line, data)], *functions, [*map(Line, declared)], [*map(Line, shared.metadata)]]
+    return [line for section in sections if section for line in (Line(""), *section)][1:]
+
+
+def _global(variable: Global, linkage: str) -> str:
+    kind = f"{'constant' if variable.constant else 'global'} {variable.type}"
+    if variable.initializer is None:
+        return f"@{identifier(variable.name)} = external {kind}"
+    content = literal(variable.initializer)
+    return f"@{identifier(variable.name)} = {linkage}{kind} {content}, align {variable.align}"
+
+
+def _declaration(declaration: Declaration) -> str:
+    params = ", ".join([*map(str, declaration.params), *["..."] * declaration.variadic])
+    attributes = [text for name, text in _ATTRIBUTES.items() if name in declaration.attrs]
+    if {"readnone", "readonly"} <= declaration.attrs:
+        attributes.pop()
+    head = f"declare {result_type(declaration.results)} @{identifier(declaration.name)}({params})"
+    return " ".join([head, *attributes, "nounwind"])
