@@ -1,0 +1,123 @@
+"""Runs the clang that the `ziglang` package holds."""
+
+import importlib.util
+import os
+import platform
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from enzbench.diagnostics import CompileError, Source, Span
+
+TIME_LIMIT = 60  # Seconds.
+
+_FLAGS = [
+    # Unoptimised, but without the `optnone` of -O0, and with lines, variables and types.
+    *["-S", "-emit-llvm", "-O1", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"],
+    *["-g", "-fstandalone-debug", "-fdebug-compilation-dir=."],
+    # Plain arithmetic and plain calls of the C library, as written.
+    *["-fno-math-errno", "-ffp-contract=off", "-fno-stack-protector", "-UNDEBUG", "-D__NO_INLINE__"],
+    *["-fno-caret-diagnostics", "-fno-color-diagnostics", "-fspell-checking", "-ferror-limit=1"],
+    # A missing `return` would give an arbitrary value.
+    "-Werror=return-type",
+    # Programs for Enzyme pass functions as `void *` without a cast, as older compilers allowed.
+    *["-Wno-incompatible-function-pointer-types", "-Wno-error=incompatible-pointer-types"],
+    *["-I", str(Path(__file__).with_name("include"))],
+]
+_LANGUAGE_FLAGS = {
+    "c": ["cc", "-std=gnu17", "-fgnu89-inline"],
+    "cpp": [
+        *["c++", "-std=gnu++20", "-fno-threadsafe-statics"],
+        # Without locales libc++ has no streams, which leaves room for the ones in `include/`.
+        *["-U_LIBCPP_HAS_LOCALIZATION", "-D_LIBCPP_HAS_LOCALIZATION=0"],
+    ],
+}
+_DIAGNOSTIC = re.compile(
+    r"^(.*?):(\d+):(?:(\d+):)? (?:fatal )?(error|note): (.*?)(?: \[-[^\]]*\])?$", re.MULTILINE
+)
+_HINTS = {
+    "file not found": "a cell can include the C and C++ standard headers, and files in the current folder",
+    "call to undeclared": "include its header, or declare it before this line",
+    "non-void function does not return": "end every path with a `return`",
+}
+
+
+def run_clang(text: str, source: Source, file: str, flags: Sequence[str] = ()) -> str:
+    """The LLVM text of `text`, whose lines are those of `source`. Debug information calls it `file`."""
+    with tempfile.TemporaryDirectory(prefix="enzbench-") as folder:
+        input, output = Path(folder, f"input.{source.lang}"), Path(folder, "output.ll")
+        input.write_text(f'#line {source.first_line} "{file}"\n{text}\n', encoding="utf-8", errors="replace")
+        # Naming the system selects the bundled headers, so that a cell compiles alike everywhere.
+        target = f"native-{'macos' if platform.system() == 'Darwin' else 'linux-gnu'}"
+        command = [_zig(), *_LANGUAGE_FLAGS[source.lang], "-target", target, *_FLAGS, "-iquote", ".", *flags]
+        command += [f"-ffile-prefix-map={folder}=.", str(input), "-o", str(output)]
+        status, messages = _run(command, {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder})
+        if status:
+            raise _first_error(messages, source, file)
+        return output.read_text(encoding="utf-8")
+
+
+def _zig() -> str:
+    package = importlib.util.find_spec("ziglang")
+    if package is None or package.origin is None:
+        raise CompileError(
+            "C and C++ need clang, which is not installed",
+            hint=f'install enzbench with its `c` extra, or run: {sys.executable} -m pip install "ziglang>=0.17.1,<0.18"',
+        )
+    return str(Path(package.origin).with_name("zig"))
+
+
+def _run(command: Sequence[str], environment: dict[str, str]) -> tuple[int, str]:
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        env=os.environ | environment,
+        start_new_session=True,  # zig starts clang as a child, and both must end together.
+    ) as process:
+        try:
+            _, messages = process.communicate(timeout=TIME_LIMIT)
+        except subprocess.TimeoutExpired:
+            raise CompileError(
+                f"clang was stopped after {TIME_LIMIT} seconds",
+                hint="look for a macro, template or constant expression that grows without end",
+            ) from None
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    return process.returncode, messages
+
+
+def _first_error(messages: str, source: Source, file: str) -> CompileError:
+    """An error inside a header is shown at the user's line that led there."""
+    diagnostics = _DIAGNOSTIC.findall(messages)
+    errors = [message for *_, kind, message in diagnostics if kind == "error"]
+    if not errors:
+        return CompileError(
+            f"clang failed on {source.name}", hint=messages.strip()[-500:] or "it may be nested too deeply"
+        )
+    places = [(line, column) for name, line, column, *_ in diagnostics if name == file]
+    places += re.findall(rf"included from {re.escape(file)}:(\d+):()", messages)
+    at = _span(source, int(places[0][0]), int(places[0][1] or 0)) if places else None
+    hints = [hint for phrase, hint in _HINTS.items() if phrase in errors[0]]
+    notes = [
+        message for *_, kind, message in diagnostics if kind == "note" and "instantiation" not in message
+    ]
+    if source.lang == "c" and re.search(
+        r"\b(std::|template *<|namespace |extern \"C\"|#include *<\w+>)", source.text
+    ):
+        hints = ["this looks like C++: use `--lang cpp`"]
+    return CompileError(errors[0], at, next(iter(hints + notes), "mend this line and run the cell again"))
+
+
+def _span(source: Source, line: int, byte: int) -> Span:
+    """Clang counts columns in bytes."""
+    before = source.line(line).encode(errors="replace")[: max(0, byte - 1)].decode(errors="ignore")
+    return Span(source, line, len(before) + 1 if byte else 0)

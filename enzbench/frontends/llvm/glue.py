@@ -1,0 +1,136 @@
+"""Writes the small functions that adapt one calling convention to another."""
+
+from collections.abc import Mapping, Sequence
+
+from enzbench.frontends.llvm.listing import FunctionText, Listing
+from enzbench.frontends.llvm.syntax import Operand, spelled
+from enzbench.ir.types import I1, I8, FloatType, IntType, Type
+
+
+def joined_type(types: Sequence[object]) -> str:
+    """The return type of a flat function with these results."""
+    if len(types) < 2:
+        return str(types[0]) if types else "void"
+    return "{ " + ", ".join(map(str, types)) + " }"
+
+
+def zero(type: Type) -> Operand:
+    return Operand(str(type), "zeroinitializer")
+
+
+class Glue:
+    """The body of a new function. Memory is its common currency: the optimiser removes all of it."""
+
+    def __init__(self, listing: Listing, name: str, like: FunctionText | None = None) -> None:
+        """With `like`, it stands at that function's line. Without, it is inlined and takes its caller's."""
+        self.listing = listing
+        self.name = listing.unused_name(name)
+        self.params: list[Operand] = []
+        self._lines: list[str] = []
+        self._slots: list[str] = []
+        self._names: set[str] = set()
+        self._inlined = like is None
+        self._scope = self._location = ""
+        if like and (model := listing.attached(like.suffix)).kind:
+            self._stand_at(model.fields)
+
+    def _stand_at(self, model: Mapping[str, str]) -> None:
+        kept = ", ".join(f"{key}: {model[key]}" for key in ("name", "file", "line", "unit") if key in model)
+        type = "!DISubroutineType(types: !{})"
+        scope = self.listing.add_node(
+            f"distinct !DISubprogram({kept}, type: {type}, spFlags: DISPFlagDefinition)"
+        )
+        location = self.listing.add_node(f"!DILocation(line: {model.get('line', 0)}, scope: {scope})")
+        self._scope, self._location = f" !dbg {scope}", f", !dbg {location}"
+
+    def _fresh(self, wanted: str) -> str:
+        name = wanted = wanted if wanted and not wanted.isdigit() else f"v{wanted}"
+        while name in self._names:
+            name = f"{wanted}.{len(self._names)}" if name == wanted else f"{name}_"
+        self._names.add(name)
+        return f"%{spelled(name)}"
+
+    def param(self, type: Type | str, name: str = "", attributes: Sequence[str] = ()) -> Operand:
+        self.params.append(Operand(str(type), self._fresh(name), tuple(attributes)))
+        return Operand(str(type), self.params[-1].value)
+
+    def do(self, instruction: str) -> None:
+        self._lines.append(f"  {instruction}{self._location}")
+
+    def value(self, type: Type | str, instruction: str, name: str = "") -> Operand:
+        result = Operand(str(type), self._fresh(name))
+        self.do(f"{result.value} = {instruction}")
+        return result
+
+    def label(self, wanted: str) -> str:
+        return self._fresh(wanted)
+
+    def start(self, label: str) -> None:
+        self._lines.append(f"{label[1:]}:")
+
+    def slot(self, size: int, name: str = "slot") -> Operand:
+        """Stack memory, rounded up so that whole registers fit."""
+        slot = Operand("ptr", self._fresh(name))
+        self._slots.append(f"  {slot.value} = alloca [{max(1, -(-size // 8))} x i64], align 16")
+        return slot
+
+    def offset(self, pointer: Operand, bytes: int | str) -> Operand:
+        return self.value("ptr", f"getelementptr i8, {pointer}, i64 {bytes}", "field") if bytes else pointer
+
+    def load(self, type: Type | str, pointer: Operand, offset: int = 0, name: str = "") -> Operand:
+        if str(type) == str(I1):  # C keeps a bool in a byte.
+            return self.convert(self.load(I8, pointer, offset), I1)
+        return self.value(type, f"load {type}, {self.offset(pointer, offset)}, align 1", name)
+
+    def store(self, value: Operand, pointer: Operand, offset: int = 0) -> None:
+        stored = self.convert(value, I8) if value.type == str(I1) else value
+        self.do(f"store {stored}, {self.offset(pointer, offset)}, align 1")
+
+    def convert(self, value: Operand, type: Type, signed: bool = True) -> Operand:
+        """C's conversion between numbers, or of an integer to a pointer."""
+        have = self.listing.type(value.type)
+        if have == type:
+            return value
+        if isinstance(have, FloatType) and isinstance(type, FloatType):
+            code = "fpext" if type.bits > have.bits else "fptrunc"
+        elif isinstance(have, IntType) and type == I1:
+            return self.value(I1, f"icmp ne {value}, 0")
+        elif isinstance(have, IntType) and isinstance(type, IntType):
+            code = "trunc" if type.bits < have.bits else "sext" if signed and have != I1 else "zext"
+        else:
+            code = "sitofp" if isinstance(type, FloatType) else "inttoptr"
+        return self.value(type, f"{code} {value} to {type}")
+
+    def call(
+        self, type: str, callee: str, operands: Sequence[Operand], convention: str = "", attributes: str = ""
+    ) -> Operand | None:
+        text = f"call {convention}{type} @{spelled(callee)}({', '.join(map(str, operands))}) {attributes}".rstrip()
+        if type == "void":
+            self.do(text)
+            return None
+        return self.value(type, text, "result")
+
+    def call_flat(self, types: Sequence[Type], callee: str, operands: Sequence[Operand]) -> list[Operand]:
+        result = self.call(joined_type(types), callee, operands)
+        if result is None or len(types) == 1:
+            return [result] if result else []
+        return [self.value(type, f"extractvalue {result}, {at}") for at, type in enumerate(types)]
+
+    def return_flat(self, values: Sequence[Operand]) -> str:
+        """Returns the values, and tells the function's type."""
+        type = joined_type([value.type for value in values])
+        whole = values[0] if len(values) == 1 else Operand(type, "poison")
+        for at, value in enumerate(values if len(values) > 1 else ()):
+            whole = self.value(type, f"insertvalue {whole}, {value}, {at}")
+        self.do(f"ret {whole}" if values else "ret void")
+        return type
+
+    def finish(self, type: str, linkage: str = "internal", attributes: str = "") -> str:
+        attributes = attributes or ("alwaysinline" if self._inlined else "")
+        parameters = ", ".join(map(str, self.params))
+        body = [f"{self.label('entry')[1:]}:", *self._slots, *self._lines]
+        function = FunctionText(self.name, f"{linkage} {type} ".lstrip(), parameters, self._scope, body)
+        if attributes:
+            self.listing.set_attributes(function, attributes)
+        self.listing.functions[self.name] = function
+        return self.name

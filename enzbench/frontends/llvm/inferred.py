@@ -1,0 +1,126 @@
+"""Prototypes of functions whose source types are not known, from their IR alone."""
+
+import re
+
+import numpy as np
+
+from enzbench.diagnostics import CompileError
+from enzbench.frontends.llvm.abi import MAX_LEAVES, VOID, Passed, Prototype, SourceType
+from enzbench.frontends.llvm.listing import FunctionText, Listing
+from enzbench.frontends.llvm.syntax import NAME, Call, Operand, split, unspelled
+from enzbench.frontends.signature import Pointer, Record, Scalar, Shape
+from enzbench.ir.types import F32, F64, I1, PTR, ArrayType, IntType, StructType, Type, VectorType, leaves
+
+_DTYPES = {F32: "f4", F64: "f8", I1: "?", **{IntType(8 * size): f"i{size}" for size in (1, 2, 4, 8)}}
+_LOCAL = re.compile(rf"%{NAME}")
+_INSTRUCTION = re.compile(rf"\s*(?:(%{NAME}) = )?(\w+) (?:(?:atomic|volatile|inbounds|nuw|nusw) )*(.*)")
+
+
+def inferred_prototype(listing: Listing, function: FunctionText, name: str) -> Prototype:
+    def passed(name: str, operand: Operand) -> Passed:
+        pointee = operand.pointee("byval") or operand.pointee("sret")
+        type = listing.type(pointee or operand.type)
+        if type == PTR and not pointee:
+            shape: Shape = _pointer(_accessed(listing, function, operand.value, frozenset()))
+            return Passed(name, SourceType(shape, "ptr", PTR.size), (operand,))
+        parts = list(leaves(type)) if type.size <= MAX_LEAVES * PTR.size else [(0, type)]
+        if not all(leaf == PTR or leaf in _DTYPES for _, leaf in parts):
+            raise CompileError(
+                f"`{function.name}` takes or returns a value of type {type}, which Python cannot pass",
+                listing.span(function.suffix),
+                "use float, double, an integer of up to 64 bits, or a pointer",
+            )
+        shape = _shape(StructType((type,)) if pointee and len(parts) == 1 and parts[0][1] == type else type)
+        offsets = tuple(offset for offset, _ in parts)
+        return Passed(
+            name, SourceType(shape, pointee or operand.type, type.size, offsets), (operand,), bool(pointee)
+        )
+
+    params = function.params
+    if params and params[0].pointee("sret"):
+        result = passed("return", params.pop(0))
+    elif function.result == "void":
+        result = Passed("return", VOID, ())
+    else:
+        result = passed("return", Operand(function.result, ""))
+    names = (unspelled(param.value[1:]) for param in params)
+    arguments = (
+        passed(f"arg{n}" if n.isdigit() else n, param) for n, param in zip(names, params, strict=True)
+    )
+    return Prototype(function.name, name, tuple(arguments), result)
+
+
+def _shape(type: Type) -> Shape:
+    if isinstance(type, StructType):
+        return Record(tuple(map(_shape, type.fields)))
+    if isinstance(type, ArrayType | VectorType):
+        return Record((_shape(type.element),) * type.count)
+    return Pointer(None) if type == PTR else Scalar(np.dtype(_DTYPES[type]))
+
+
+def _pointer(accessed: set[Type]) -> Pointer:
+    """An optimiser copies floats as integers of the same size, so those do not count against them."""
+    floats = accessed & {F32, F64}
+    if len(floats) == 1:
+        accessed = {type for type in accessed if type in floats or type != IntType(64)}
+    if len(accessed) == 1 and accessed <= _DTYPES.keys():
+        return Pointer(np.dtype(_DTYPES[accessed.pop()]))
+    return Pointer(None, holds_pointers=PTR in accessed)
+
+
+def _accessed(listing: Listing, function: FunctionText, pointer: str, calling: frozenset[str]) -> set[Type]:
+    """The scalar types that are loaded or stored through `pointer`, here and in callees."""
+    derived = _derived(function, pointer)
+    types: set[Type] = set()
+    for line in function.body or ():
+        found = _INSTRUCTION.match(line)
+        if not found or derived.isdisjoint(_LOCAL.findall(found[3])):
+            continue
+        if call := Call.parse(line):
+            types |= _accessed_by_call(listing, call, derived, calling | {function.name})
+        elif found[2] in ("load", "store", "atomicrmw", "cmpxchg"):
+            first, second, *_ = split(found[3])
+            value, address = (first, second) if found[2] in ("load", "store") else (second, first)
+            if not derived.isdisjoint(_LOCAL.findall(address)):
+                types |= _scalars(listing, split(value, " ")[0])
+    return types
+
+
+def _accessed_by_call(listing: Listing, call: Call, derived: set[str], calling: frozenset[str]) -> set[Type]:
+    if re.match(r"llvm\.(masked|vp)\.|llvm\.experimental\.vp\.strided", call.callee):
+        return _scalars(listing, call.operands[0].type if call.type == "void" else call.type)
+    if call.callee in calling or not listing.is_defined(call.callee):
+        return set()
+    callee = listing.functions[call.callee]
+    pairs = zip(callee.params, call.operands, strict=False)
+    found = (
+        _accessed(listing, callee, param.value, calling) for param, given in pairs if given.value in derived
+    )
+    return set().union(*found)
+
+
+def _scalars(listing: Listing, text: str) -> set[Type]:
+    type = listing.type(text)
+    while isinstance(type, ArrayType):
+        type = type.element
+    return {leaf for _, leaf in leaves(type)}
+
+
+def _derived(function: FunctionText, pointer: str) -> set[str]:
+    """The values computed from `pointer`, also by way of a local variable."""
+    derived, variables, known = {pointer}, set(), 0
+    instructions = [found for line in function.body or () if (found := _INSTRUCTION.match(line))]
+    while known < len(derived) + len(variables):
+        known = len(derived) + len(variables)
+        for result, opcode, operands in (found.groups() for found in instructions):
+            used = _LOCAL.findall(operands)
+            if opcode == "store" and len(used) == 2 and used[0] in derived:
+                variables.add(used[1])
+            elif opcode == "load" and not variables.isdisjoint(used):
+                derived.add(result)
+            elif opcode in _CARRIERS and not derived.isdisjoint(used):
+                derived.add(result)
+    return derived
+
+
+_CARRIERS = frozenset({"getelementptr", "bitcast", "phi", "select", "insertelement", "shufflevector"})
