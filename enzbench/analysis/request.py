@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from enzbench.ir.options import Options
+from enzbench.ir.types import Type
 
 
 class Mode(Enum):
@@ -36,3 +37,5 @@ class Request:
     overwritten: frozenset[int] = frozenset()
     # Pointer parameters whose final contents nobody reads, such as private copies.
     discarded: frozenset[int] = frozenset()
+    # The float type behind each pointer parameter, where the caller knows it. May be left empty.
+    elements: tuple[Type | None, ...] = ()

@@ -6,10 +6,10 @@ definition, in its own region and in those nested there. `opcodes.py` lists the 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 from enzbench.diagnostics import Span
 from enzbench.ir.types import Type
@@ -70,6 +70,15 @@ class Symbol(Value):
     offset: int = 0
 
 
+class Carried(NamedTuple):
+    """One value's way round a loop."""
+
+    initial: Value
+    param: Value
+    next: Value
+    result: Value
+
+
 @dataclass(eq=False, slots=True)
 class Op:
     code: str
@@ -92,6 +101,22 @@ class Op:
     def body(self) -> Region:
         (body,) = self.regions
         return body
+
+    @property
+    def carried(self) -> list[Carried]:
+        """What a `for` or `while` carries, without the count, the counter and the test."""
+        counted = int(self.code == "for")
+        columns = self.operands[counted:], self.body.params[counted:], self.body.yields[1 - counted :]
+        return list(map(Carried, *columns, self.results))
+
+    def set_carried(self, carried: Sequence[Carried]) -> None:
+        counted = int(self.code == "for")
+        self.operands[counted:] = [column.initial for column in carried]
+        self.body.params[counted:] = [column.param for column in carried]
+        self.body.yields[1 - counted :] = [column.next for column in carried]
+        self.results = [column.result for column in carried]
+        for result in self.results:
+            result.op = self
 
     def walk(self) -> Iterator[Op]:
         yield self

@@ -1,0 +1,195 @@
+"""Type analysis: what untyped bytes really hold.
+
+LLVM copies a double with `memcpy`, or as an `i64`. To add two adjoints, the reverse sweep must know that
+those bytes are a double. So every typed access leaves its type on the bytes that it touches, and each
+copy spreads the types both ways. A byte may end up with several kinds (a union) or with none.
+"""
+
+from collections.abc import Sequence
+from enum import Flag, auto
+from math import lcm
+from typing import NamedTuple
+
+from enzbench.analysis.memory import Memory, MemoryObject, accesses
+from enzbench.analysis.offsets import Offsets
+from enzbench.analysis.plumbing import moves
+from enzbench.ir.builder import number_in
+from enzbench.ir.core import Constant, Op, Value
+from enzbench.ir.opcodes import COPIES
+from enzbench.ir.types import F32, F64, I32, I64, PTR, IntType, Type
+
+
+class Kind(Flag):
+    UNKNOWN = 0
+    FLOAT = auto()
+    DOUBLE = auto()
+    POINTER = auto()
+    INTEGER = auto()
+    REAL = FLOAT | DOUBLE
+
+    @property
+    def may_be_real(self) -> bool:
+        return not self or bool(self & Kind.REAL)
+
+
+_KIND_OF_TYPE: dict[Type, Kind] = {F32: Kind.FLOAT, F64: Kind.DOUBLE, PTR: Kind.POINTER}
+_SIZE_OF_KIND = {Kind.FLOAT: 4, Kind.DOUBLE: 8, Kind.POINTER: 8}
+# These move bits about without reading them as a number.
+_BIT_MOVES = frozenset({"and", "or", "xor", "shl", "lshr", "trunc", "zext"})
+_USES_AS_NUMBER = frozenset({"add", "sub", "mul", "sdiv", "udiv", "icmp", "sitofp", "uitofp", "sext", "gep"})
+_LONGEST_PERIOD = 512
+
+
+class Field(NamedTuple):
+    offset: int
+    type: Type  # An integer type, unless the bytes have only one kind.
+    kind: Kind
+
+
+class Layout(NamedTuple):
+    """A block of bytes as `fields` that repeat every `period` bytes. Integers are left out."""
+
+    period: int
+    fields: list[Field]
+
+
+class Kinds:
+    def __init__(self, memory: Memory, elements: Sequence[Type | None] = ()) -> None:
+        self._memory = memory
+        self._values: dict[Value, Kind] = {}
+        self._cells: dict[MemoryObject, dict[tuple[Offsets, int], Kind]] = {}
+        self._changed = True
+        for k, element in enumerate(elements):
+            if element in _KIND_OF_TYPE and k in memory.arguments:
+                self._mark_cell(
+                    memory.arguments[k], Offsets(0, element.size), element.size, _KIND_OF_TYPE[element]
+                )
+        ops = [op for function in memory.functions for op in function.body.walk()]
+        links = [link for op in ops for link in self._learn_from(op)]
+        ops = [op for op in ops if accesses(op) or op.code in {"add", "sub"}]
+        while self._changed:
+            self._changed = False
+            for left, right in links:
+                self._mark(left, self.of(right))
+                self._mark(right, self.of(left))
+            for op in ops:
+                self._spread(op)
+
+    def of(self, value: Value) -> Kind:
+        return _KIND_OF_TYPE.get(value.type) or self._values.get(value, Kind.UNKNOWN)
+
+    def at(self, pointer: Value, size: int) -> Kind:
+        """Everything that the `size` bytes at `pointer` may hold."""
+        kind = Kind.UNKNOWN
+        for target, offsets in self._memory.pointees(pointer).items():
+            for (cell, cell_size), found in self._cells.get(target, {}).items():
+                if found not in kind and cell.overlaps(cell_size, offsets.aligned(size), size):
+                    kind |= found
+        return kind
+
+    def inside(self, target: MemoryObject) -> Kind:
+        kind = Kind.UNKNOWN
+        for found in self._cells.get(target, {}).values():
+            kind |= found
+        return kind
+
+    def layout(self, pointers: Sequence[Value], length: Value) -> Layout:
+        """What the `length` bytes at each of `pointers` hold."""
+        limit = number_in(length)
+        cells = [
+            (cell.minus(offsets).aligned(size), size, kind)
+            for pointer in pointers
+            for target, offsets in self._memory.pointees(pointer).items()
+            for (cell, size), kind in self._cells.get(target, {}).items()
+        ]
+        cells = [cell for cell in cells if cell[0].start >= 0 and (limit is None or cell[0].start < limit)]
+        if limit is not None and 0 < limit <= _LONGEST_PERIOD:
+            period = int(limit)
+        else:
+            period = lcm(8, *(offsets.stride or 8 for offsets, _, _ in cells))
+            period = period if period <= _LONGEST_PERIOD else 8
+            cells = [(offsets.plus(Offsets(0, period)), size, kind) for offsets, size, kind in cells]
+        return _shortest(Layout(period, _fields(cells, period)))
+
+    def _learn_from(self, op: Op) -> list[tuple[Value, Value]]:
+        """Records what `op` shows directly, and returns the integers that share their bits."""
+        pairs = list(moves(op, self._memory.module))
+        if op.code in {"bitcast", "ptrtoint", "inttoptr", "trunc", "zext", "shl", "lshr"}:
+            pairs.append((op.operands[0], op.result))
+        elif op.code in _BIT_MOVES:
+            pairs += [(operand, op.result) for operand in op.operands]
+        elif op.code == "cmpxchg":
+            pairs.append((op.operands[1], op.results[0]))
+        elif op.code in _USES_AS_NUMBER or op.code in {"fptosi", "fptoui"}:
+            for value in [*op.operands, *op.results]:
+                self._mark(value, Kind.INTEGER)
+        return [pair for pair in pairs if any(isinstance(value.type, IntType) for value in pair)]
+
+    def _mark(self, value: Value, kind: Kind) -> None:
+        if isinstance(value.type, IntType) and not isinstance(value, Constant) and kind not in self.of(value):
+            self._values[value] = self.of(value) | kind
+            self._changed = True
+
+    def _mark_cell(self, target: MemoryObject, offsets: Offsets, size: int, kind: Kind) -> None:
+        cells, key = self._cells.setdefault(target, {}), (offsets.aligned(size), size)
+        if kind not in cells.get(key, Kind.UNKNOWN):
+            cells[key] = cells.get(key, Kind.UNKNOWN) | kind
+            self._changed = True
+
+    def _spread(self, op: Op) -> None:
+        if op.code in COPIES:
+            self._spread_copy(op.operands[0], op.operands[1], op.operands[2])
+            self._spread_copy(op.operands[1], op.operands[0], op.operands[2])
+        elif op.code in {"add", "sub"} and self._memory.pointees(op.result):
+            for operand in op.operands:
+                self._mark(op.result, self.of(operand) & Kind.POINTER)
+        for pointer, _, value in accesses(op):
+            if value is not None:
+                self._spread_access(pointer, value)
+
+    def _spread_access(self, pointer: Value, value: Value) -> None:
+        size = value.type.size
+        if isinstance(value.type, IntType):
+            self._mark(value, self.at(pointer, size))
+        for kind in self.of(value):
+            piece = _SIZE_OF_KIND.get(kind, size)
+            for target, offsets in self._memory.pointees(pointer).items():
+                for start in range(0, size - piece + 1, piece):
+                    self._mark_cell(target, offsets.plus(Offsets(start)), piece, kind)
+
+    def _spread_copy(self, source: Value, target: Value, length: Value) -> None:
+        limit = number_in(length)
+        for origin, read_at in self._memory.pointees(source).items():
+            for holder, written_at in self._memory.pointees(target).items():
+                for (cell, size), kind in list(self._cells.get(origin, {}).items()):
+                    if moved := cell.copied(read_at, written_at, None if limit is None else int(limit)):
+                        self._mark_cell(holder, moved, size, kind)
+
+
+def _fields(cells: list[tuple[Offsets, int, Kind]], period: int) -> list[Field]:
+    starting: dict[int, Kind] = {}
+    for offsets, size, kind in cells:
+        for start in range(offsets.start, period, offsets.stride or period):
+            # An integer may be narrower or wider than the four bytes that are looked at in one step.
+            for at in range(start - start % 4, start + size, 4) if kind is Kind.INTEGER else [start]:
+                starting[at] = starting.get(at, Kind.UNKNOWN) | kind
+    fields, offset = [], 0
+    while offset + 4 <= period:
+        kind = starting.get(offset, Kind.UNKNOWN)
+        wide = bool(kind & (Kind.DOUBLE | Kind.POINTER)) and offset + 8 <= period
+        kind |= starting.get(offset + 4, Kind.UNKNOWN) if wide else kind
+        if kind is not Kind.INTEGER:
+            kind &= ~Kind.INTEGER
+            exact = [type for type, own in _KIND_OF_TYPE.items() if own == kind and wide == (type.size == 8)]
+            fields.append(Field(offset, exact[0] if exact else I64 if wide else I32, kind))
+        offset += 8 if wide else 4
+    return fields
+
+
+def _shortest(layout: Layout) -> Layout:
+    """An array of one type repeats after a single element."""
+    types = {field.type for field in layout.fields}
+    kinds = {field.kind for field in layout.fields}
+    if len(types) == len(kinds) == 1 and sum(field.type.size for field in layout.fields) == layout.period:
+        return Layout(layout.fields[0].type.size, layout.fields[:1])
+    return layout
