@@ -1,38 +1,56 @@
 """C and C++, through clang."""
 
 import hashlib
-import re
-from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
-from enzbench.diagnostics import Source, Span
+from enzbench.diagnostics import CompileError, Source
+from enzbench.frontends.clang import library, spelling
+from enzbench.frontends.clang.containers import python_entry
 from enzbench.frontends.clang.debuginfo import DebugInfo
 from enzbench.frontends.clang.driver import run_clang
-from enzbench.frontends.llvm.abi import flat_version
+from enzbench.frontends.clang.naming import public_names, source_name
+from enzbench.frontends.llvm.abi import Prototype
 from enzbench.frontends.llvm.listing import Listing
-from enzbench.frontends.llvm.unit import CompiledDefinition, Unit, clean_text, default_function
+from enzbench.frontends.llvm.unit import Unit, clean_text, make_unit
+from enzbench.frontends.signature import Signature
 
 
 def compile_c(source: Source) -> Unit:
     """The functions of a cell whose `lang` is "c" or "cpp"."""
     source = replace(source, text=clean_text(source))
-    file = f"cell-{hashlib.sha256(repr((source, source.text)).encode()).hexdigest()[:8]}.{source.lang}"
-    llvm = run_clang(source.text, source, file, ["-femit-all-decls"] if source.lang == "c" else [])
-    listing = Listing(re.sub(r' "(target-cpu|target-features|tune-cpu)"="[^"]*"', "", llvm), {file: source})
-    spans = {
-        name: span for name, f in listing.functions.items() if f.body and (span := listing.span(f.suffix))
-    }
-    names = {
-        s: listing.attached(listing.functions[s].suffix).text("name")
-        for s in sorted(spans, key=lambda s: spans[s].line)
-    }
+    listing = _translate(source)
+    names = public_names(listing)
+    listing = library.with_support(_without_unused_headers(listing, names))
+    library.inline_small_library_functions(listing)
+    return make_unit(listing, names, _prototype, _entry)
 
-    def entry(symbol, listing):
-        prototype = DebugInfo(listing).prototype(listing.functions[symbol], names[symbol])
-        return flat_version(listing, prototype), prototype.signature
 
-    definitions = {
-        name: CompiledDefinition(name, spans[s], listing, partial(entry, s)) for s, name in names.items()
-    }
-    return Unit(definitions, default_function(listing, names, {}))
+def _translate(source: Source) -> Listing:
+    # Programs from several cells may be linked, and their lines are told apart by this name.
+    file = f"cell-{hashlib.sha256(ascii((source, source.text)).encode()).hexdigest()[:8]}.{source.lang}"
+    text = spelling.with_annotations(source.text)
+    listing = Listing(run_clang(text, source, file), {file: source})
+    # Clang leaves out what is unused. Asking for everything is slow, so it is only done if some is missing.
+    emitted = {source_name(listing, symbol).partition("<")[0] for symbol in listing.functions}
+    flags = ["-femit-all-decls"] * spelling.has_discarded_functions(text, emitted)
+    uses = spelling.instantiations(text, emitted)
+    for addition in dict.fromkeys([uses, ""]):
+        if flags or addition:
+            with suppress(CompileError):  # A template need not be valid for `double`.
+                return Listing(run_clang(text + addition, source, file, flags), {file: source})
+    return listing
+
+
+def _without_unused_headers(listing: Listing, names: dict[str, str]) -> Listing:
+    registrations = [name for name in listing.globals if "enzyme_" in name or name.startswith("llvm.")]
+    listing.keep_only(listing.reachable([*names, *registrations]))
+    return listing
+
+
+def _prototype(listing: Listing, symbol: str) -> Prototype:
+    return DebugInfo(listing).prototype(listing.functions[symbol], source_name(listing, symbol))
+
+
+def _entry(listing: Listing, symbol: str) -> tuple[str, Signature]:
+    return python_entry(listing, _prototype(listing, symbol))

@@ -1,1 +1,55 @@
 """LLVM IR as pasted, and the work on LLVM text that C and C++ share with it."""
+
+import re
+from dataclasses import replace
+
+from enzbench.diagnostics import Source
+from enzbench.frontends.llvm.abi import Prototype, flat_version
+from enzbench.frontends.llvm.inferred import inferred_prototype
+from enzbench.frontends.llvm.listing import Listing
+from enzbench.frontends.llvm.pasted import read_pasted
+from enzbench.frontends.llvm.rust import define_allocator
+from enzbench.frontends.llvm.unit import Unit, clean_text, make_unit
+from enzbench.frontends.signature import Signature
+
+
+def compile_llvm(source: Source) -> Unit:
+    """The functions of a cell of LLVM IR. Their lines are those of the pasted text."""
+    listing = read_pasted(replace(source, text=clean_text(source)))
+    names = _public_names(listing)
+    define_allocator(listing)
+    return make_unit(listing, names, _prototype, _entry)
+
+
+def _public_names(listing: Listing) -> dict[str, str]:
+    """A mangled function goes by its source name, unless it is a library's or that name is taken."""
+    defined = [function for function in listing.functions.values() if function.body]
+    names = {
+        function.name: function.name for function in defined if not function.name.startswith(("_Z", "_R"))
+    }
+    for function in defined:
+        if function.name not in names and not re.match(r"linkonce|available_externally", function.prefix):
+            name = _demangled(function.name)
+            names[function.name] = function.name if name in names.values() else name
+    return {function.name: names[function.name] for function in defined if function.name in names}
+
+
+def _demangled(symbol: str) -> str:
+    """Both C++ and Rust write a name as its parts, each after its length."""
+    parts, rest = [], re.sub(r"^_Z[NLK]*|^_R.*?Cs\w*?_(?=\d)", "", symbol)
+    while found := re.match(r"\d+", rest):
+        end = found.end() + int(found[0])
+        parts.append(rest[found.end() : end])
+        rest = rest[end:] if symbol.startswith(("_ZN", "_R")) else ""
+    parts = [part for part in parts if not re.fullmatch(r"h[0-9a-f]{16}", part)]
+    is_library = parts[:1] in (["core"], ["alloc"], ["std"])
+    return parts[-1] if parts and parts[-1].isidentifier() and not is_library else symbol
+
+
+def _prototype(listing: Listing, symbol: str) -> Prototype:
+    return inferred_prototype(listing, listing.functions[symbol], _demangled(symbol))
+
+
+def _entry(listing: Listing, symbol: str) -> tuple[str, Signature]:
+    prototype = _prototype(listing, symbol)
+    return flat_version(listing, prototype), prototype.signature

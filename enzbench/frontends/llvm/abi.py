@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from enzbench.frontends.llvm.glue import Glue
 from enzbench.frontends.llvm.listing import FunctionText, Listing
 from enzbench.frontends.llvm.syntax import Operand
-from enzbench.frontends.signature import Argument, Record, Shape, Signature, Static
+from enzbench.frontends.signature import Argument, Record, Scalar, Shape, Signature, Static
 from enzbench.ir.types import Type, round_up
 
 REGISTER = 8
@@ -78,6 +78,8 @@ class Passed:
             return f"as {types}" if types else ""
         if len(self.parts) > 1:
             return f"split into {len(self.parts)} registers: {types}"
+        if types.startswith("{"):
+            return f"returned in registers: {types[2:-2]}"
         return f"packed as {types}" if types else "empty, so not passed at all"
 
     @property
@@ -86,12 +88,14 @@ class Passed:
 
     def unpack(self, glue: Glue, parts: Sequence[Operand]) -> list[Operand]:
         """Its leaves, from values of its parts."""
+        parts = [Operand(part.type, part.value) for part in parts]
         if self.is_flat:
-            return list(parts)
+            return parts
         if self.indirect:
             return self.type.load(glue, parts[0])
         if not isinstance(self.type.shape, Record):
-            return [glue.convert(parts[0], self.type.leaves[0])]
+            unsigned = isinstance(self.type.shape, Scalar) and self.type.shape.dtype.kind == "u"
+            return [glue.convert(parts[0], self.type.leaves[0], signed=not unsigned)]
         slot = glue.slot(self.type.size, self.name)
         for part, offset in zip(parts, self._offsets(glue.listing), strict=True):
             glue.store(part, slot, offset)

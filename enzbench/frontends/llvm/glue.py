@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from enzbench.frontends.llvm.listing import FunctionText, Listing
 from enzbench.frontends.llvm.syntax import Operand, spelled
-from enzbench.ir.types import I1, I8, FloatType, IntType, Type
+from enzbench.ir.failure import RAISE, Site
+from enzbench.ir.types import I1, I8, I64, FloatType, IntType, Type
 
 
 def joined_type(types: Sequence[object]) -> str:
@@ -31,15 +32,13 @@ class Glue:
         self._names: set[str] = set()
         self._inlined = like is None
         self._scope = self._location = ""
-        if like and (model := listing.attached(like.suffix)).kind:
+        if like and "unit" in (model := listing.attached(like.suffix)).fields:
             self._stand_at(model.fields)
 
     def _stand_at(self, model: Mapping[str, str]) -> None:
-        kept = ", ".join(f"{key}: {model[key]}" for key in ("name", "file", "line", "unit") if key in model)
-        type = "!DISubroutineType(types: !{})"
-        scope = self.listing.add_node(
-            f"distinct !DISubprogram({kept}, type: {type}, spFlags: DISPFlagDefinition)"
-        )
+        keys = ("name", "file", "line", "type", "unit")
+        kept = ", ".join(f"{key}: {model[key]}" for key in keys if key in model)
+        scope = self.listing.add_node(f"distinct !DISubprogram({kept}, spFlags: DISPFlagDefinition)")
         location = self.listing.add_node(f"!DILocation(line: {model.get('line', 0)}, scope: {scope})")
         self._scope, self._location = f" !dbg {scope}", f", !dbg {location}"
 
@@ -115,6 +114,12 @@ class Glue:
         if result is None or len(types) == 1:
             return [result] if result else []
         return [self.value(type, f"extractvalue {result}, {at}") for at, type in enumerate(types)]
+
+    def fail(self, site: Site) -> None:
+        self.listing.declare(f"void @{RAISE.name}(ptr, i64, i64) noreturn")
+        self.call(
+            "void", RAISE.name, [Operand("ptr", self.listing.add_string(site.encode())), zero(I64), zero(I64)]
+        )
 
     def return_flat(self, values: Sequence[Operand]) -> str:
         """Returns the values, and tells the function's type."""

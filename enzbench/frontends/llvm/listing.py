@@ -4,8 +4,9 @@ Front ends work on text because they must act before the optimiser, which reads 
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 
 from enzbench.diagnostics import Source, Span
 from enzbench.frontends.llvm.syntax import (
@@ -27,6 +28,7 @@ _SYMBOL = re.compile(rf'"[^"]*"|@({NAME})')  # The first branch skips strings, i
 _LINKAGE = re.compile(
     r"\b(private|internal|available_externally|linkonce(_odr)?|weak(_odr)?|common|hidden|protected) "
 )
+_HOST_ATTRIBUTES = re.compile(r'"(target-cpu|target-features|tune-cpu|probe-stack)"="[^"]*" ')
 
 
 def symbols_in(text: str) -> list[str]:
@@ -121,9 +123,9 @@ class Listing:
         self.attributes: dict[str, str] = {}
         self.metadata: dict[str, str] = {}
         self._preamble: list[str] = []
-        self.add(llvm)
+        self._read(llvm)
 
-    def add(self, llvm: str) -> None:
+    def _read(self, llvm: str) -> None:
         body: list[str] | None = None
         # Comdats only matter to a linker, and would tie each function to its linkage.
         for line in re.sub(r"\n +to label ", " to label ", llvm).split("\n"):
@@ -147,7 +149,9 @@ class Listing:
         elif line.startswith("%"):
             self.types[name] = text.removeprefix("type ")
         elif line.startswith("attributes "):
-            self.attributes[name.removeprefix("attributes ")] = text
+            # The JIT chooses the CPU. LLVM rejects a group that has become empty.
+            kept = _HOST_ATTRIBUTES.sub("", text)
+            self.attributes[name.removeprefix("attributes ")] = '{ "none" }' if kept == "{ }" else kept
         else:
             self._preamble.append(line)
 
@@ -191,7 +195,7 @@ class Listing:
 
     def set_attributes(self, function: FunctionText, attributes: str) -> None:
         """Gives the function a group of its own."""
-        group = f"#{1 + max((int(name[1:]) for name in self.attributes), default=0)}"
+        group = _unused("#", self.attributes)
         self.attributes[group] = f"{{ {attributes} }}"
         words = [word for word in split(function.suffix, " ") if not word.startswith("#")]
         position = int(bool(words) and words[0].endswith("unnamed_addr"))
@@ -222,8 +226,9 @@ class Listing:
 
     def references(self, name: str) -> list[str]:
         """The symbols that a function's body or a global's initializer names."""
-        lines = self.functions[name].body if name in self.functions else [self.globals.get(name, "")]
-        return [symbol for line in lines or () for symbol in symbols_in(line)]
+        function = self.functions.get(name)
+        lines = [function.suffix, *(function.body or ())] if function else [self.globals.get(name, "")]
+        return [symbol for line in lines for symbol in symbols_in(line)]
 
     def reachable(self, roots: Iterable[str]) -> set[str]:
         found, pending = set(), list(roots)
@@ -232,6 +237,13 @@ class Listing:
                 found.add(name)
                 pending += self.references(name)
         return found
+
+    def keep_only(self, names: Container[str]) -> None:
+        self.globals = {name: text for name, text in self.globals.items() if name in names}
+        self.functions = {name: text for name, text in self.functions.items() if name in names}
+        for id, text in self.metadata.items():
+            if "@" in text and not all(name in names for name in symbols_in(text)):
+                self.metadata[id] = _SYMBOL.sub(lambda found: "null" if found[1] else found[0], text)
 
     def node(self, id: str | None) -> Node:
         text = self.metadata.get(id or "", "").removeprefix("distinct ")
@@ -249,11 +261,9 @@ class Listing:
         return self.node(found[1] if found else None)
 
     def add_node(self, text: str) -> str:
-        number = len(self.metadata)
-        while f"!{number}" in self.metadata:
-            number += 1
-        self.metadata[f"!{number}"] = text
-        return f"!{number}"
+        id = _unused("!", self.metadata)
+        self.metadata[id] = text
+        return id
 
     def span(self, line: str) -> Span | None:
         """The user's place for an instruction, a global or a function's suffix."""
@@ -267,3 +277,7 @@ class Listing:
                 return Span(source, node.number("line"), node.number("column"))
             node = self.child(node, "inlinedAt")
         return None
+
+
+def _unused(sign: str, table: Mapping[str, str]) -> str:
+    return next(id for number in count(len(table)) if (id := f"{sign}{number}") not in table)

@@ -1,0 +1,85 @@
+"""Supplies what the standard headers leave undefined, and dissolves their small functions."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import llvmlite.binding as llvm
+
+from enzbench.diagnostics import Source
+from enzbench.frontends.clang.driver import run_clang
+from enzbench.frontends.llvm.listing import FunctionText, Listing
+
+# A header's function is inlined if that adds no more lines than this. Most of libc++ is far smaller.
+SMALL_FUNCTION = 400
+
+_COMPLEX = "__(mul|div){letter}c3|c(abs|arg|exp|log|sqrt|pow|(sin|cos|tan)h?){suffix}"
+# Each part of the support library: the names that call for it, its file, and its macros.
+_PARTS = [
+    (_COMPLEX.format(letter="d", suffix=""), "complex.c", "T=double F= MULTIPLY=__muldc3 DIVIDE=__divdc3"),
+    (_COMPLEX.format(letter="s", suffix="f"), "complex.c", "T=float F=f MULTIPLY=__mulsc3 DIVIDE=__divsc3"),
+    (
+        r"__dynamic_cast|_ZN.*(shared_weak_count|next_prime|hash_memory|to_string|_clock|random_device).*",
+        "libcxx.c",
+        "",
+    ),
+]
+
+
+def with_support(listing: Listing) -> Listing:
+    undefined = [name for name, function in listing.functions.items() if function.body is None]
+    parts = [
+        _compiled(file, macros)
+        for names, file, macros in _PARTS
+        if any(re.fullmatch(names, n) for n in undefined)
+    ]
+    if not parts:
+        return listing
+    with llvm.create_context() as context, llvm.parse_assembly(str(listing), context) as module:
+        for part in parts:
+            module.link_in(llvm.parse_assembly(part, context))
+        return Listing(str(module), listing.sources)
+
+
+@cache
+def _compiled(file: str, macros: str) -> str:
+    """Everything in it is `linkonce`, so the linker takes only what the program lacks."""
+    source = Source(file, (Path(__file__).with_name("support") / file).read_text(encoding="utf-8"), "c")
+    part = Listing(
+        run_clang(source.text, source, file, ["-g0", *(f"-D{macro}" for macro in macros.split())]), {}
+    )
+    for function in part.functions.values():
+        if function.body and not function.prefix.startswith("internal "):
+            function.set_linkage("linkonce")
+    for name in part.globals:
+        if name.startswith("_Z"):
+            part.set_global_linkage(name, "linkonce")
+    return str(part)
+
+
+def inline_small_library_functions(listing: Listing) -> None:
+    """Then a header's code has the user's line in errors and views, even with the optimiser off."""
+    sizes: dict[str, int] = {}
+
+    def added_lines(function: FunctionText) -> int:
+        if function.name not in sizes:
+            sizes[function.name] = 0
+            attributes = listing.attributes_of(function)
+            if function.body and not listing.span(function.suffix) and "noinline" not in attributes:
+                sizes[function.name] = SMALL_FUNCTION + 1  # A function that calls itself is never small.
+                callees = (listing.functions.get(call.callee) for _, call in function.calls())
+                size = sum(map(_is_work, function.body)) + sum(
+                    added_lines(callee) for callee in callees if callee
+                )
+                sizes[function.name] = size if size <= SMALL_FUNCTION else 0
+                if size <= SMALL_FUNCTION:
+                    listing.set_attributes(function, f"alwaysinline {attributes}")
+        return sizes[function.name]
+
+    for function in listing.functions.values():
+        added_lines(function)
+
+
+def _is_work(line: str) -> bool:
+    """Most other lines of unoptimised code only move values through local variables."""
+    return line.startswith("  ") and not re.search(r"#dbg_| alloca |\.addr\b|llvm\.lifetime", line)

@@ -1,0 +1,137 @@
+"""What the operands of an `__enzyme_*` call stand for: markers, functions or plain values."""
+
+import re
+from collections.abc import Iterator
+
+import llvmlite.binding as llvm
+
+from enzbench.frontends.llvm.listing import FunctionText, Listing
+from enzbench.frontends.llvm.syntax import NAME, Call, Operand, split, unspelled
+
+MAX_WRAPPERS = 8  # How many calls deep a marker or a function can be handed down.
+
+# A global of that name, also if it is static, local to a function or in a namespace.
+_MARKER = re.compile(r"(?:^|\.|^_Z.*\d)(enzyme_[a-z_]+)E?(?:\.\d+)?$")
+_CASTS = ("zext", "sext", "trunc", "ptrtoint", "inttoptr", "bitcast", "addrspacecast", "freeze")
+
+
+def is_entry_point(listing: Listing, name: str) -> bool:
+    return "__enzyme_" in name and name in listing.functions and not listing.is_defined(name)
+
+
+class Tracer:
+    """Follows one function's values back to where they come from."""
+
+    def __init__(self, listing: Listing, function: FunctionText) -> None:
+        self.listing = listing
+        found = (re.match(rf"\s*(%{NAME}) = (.*)", line) for line in function.body or ())
+        self._definitions = {each[1]: each[2] for each in found if each}
+
+    def origins(self, operand: Operand, seen: frozenset[str] = frozenset()) -> Iterator[Operand]:
+        """The values that `operand` can be, looking through casts, selects and phis."""
+        if operand.value in seen:
+            return
+        opcode, _, rest = self._definitions.get(operand.value, "").partition(" ")
+        if opcode in _CASTS:
+            text = re.sub(r"^(?:(?:nuw|nsw|nneg) )*|,.*$", "", rest)
+            choices = [Operand.parse(text.rpartition(" to ")[0] or text)]
+        elif opcode == "select":
+            choices = [Operand.parse(part) for part in split(rest)[1:3]]
+        elif opcode == "phi":
+            choices = [Operand(operand.type, value) for value in re.findall(rf"\[ (.*?), %{NAME} \]", rest)]
+        else:
+            yield operand
+            return
+        for choice in choices:
+            yield from self.origins(choice, seen | {operand.value})
+
+    def marker(self, operand: Operand) -> str | None:
+        """Only a marker's name counts, so the global, its address and its value all serve."""
+        names = {self._marker_name(origin) for origin in self.origins(operand)}
+        return names.pop() if len(names) == 1 else None
+
+    def _marker_name(self, origin: Operand) -> str | None:
+        if origin.type == "metadata":
+            return unspelled(origin.value[1:])
+        loaded = re.match(rf"load (?:volatile )?\w+, ptr @({NAME})", self._definitions.get(origin.value, ""))
+        name = unspelled(loaded[1]) if loaded else origin.symbol or ""
+        found = _MARKER.search(name)
+        is_integer = re.search(r"\b(global|constant) (i\d+|ptr)\b", self.listing.globals.get(name, ""))
+        return found[1] if found and is_integer else None
+
+    def functions(self, operand: Operand) -> list[str] | None:
+        """The functions that `operand` can be, or None if that is only known at run time."""
+        symbols = [origin.symbol or "" for origin in self.origins(operand)]
+        return (
+            list(dict.fromkeys(symbols)) if all(name in self.listing.functions for name in symbols) else None
+        )
+
+    def producer(self, operand: Operand) -> str | None:
+        """The function that returned `operand`."""
+        call = Call.parse(self._definitions.get(operand.value, ""))
+        return call.callee if call else None
+
+
+def exposed(listing: Listing) -> Listing:
+    """The same program with markers and functions out of local variables, and out of wrappers."""
+    for function in listing.functions.values():
+        _globalize_markers(listing, function)
+    listing = _simplified(listing)
+    for _ in range(MAX_WRAPPERS):
+        if not _inline_wrappers(listing):
+            break
+        listing = _simplified(listing)
+    return listing
+
+
+def _globalize_markers(listing: Listing, function: FunctionText) -> None:
+    """A marker that is a local variable would lose its name in a register."""
+    text = "\n".join(function.body or ())
+    for name, type in re.findall(r"%(enzyme_[a-z_]+\d*) = alloca (i\d+)", text):
+        marker = listing.unused_name(f"local.{name.rstrip('0123456789')}")
+        listing.globals[marker] = f"internal global {type} 0"
+        text = re.sub(rf"\n *(%{name} = alloca|call void @llvm\.lifetime.*%{name}\b).*", "", f"\n{text}")
+        text = re.sub(rf"%{name}(?![\w.])", f"@{marker}", text)
+        function.body = text.lstrip("\n").split("\n")
+
+
+def _inline_wrappers(listing: Listing) -> bool:
+    """Marks the calls that hide a marker or a function from an entry point. Tells whether there are any."""
+    tracers = {name: Tracer(listing, function) for name, function in listing.functions.items()}
+    wrappers: set[str | None] = set()
+    for name, function in listing.functions.items():
+        for _, call in function.calls():
+            if not is_entry_point(listing, call.callee):
+                if any(map(tracers[name].marker, call.operands)):
+                    wrappers.add(call.callee)
+            elif pointers := [
+                each for each in call.operands[:2] if each.type == "ptr" and not each.pointee("sret")
+            ]:
+                for origin in tracers[name].origins(pointers[0]):
+                    if not origin.symbol:
+                        wrappers.add(tracers[name].producer(origin) or name)
+    marked = False
+    for function in listing.functions.values():
+        for position, call in function.calls():
+            if function.body and call.callee in wrappers - {function.name} and _can_inline(listing, call):
+                head = function.body[position].removesuffix(call.rest)
+                function.body[position] = f"{head} alwaysinline{call.rest}"
+                marked = True
+    return marked
+
+
+def _can_inline(listing: Listing, call: Call) -> bool:
+    return listing.is_defined(call.callee) and not listing.functions[call.callee].prefix.startswith("weak ")
+
+
+def _simplified(listing: Listing) -> Listing:
+    """Neither pass draws conclusions from comparisons, so neither can change a derivative."""
+    module = llvm.parse_assembly(str(listing), llvm.create_context())
+    llvm.initialize_native_target()
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options())
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
+    passes.add_sroa_pass()
+    passes.run(module, builder)
+    return Listing(str(module), listing.sources)
