@@ -1,0 +1,101 @@
+"""One derivative, indexed so that the views can find their way between its stages."""
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+
+from enzbench.api.job import Job, Outcome
+from enzbench.diagnostics import Source, Span
+from enzbench.ir.core import Function, Op, Value
+from enzbench.ir.writer import Line, listing
+
+WHOLE_SOURCE = 80  # A source of up to this many lines is shown whole.
+
+
+class Explanation:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.derivative = derivative = job.derivative
+        self.activity = derivative.activity
+        self.entry = derivative.primal.functions[derivative.request.function]
+        self.roots = [name for name in (derivative.augmented, derivative.entry) if name]
+
+    @cached_property
+    def primal_listing(self) -> list[Line]:
+        return listing(self.derivative.primal, roots=[self.entry.name], fastmath=self.fastmath)
+
+    @cached_property
+    def shadow_listing(self) -> list[Line]:
+        return listing(self.derivative.module, roots=self.roots, fastmath=self.fastmath)
+
+    @property
+    def fastmath(self) -> bool:
+        return self.derivative.request.options.fastmath
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        """What the derivative gave for the examples. Without them, nothing is run."""
+        return self.job.run() if self.job.call else None
+
+    @cached_property
+    def definitions(self) -> dict[Value, tuple[str, Line]]:
+        """Each primal value's name in LLVM text, and the line that defines it."""
+        return {value: (name, line) for line in self.primal_listing for value, name in line.defines}
+
+    @cached_property
+    def function_of(self) -> dict[Op, Function]:
+        """For each primal operation."""
+        return {op: function for function in functions_in(self.primal_listing) for op in function.body.walk()}
+
+    def primal_op(self, op: Op | None) -> Op | None:
+        """The primal operation that `op` serves, however many passes lie between them."""
+        while op is not None and op not in self.function_of:
+            op = op.origin.primal
+        return op
+
+    def subjects(self, op: Op) -> list[Hashable]:
+        primal = self.primal_op(op)
+        return [] if primal is None else [primal]
+
+    def served_by(self, generated: Function) -> Function | None:
+        """The primal function that `generated` was made from."""
+        primals = filter(None, map(self.primal_op, generated.body.ops))
+        fallback = self.entry if generated.name in self.roots else None
+        return fallback or next((self.function_of[op] for op in primals), None)
+
+    def span_of(self, value: Value) -> Span | None:
+        _, line = self.definitions.get(value, ("", Line("")))
+        if line.op:
+            return line.op.origin.span
+        return line.function.span if line.function else None
+
+    def excerpts(self) -> list[tuple[Source, range]]:
+        """The user's text that the primal comes from, the differentiated function's first."""
+        lines: dict[Source, set[int]] = {}
+        for span in filter(None, self._spans()):
+            lines.setdefault(span.source, set()).add(span.line)
+        return [(source, _lines_to_show(source, used)) for source, used in lines.items()]
+
+    def _spans(self) -> Iterator[Span | None]:
+        yield self.job.stages.span
+        yield from (function.span for function in functions_in(self.primal_listing))
+        yield from (op.origin.span for op in self.function_of)
+
+
+def functions_in(lines: list[Line]) -> list[Function]:
+    return list(dict.fromkeys(line.function for line in lines if line.function))
+
+
+def title_of(function: Function) -> str:
+    return function.source_name or function.name
+
+
+def _lines_to_show(source: Source, used: set[int]) -> range:
+    """All of a cell. Of a long file, from the first line in use to the blank line after the last."""
+    everything = range(source.first_line, source.first_line + source.text.count("\n") + 1)
+    written = [number for number in everything if source.line(number).strip()] or [source.first_line]
+    if len(written) <= WHOLE_SOURCE:
+        return range(written[0], written[-1] + 1)
+    end = max(used) + 1
+    while source.line(end).strip():
+        end += 1
+    return range(max(min(used), written[0]), end)

@@ -1,0 +1,70 @@
+// One selection for all views. Elements are relatives if they share a key (data-k). Those that show a
+// source line have only a line (data-l), and are relatives of everything that comes from it.
+
+const LINKED = "[data-k], [data-l]";
+const words = (text) => (text ? text.split(" ") : []);
+
+function relativesOf(root, { k, l }) {
+  const having = (attribute, values, extra = "") =>
+    values.length ? [...root.querySelectorAll(values.map((v) => `[${attribute}~="${v}"]${extra}`).join())] : [];
+  if (!k) return having("data-l", words(l));
+  const relatives = having("data-k", words(k));
+  const lines = new Set(relatives.filter((each) => !each.matches(".ez-node")).flatMap((each) => words(each.dataset.l)));
+  return [...relatives, ...having("data-l", [...lines], ".ez-source > *")];
+}
+
+/** Gives the class `name` to `elements`, and to nothing else in the report. */
+function mark(root, name, elements) {
+  for (const old of root.querySelectorAll(`.${name}`)) old.classList.remove(name);
+  for (const each of elements) each.classList.add(name);
+}
+
+function makeSelection(root, onSelect) {
+  let chosen = null;
+  let subject = {};
+
+  /** `about` has the `k` and `l` of a dataset; `source` is the element that was picked, if there is one. */
+  function select(about, source = null) {
+    [subject, chosen] = [about, source];
+    relight();
+    onSelect(about, source);
+    for (const view of root.querySelectorAll(".ez-view")) if (!view.contains(source)) showLit(view);
+  }
+  function relight() {
+    mark(root, "ez-lit", relativesOf(root, subject));
+    mark(root, "ez-chosen", chosen ? [chosen] : []);
+  }
+  function showLit(view) {
+    const lit = view.querySelector(".ez-lit:is(.ez-adjoint, .ez-tangent)") ?? view.querySelector(".ez-lit");
+    if (lit && !view.hidden) lit.dispatchEvent(new Event("ez-reveal", { bubbles: true }));
+  }
+  /** Moves the selection through the linked elements of `container`. */
+  function move(container, by) {
+    const all = [...container.querySelectorAll(LINKED)];
+    const from = all.indexOf(chosen);
+    const next = from < 0 ? container.querySelector(".ez-lit") ?? all[0] : all[from + by];
+    if (!next) return;
+    select(next.dataset, next);
+    next.dispatchEvent(new Event("ez-reveal", { bubbles: true }));
+  }
+  function browsable(container) {
+    container.tabIndex = 0;
+    onKeys(container, { ArrowDown: () => move(container, 1), ArrowUp: () => move(container, -1) });
+  }
+
+  let pointed = null;
+  root.addEventListener("pointerover", (event) => {
+    const target = event.target.closest(LINKED);
+    if (target !== pointed) mark(root, "ez-near", target ? relativesOf(root, target.dataset) : []);
+    pointed = target;
+  });
+  root.addEventListener("pointerleave", () => mark(root, "ez-near", [], (pointed = null)));
+  root.addEventListener("click", (event) => {
+    const target = event.target.closest(LINKED);
+    if (target) select(target.dataset, target.closest(".ez-why") ? null : target);
+  });
+  root.addEventListener("ez-reveal", (event) => reveal(event.target));
+  onKeys(root, { Escape: () => select({}) });
+  for (const scroller of root.querySelectorAll(".ez-scroll")) if (scroller.querySelector(LINKED)) browsable(scroller);
+  return { relight, showLit, browsable, chosen: () => chosen };
+}

@@ -1,0 +1,80 @@
+// The "why?" panel. It only lays out facts and follows their links; the engine found them.
+
+const CHAIN_ENDS = 6; // A longer chain shows this many steps at each end.
+
+function makeWhy(panel, { facts, notes }) {
+  const invitation = [...panel.childNodes];
+  const faint = (text) => element("span", { class: "ez-faint" }, text);
+  const chip = (key) =>
+    element("button", { type: "button", class: `ez-${facts[key].kind}`, "data-k": key }, facts[key].name);
+  const row = (label, ...content) => [element("dt", {}, label), element("dd", {}, ...content)];
+  const maths = (text) => element("span", { class: "ez-maths" }, text);
+
+  /** Follows `direction` from `key`: each link is [how, the next key or null]. */
+  function chain(key, direction) {
+    const steps = [];
+    for (let at = key; at !== null && facts[at]?.[direction]; at = facts[at][direction][1]) {
+      const step = chip(at);
+      step.title = facts[at][direction][0];
+      steps.push(step);
+    }
+    const end = faint(` (${steps.at(-1).title}) `);
+    if (steps.length > 2 * CHAIN_ENDS + 1) {
+      steps.splice(CHAIN_ENDS, steps.length - 2 * CHAIN_ENDS, faint(`${steps.length - 2 * CHAIN_ENDS} more`));
+    }
+    const pieces = [...steps.flatMap((step) => [faint(" → "), step]).slice(1), end];
+    return direction === "from" ? pieces.reverse() : pieces;
+  }
+
+  function aboutThing(key, note) {
+    const fact = facts[key] ?? { name: "This line", rows: [] };
+    const rule = note?.[0] === "Rule" ? [] : (fact.rules ?? []).map((index) => notes[index]);
+    return [
+      element(
+        "h4",
+        {},
+        element("code", {}, fact.text ?? fact.name),
+        fact.verdict && element("span", { class: `ez-badge ez-${fact.kind}` }, fact.verdict),
+        fact.where && faint(fact.where),
+      ),
+      element(
+        "dl",
+        {},
+        [note, ...rule].filter(Boolean).flatMap(([label, text]) => row(label, label === "Rule" ? maths(text) : text)),
+        fact.from && row("From an input", chain(key, "from")),
+        fact.to && row("To the output", chain(key, "to")),
+        fact.rows.flatMap(([label, text, other]) => row(label, other in facts && [chip(other), " "], text)),
+      ),
+    ];
+  }
+
+  function aboutLine(line, source) {
+    const keys = Object.keys(facts).filter((key) => facts[key].line === line);
+    const rules = new Set(keys.flatMap((key) => facts[key].rules ?? []));
+    const verdicts = [...new Set(keys.map((key) => facts[key].verdict).filter(Boolean))].sort();
+    const chips = (verdict) => keys.filter((key) => facts[key].verdict === verdict).map((key) => [chip(key), " "]);
+    return [
+      element("h4", {}, `Line ${line.split(":")[1]}`, source?.matches(".ez-source > *") &&
+        element("code", {}, source.textContent.slice(source.firstChild.textContent.length).trim())),
+      keys.length === 0 && faint("No operation comes from this line. The optimiser may have merged or removed it."),
+      element(
+        "dl",
+        {},
+        verdicts.flatMap((verdict) => row(verdict[0].toUpperCase() + verdict.slice(1), chips(verdict))),
+        rules.size > 0 && row("Rules", [...rules].map((index, at) => [at > 0 && faint(" ;  "), maths(notes[index][1])])),
+      ),
+    ];
+  }
+
+  panel.hidden = false;
+  panel.removeAttribute("style");
+  return ({ k, l, n }, source) => {
+    const isFold = source?.matches(".ez-fold");
+    const content =
+      k && !isFold ? aboutThing(words(k)[0], notes[n]) : l && !isFold ? aboutLine(words(l)[0], source) : invitation;
+    const hadFocus = panel.contains(document.activeElement);
+    panel.replaceChildren(...content.filter(Boolean));
+    panel.scrollTop = 0;
+    if (hadFocus) panel.focus({ preventScroll: true });
+  };
+}

@@ -1,0 +1,146 @@
+"""The panes of code: source, LLVM IR and the readable form, as rows that link to their relatives."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from markupsafe import Markup, escape
+
+from enzbench.diagnostics import Source, Span
+from enzbench.ir.core import Function, Op, Role
+from enzbench.ir.writer import Line
+from enzbench.views.highlight import highlight, highlight_llvm
+from enzbench.views.links import Links
+from enzbench.views.readable.printer import readable
+
+MAX_ROWS = 4000  # In one pane of the page.
+
+# The word in the margin, so that colour is never the only sign of a role.
+MARGINS = {
+    "primal": "",
+    "tangent": "tan",
+    "adjoint": "adj",
+    "shadow": "shd",
+    "tape write": "put",
+    "tape read": "get",
+    "recomputed": "rec",
+    "check": "chk",
+    "mask": "msk",
+    "uniform": "uni",
+    "per lane": "vec",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    text: str
+    ops: tuple[Op, ...] = ()  # The operations that it shows.
+    things: tuple[Hashable, ...] = ()  # What it is about, in the primal.
+    span: Span | None = None
+    role: str = ""
+    note: str = ""
+
+    @property
+    def is_rule(self) -> bool:
+        return bool(self.note) and self.role in (Role.ADJOINT.value, Role.TANGENT.value)
+
+
+@dataclass
+class Code:
+    rows: list[Row]
+    lang: str
+    margins: list[str] = field(default_factory=list)  # Line numbers; by default, the roles.
+
+    def margin(self, position: int) -> str:
+        if self.margins:
+            return self.margins[position]
+        return MARGINS.get(self.rows[position].role, "").ljust(3)
+
+    @property
+    def roles(self) -> list[str]:
+        present = {row.role for row in self.rows}
+        return [role for role in MARGINS if role in present]
+
+
+Subjects = Callable[[Op], Iterable[Hashable]]
+
+
+def source_code(excerpts: Sequence[tuple[Source, range]]) -> Code:
+    rows, numbers = [], []
+    for source, lines in excerpts:
+        if len(excerpts) > 1:
+            rows.append(Row(f"{'//' if source.lang in ('c', 'cpp') else '#'} {source.name}"))
+            numbers.append("")
+        rows += [Row(source.line(line).rstrip().expandtabs(4), span=Span(source, line)) for line in lines]
+        numbers += map(str, lines)
+    width = max(map(len, numbers), default=0)
+    return Code(rows, excerpts[0][0].lang if excerpts else "python", [n.rjust(width) for n in numbers])
+
+
+def llvm_code(lines: Iterable[Line], subjects: Subjects, *, generated: bool) -> Code:
+    """The functions of a listing. In the primal itself, a line is about the value that it defines."""
+    rows: list[Row] = []
+    for line in lines:
+        if line.function is None:
+            continue
+        if line.op is None:
+            rows += [Row("")] if rows and line.text.startswith("define") else []
+            rows.append(Row(line.text))
+            continue
+        row = _row(line.text, (line.op,), subjects, generated)
+        own = () if generated else tuple(value for value, _ in line.defines)
+        rows.append(replace(row, things=(*own, *row.things)))
+    return Code(rows, "llvm")
+
+
+def readable_code(functions: Iterable[Function], subjects: Subjects) -> Code:
+    rows: list[Row] = []
+    for function in functions:
+        rows += [Row("")] if rows else []
+        rows += [_row(statement.text, statement.ops, subjects, True) for statement in readable(function)]
+    return Code(rows, "python")
+
+
+def _row(text: str, ops: tuple[Op, ...], subjects: Subjects, generated: bool) -> Row:
+    if not ops:
+        return Row(text)
+    origin = ops[0].origin
+    things = tuple(thing for op in ops for thing in subjects(op))
+    if not generated:
+        return Row(text, ops, things, origin.span, "check" if origin.role is Role.CHECK else "")
+    return Row(text, ops, things, origin.span, origin.role.value, origin.note)
+
+
+def code_html(code: Code, links: Links, stepped: Mapping[Op, int], *, margins: bool = True) -> Markup:
+    """`stepped` numbers the operations that the stepper may point at."""
+    rows = code.rows[:MAX_ROWS]
+    texts = [row.text for row in rows]
+    pieces = highlight_llvm(texts) if code.lang == "llvm" else highlight(texts, code.lang)
+    html = []
+    for position, (row, piece) in enumerate(zip(rows, pieces, strict=True)):
+        margin = f"<samp>{code.margin(position)} </samp>" if margins else ""
+        html.append(
+            f"<div{''.join(_attributes(row, links, stepped))}>{margin}{piece}{_rule(rows, position)}</div>"
+        )
+    if hidden := len(code.rows) - len(rows):
+        html.append(f"<div><em>… and {hidden:,} more lines: print the report to see them all</em></div>")
+    return Markup("".join(html))
+
+
+def _attributes(row: Row, links: Links, stepped: Mapping[Op, int]) -> Iterator[str]:
+    if row.role and row.role != "primal":
+        yield f' class="ez-{row.role.replace(" ", "-")}"'
+    yield links.attributes(row.things, [row.span])
+    if row.note:
+        yield f' data-n="{links.note("Rule" if row.is_rule else row.role.capitalize(), row.note)}"'
+    if numbers := [str(stepped[op]) for op in row.ops if op in stepped]:
+        yield f' data-o="{" ".join(numbers)}"'
+
+
+def ends_rule(rows: Sequence[Row], position: int) -> bool:
+    """A rule that takes several rows is written once, after the last."""
+    row = rows[position]
+    return row.is_rule and not any(other.note == row.note for other in rows[position + 1 : position + 2])
+
+
+def _rule(rows: Sequence[Row], position: int) -> str:
+    return f"  <cite>{escape(rows[position].note)}</cite>" if ends_rule(rows, position) else ""

@@ -1,0 +1,71 @@
+"""The tape as a layout: slots inside the loops that give them their dimensions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from enzbench.inspection.explain import Explanation, title_of
+from enzbench.ir.core import Op
+from enzbench.plan.tape import CheckpointedLoop, Dimension, Recomputed, Slot, TapePlan
+from enzbench.views.graphs.model import loop_title
+
+
+@dataclass
+class Nest:
+    """One loop, or the function itself."""
+
+    title: str
+    slots: list[Slot] = field(default_factory=list)
+    inner: dict[Op, Nest] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One function's part of the tape."""
+
+    function: str
+    plan: TapePlan
+    nest: Nest
+    kept: list[str]  # What stays in registers between the sweeps.
+
+    @property
+    def recomputed(self) -> list[Recomputed]:
+        return self.plan.recomputed
+
+    @property
+    def checkpoints(self) -> list[CheckpointedLoop]:
+        return self.plan.checkpoints
+
+
+def layouts(explanation: Explanation) -> list[Layout]:
+    derivative = explanation.derivative
+    return [
+        Layout(title_of(derivative.primal.functions[name]), plan, _nested(plan), _kept(plan))
+        for name, plan in derivative.plans.items()
+    ]
+
+
+def _nested(plan: TapePlan) -> Nest:
+    root = Nest("")
+    for slot in plan.slots:
+        nest = root
+        for dimension in slot.dimensions:
+            nest = nest.inner.setdefault(dimension.loop, Nest(_title(dimension)))
+        nest.slots.append(slot)
+    return root
+
+
+def _title(dimension: Dimension) -> str:
+    growing = "" if dimension.known_in_advance else ", counted as it runs"
+    return f"{loop_title(dimension.loop)}: {dimension.count} times{growing}"
+
+
+def _kept(plan: TapePlan) -> list[str]:
+    return list(dict.fromkeys(value.variable or f"%{value.name}" for value in plan.kept if value.name))
+
+
+def cells(slot: Slot) -> list[str]:
+    """Labels for a strip of the slot's cells: the first few and the last."""
+    if slot.count.isdigit() and int(slot.count) <= 6:
+        return [str(cell) for cell in range(int(slot.count))]
+    return ["0", "1", "2", "…", str(int(slot.count) - 1) if slot.count.isdigit() else f"{slot.count} − 1"]

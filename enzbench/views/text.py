@@ -1,0 +1,110 @@
+"""The report for a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from textwrap import indent
+
+from enzbench.inspection.explain_activity import entries
+from enzbench.views.code import MARGINS, Code, ends_rule
+from enzbench.views.contents import Contents
+from enzbench.views.highlight import plain_llvm
+from enzbench.views.tape import Layout, Nest
+
+
+def as_text(contents: Contents) -> str:
+    head = [f"{contents.name}: {', '.join(contents.summary)}"]
+    head += [f"  {label} = {text}" for label, text in contents.results]
+    head += [f"Warning: {warning}" for warning in contents.derivative.warnings]
+    sections = [f"{title}\n{'-' * len(title)}\n" + "\n".join(lines) for title, lines in _sections(contents)]
+    omissions = [f"There is no {title}: {reason}." for title, reason in contents.omissions.items()]
+    return "\n\n".join(["\n".join(head), *sections, *omissions])
+
+
+def _sections(contents: Contents) -> Iterator[tuple[str, Iterable[str]]]:
+    if "ir" in contents.show:
+        yield "Source", _code(contents.source)
+        yield "Arguments", _arguments(contents)
+        yield "Primal IR", _code(contents.primal)
+        legend = [f"{MARGINS[role]}: {role}" for role in contents.shadow.roles if MARGINS[role]]
+        yield "Shadow IR", [f"({', '.join([*legend, 'unmarked: primal'])})", *_code(contents.shadow)]
+        yield "Readable derivative", _code(contents.readable)
+        if decisions := contents.derivative.decisions:
+            rows = [
+                (each.by, f"line {each.span.line}" if each.span else "", each.reason) for each in decisions
+            ]
+            yield "Optimisations", _table(rows)
+    if "activity" in contents.show:
+        yield "Activity", _activity(contents)
+    if "tape" in contents.show:
+        yield "Tape", _tape(contents)
+    if contents.timing:
+        yield "Timing", [str(contents.timing)]
+
+
+def _code(code: Code) -> Iterator[str]:
+    for position, row in enumerate(code.rows):
+        text = plain_llvm(row.text) if code.lang == "llvm" else row.text
+        rule = f"  {';' if code.lang == 'llvm' else '#'} {row.note}" if ends_rule(code.rows, position) else ""
+        yield f"{code.margin(position)}  {text}{rule}".rstrip()
+
+
+def _arguments(contents: Contents) -> Iterator[str]:
+    return _table(
+        [
+            (
+                row.name,
+                row.declared,
+                ", ".join(f"{text} ({use})" for text, use in row.parameters),
+                row.passing,
+            )
+            for row in contents.arguments
+        ]
+    )
+
+
+def _activity(contents: Contents) -> Iterator[str]:
+    names: dict[tuple[int, bool], dict[str, None]] = {}
+    for entry in entries(contents.explanation):
+        names.setdefault((entry.line or 0, not entry.active), {})[entry.name] = None
+    return _table(
+        [
+            (f"line {line}" if line else "", "constant" if is_constant else "active", ", ".join(each))
+            for (line, is_constant), each in sorted(names.items())
+        ]
+    )
+
+
+def _tape(contents: Contents) -> Iterator[str]:
+    if not contents.has_tape:
+        yield "Forward mode needs no tape: each tangent is computed beside its value."
+        return
+    tape = contents.tape
+    measured = "" if tape.bytes is None else f" Measured: {tape.bytes:,} bytes."
+    yield (f"{tape.formula} bytes." if tape.slots else "Nothing is saved.") + measured
+    for layout in contents.layouts:
+        if lines := "\n".join(_layout(layout)):
+            several = len(contents.layouts) > 1
+            yield f"In each call of {layout.function}:\n{indent(lines, '  ')}" if several else lines
+
+
+def _layout(layout: Layout) -> Iterator[str]:
+    yield from _nest(layout.nest)
+    for each in layout.recomputed:
+        yield f"recomputed: {each.name}{f' (line {each.span.line})' if each.span else ''}: {each.reason}"
+    if layout.kept:
+        yield f"kept in registers between the sweeps: {', '.join(layout.kept)}"
+
+
+def _nest(nest: Nest) -> Iterator[str]:
+    for slot in nest.slots:
+        line = f", line {slot.span.line}" if slot.span else ""
+        yield f"[{slot.name}] {slot.value.type}{line}: {slot.size} bytes"
+        yield from (f"    {text}" for text in (slot.reason, slot.alternative) if text)
+    for inner in nest.inner.values():
+        yield inner.title
+        yield from (f"| {line}" for line in _nest(inner))
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width).rstrip()
