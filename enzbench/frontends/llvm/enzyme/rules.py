@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.llvm.abi import Passed, Prototype, SourceType, inlining, leaf_names
@@ -25,8 +27,7 @@ class _Twins:
     shadow: Leaves
 
 
-@dataclass(frozen=True)
-class _Augmented:
+class _Augmented(NamedTuple):
     """Where the parts of an augmented function's result are, among its leaves."""
 
     tape: slice = slice(0)
@@ -186,7 +187,7 @@ class RuleAdapter:
             return _Augmented(primal=slice(None))
         fields = shape.fields if isinstance(shape, Record) else ()
         ends = [sum(len(field.leaves) for field in fields[:count]) for count in range(len(fields) + 1)]
-        parts = [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+        parts = [slice(start, end) for start, end in pairwise(ends)]
         if len(fields) == 3 and fields[1].leaves == self.function.result.type.leaves:
             return _Augmented(*parts)
         if len(fields) == 2 and fields[1].leaves == self.function.result.type.leaves:

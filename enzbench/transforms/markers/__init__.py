@@ -1,0 +1,28 @@
+"""Carries out what a program asks of the engine (`ir/requests.py`), and turns its failures into errors."""
+
+from dataclasses import dataclass
+
+from enzbench.ir.core import Module
+from enzbench.ir.options import Options
+from enzbench.transforms.derivative import Derivative
+from enzbench.transforms.markers.failures import raise_on_failure
+from enzbench.transforms.markers.nested import NestedLowering
+from enzbench.transforms.markers.registrations import read_registrations
+from enzbench.transforms.markers.series import lengthen_series
+
+__all__ = ["Lowered", "lengthen_series", "lower_markers", "raise_on_failure"]
+
+
+@dataclass(frozen=True)
+class Lowered:
+    module: Module
+    derivatives: tuple[Derivative, ...]  # Those that the program asks for, innermost first.
+    warnings: tuple[str, ...]
+
+
+def lower_markers(module: Module, options: Options) -> Lowered:
+    lowering = NestedLowering(read_registrations(raise_on_failure(module)), options)
+    lowering.lower_all()
+    derivatives = tuple(lowering.derivatives.values())
+    warnings = dict.fromkeys(warning for derivative in derivatives for warning in derivative.warnings)
+    return Lowered(lowering.module, derivatives, tuple(warnings))
