@@ -1,0 +1,139 @@
+"""What we ask of LLVM before differentiating: to parse, to verify and to optimise."""
+
+import re
+import threading
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from enzbench.diagnostics import CompileError, Source, Span
+from enzbench.ir import requests
+from enzbench.ir.reader.debug import DebugInfo
+from enzbench.ir.shield import shield, unshield
+
+# LLVM's options are global, so each is set for as long as we need it: (name, our value, its default).
+_PARSING = [("disable-auto-upgrade-debug-info", "true", "false")]  # It aborts on a broken module.
+_OPTIMISING = [
+    ("enable-load-in-loop-pre", "false", "true"),  # A carried x[i + 1] needs tape; loading it again does not.
+    ("disable-loop-idiom-all", "true", "false"),  # A loop says what type it copies; a memcpy does not.
+    ("disable-lftr", "true", "false"),  # Keeps `i < n` as the user wrote it, and so the loop's count.
+]
+_OPTIONS_LOCK = threading.RLock()
+_PARSE_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)")
+
+
+@contextmanager
+def _options(options: list[tuple[str, str, str]]) -> Iterator[None]:
+    with _OPTIONS_LOCK:
+        for name, ours, _ in options:
+            llvm.set_option("enzbench", f"-{name}={ours}")
+        try:
+            yield
+        finally:
+            for name, _, default in options:
+                llvm.set_option("enzbench", f"-{name}={default}")
+
+
+@cache
+def _machine() -> Any:
+    """The host's architecture but no particular CPU, so that every machine shows the same IR."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
+
+
+@contextmanager
+def parsed(text: str, sources: Mapping[str, Source]) -> Iterator[Any]:
+    """A verified llvmlite module, in a context of its own that ends with the `with` block."""
+    with llvm.create_context() as context:
+        try:
+            with _options(_PARSING):
+                module = llvm.parse_assembly(text, context)
+        except RuntimeError as error:
+            raise _invalid(str(error), text, sources) from None
+        with module:
+            try:
+                module.verify()
+            except RuntimeError as error:
+                raise _invalid(str(error), str(module), sources) from None
+            yield module
+
+
+def _invalid(complaint: str, text: str, sources: Mapping[str, Source]) -> CompileError:
+    """LLVM quotes the instruction that it objects to, and that names its own source line."""
+    syntax = _PARSE_ERROR.search(complaint)
+    locations = re.findall(r"!dbg (!\d+)", complaint)
+    at = DebugInfo(text, sources).span(locations[-1]) if locations else None
+    pasted = [source for source in sources.values() if source.text == text]
+    if syntax and pasted and not at:
+        at = Span(pasted[0], int(syntax[1]) + pasted[0].first_line - 1, int(syntax[2]))
+    detail = syntax[3] if syntax else complaint.strip().partition("\n")[0]
+    hint = "correct the IR; LLVM 22 must accept it" if at else f"LLVM says:\n{complaint.strip()[:1000]}"
+    return CompileError(f"invalid LLVM IR: {detail}", at, hint)
+
+
+def is_registration(name: str) -> bool:
+    """Whether a global tells the engine something, and so matters although no code names it."""
+    return "__enzyme_" in name or name.startswith(requests.PREFIX)
+
+
+def optimise(text: str, roots: Collection[str], sources: Mapping[str, Source], opt: int) -> str:
+    """LLVM's print-out of `text` for the host, optimised at level `opt` but neither unrolled nor vectorised.
+
+    Level 0 only inlines what is `alwaysinline` and promotes locals to registers.
+    """
+    with parsed(text, sources) as module:
+        module.triple, module.data_layout = _machine().triple, str(_machine().target_data)
+        _internalise(module, roots)
+        _run(module, "global_dead_code_eliminate", "lower_invoke")
+        shielded = shield(str(module))
+    with parsed(shielded, sources) as module:
+        if opt:
+            with _options(_OPTIMISING):
+                _run_pipeline(module, opt)
+        else:
+            _run(module, "always_inliner", "sroa", "global_dead_code_eliminate")
+        return unshield(str(module))
+
+
+def _internalise(module: Any, roots: Collection[str]) -> None:
+    for function in module.functions:
+        if function.is_declaration:
+            continue
+        if function.linkage != llvm.Linkage.weak_any:  # It has a custom rule: nobody may look inside.
+            function.linkage = "external" if function.name in roots else "internal"
+        function.add_function_attribute("null_pointer_is_valid")  # A null store stays, to be reported.
+        function.add_function_attribute("nobuiltin")  # The user's own `exp` is not libm's.
+    for variable in module.global_variables:
+        if variable.is_declaration or variable.name.startswith("llvm."):
+            continue
+        # Separately compiled functions share a mutable global, so the optimiser must leave it whole.
+        mutable = re.match(r'@(?:"[^"]*"|\S+) = [^"@%\[{<]*\bglobal ', str(variable))
+        if mutable or variable.name in roots or is_registration(variable.name):
+            variable.linkage = "external"
+        elif variable.linkage != llvm.Linkage.private:
+            variable.linkage = "internal"
+
+
+@contextmanager
+def _pass_builder(opt: int) -> Iterator[Any]:
+    with llvm.create_pipeline_tuning_options(opt) as tuning:
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+        tuning.loop_vectorization = tuning.slp_vectorization = False
+        with llvm.create_pass_builder(_machine(), tuning) as builder:
+            yield builder
+
+
+def _run(module: Any, *passes: str) -> None:
+    with _pass_builder(0) as builder, llvm.create_new_module_pass_manager() as manager:
+        for name in passes:
+            getattr(manager, f"add_{name}_pass")()
+        manager.run(module, builder)
+
+
+def _run_pipeline(module: Any, opt: int) -> None:
+    with _pass_builder(opt) as builder, builder.getModulePassManager() as manager:
+        manager.run(module, builder)
