@@ -1,0 +1,7 @@
+"""`python -m enzbench` is the `enzbench` command."""
+
+import sys
+
+from enzbench.cli import main
+
+sys.exit(main())

@@ -1,0 +1,74 @@
+"""Times several native loops against each other, and holds the result as plain data."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+ROUNDS = 15  # Enough for quartiles. A slow function gets fewer, down to MIN_ROUNDS.
+MIN_ROUNDS = 3
+MIN_SAMPLE_SECONDS = 1e-3  # So that Python's call and the clock's grain do not count.
+
+Progress = Callable[[float], None]  # Is told the fraction done.
+# Repeats its work so many times in one native loop, and returns the seconds taken for each derivative.
+Loop = Callable[[int], float]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The quartiles of a measurement."""
+
+    low: float
+    median: float
+    high: float
+
+    @classmethod
+    def of(cls, samples: np.typing.ArrayLike) -> "Spread":
+        return cls(*map(float, np.percentile(np.asarray(samples), [25, 50, 75])))
+
+
+@dataclass(frozen=True)
+class Sweep:
+    function: str
+    kind: str
+    cpu: str
+    vector_bits: int
+    samples: Mapping[int, tuple[float, ...]]  # By width, each round's seconds per result. Always has width 1.
+    widths: tuple[int, ...]  # Those that were asked for.
+    utilisation: Mapping[int, float] = field(default_factory=dict)  # By width, the share of live lanes.
+
+    def seconds(self, width: int) -> Spread:
+        return Spread.of(self.samples[width])
+
+    def speedup(self, width: int) -> Spread:
+        """Ratios are taken within each round, so that a machine that drifts affects both sides."""
+        return Spread.of(np.divide(self.samples[1], self.samples[width]))
+
+
+def race(loops: Mapping[int, Loop], seconds: float, progress: Progress) -> dict[int, tuple[float, ...]]:
+    """Runs the loops in turn, round after round, for about `seconds`."""
+    deadline = time.perf_counter() + seconds
+    sample_seconds = max(MIN_SAMPLE_SECONDS, seconds / (len(loops) * (ROUNDS + 2)))
+    repeats = {width: _repeats_that_take(sample_seconds, loop) for width, loop in loops.items()}
+    samples: dict[int, list[float]] = {width: [] for width in loops}
+    rounds = 0
+    while rounds < MIN_ROUNDS or time.perf_counter() < deadline:
+        for place, (width, loop) in enumerate(loops.items(), 1):
+            samples[width].append(loop(repeats[width]))
+            by_clock = 1 - (deadline - time.perf_counter()) / seconds
+            progress(min(1.0, by_clock, (rounds + place / len(loops)) / MIN_ROUNDS))
+        rounds += 1
+    return {width: tuple(times) for width, times in samples.items()}
+
+
+def _repeats_that_take(seconds: float, loop: Loop) -> int:
+    """Also warms the caches and the tape's arena."""
+    repeats = 1
+    while True:
+        start = time.perf_counter()
+        loop(repeats)
+        taken = time.perf_counter() - start
+        if taken > seconds / 4:
+            return max(1, round(repeats * seconds / taken))
+        repeats *= 4

@@ -1,0 +1,227 @@
+"""Copies a module, with a call to a recording function after each operation.
+
+The recorder is native, so a run of a billion steps can be counted and searched. It keeps its
+counters in a `Counters` that Python owns, and calls Python only for the steps that Python asks for.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from enzbench.ir.builder import Builder, constant, copy_region, index
+from enzbench.ir.core import Function, Module, Op, Origin, Region, Role, Value
+from enzbench.ir.opcodes import COPIES, LOOPS
+from enzbench.ir.types import (
+    F64,
+    I1,
+    I8,
+    I64,
+    PTR,
+    ArrayType,
+    FloatType,
+    IntType,
+    StructType,
+    Type,
+    VectorType,
+    is_float,
+    scalar_of,
+    shaped_like,
+)
+
+NEVER = 2**63 - 1
+TAPE_MAP_BYTES = 2**28  # One flag for each byte of tape, indexed by the low bits of its address.
+DERIVATIVE_ROLES = frozenset({Role.TANGENT, Role.ADJOINT})
+REVERSE_ROLES = frozenset({Role.ADJOINT, Role.TAPE_READ, Role.RECOMPUTED})
+# The operand that says where each operation writes.
+DESTINATION = {"store": 1, "accumulate": 1, "masked_store": 1, "scatter": 1} | dict.fromkeys(
+    ["atomicrmw", "cmpxchg", "memset", *COPIES], 0
+)
+
+
+class Counters(ctypes.Structure):
+    _fields_ = (
+        ("steps", ctypes.c_int64),
+        ("report_from", ctypes.c_int64),  # Python is called for this step and later ones.
+        ("turn", ctypes.c_int64),  # This and the next two are step numbers, or NEVER.
+        ("non_finite_primal", ctypes.c_int64),
+        ("non_finite_derivative", ctypes.c_int64),
+        ("tape_bytes", ctypes.c_int64),
+        ("tape_peak", ctypes.c_int64),
+        ("tape_map", ctypes.c_void_p),
+        ("lanes", ctypes.c_void_p),  # Where a reported step's values go, 8 bytes for each lane.
+        ("report", ctypes.c_void_p),  # void (i64 probe)
+    )
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One place where a step is recorded. Its operation and values belong to the original module."""
+
+    op: Op
+    function: str
+    operands: tuple[Value, ...]
+    results: tuple[Value, ...]
+    block: Value | None  # For a write, the pointer from which its address is an offset.
+    begins_iteration: bool
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        """What is recorded, in order."""
+        return (*self.operands, *self.results, *([self.block] if self.block else []))
+
+
+def lane_count(type: Type) -> int:
+    return type.count if isinstance(type, VectorType) else 1
+
+
+def instrument(module: Module, counters: Counters) -> tuple[Module, list[Probe]]:
+    instrumenter = _Instrumenter(module.copy(), ctypes.addressof(counters))
+    for function in module.functions.values():
+        instrumenter.add(function)
+    return instrumenter.module, instrumenter.probes
+
+
+def _is_step(op: Op) -> bool:
+    if op.origin.role is Role.CHECK or op.code in ("gep", "freeze", "unreachable"):
+        return False
+    return bool(op.results) or not op.regions
+
+
+def _recordable(values: Sequence[Value]) -> tuple[Value, ...]:
+    return tuple(value for value in values if not isinstance(value.type, StructType | ArrayType))
+
+
+def _block_written_by(op: Op) -> Value | None:
+    if op.code not in DESTINATION:
+        return None
+    pointer = op.operands[DESTINATION[op.code]]
+    while pointer.op is not None and pointer.op.code == "gep":
+        pointer = pointer.op.operands[0]
+    return pointer
+
+
+class _Instrumenter:
+    def __init__(self, module: Module, counters: int) -> None:
+        self.module, self.counters = module, counters
+        self.probes: list[Probe] = []
+        self.copies: dict[Value, Value] = {}
+        self.recorders: dict[object, str] = {}
+        self.count_tape = self._define_tape_counter()
+
+    def add(self, function: Function) -> None:
+        body = copy_region(function.body, self.copies)
+        self._probe_region(function.name, function.body, body)
+        self.module.functions[function.name] = Function(function.name, body, function.span, {"noinline"})
+
+    def _probe_region(self, function: str, original: Region, copy: Region, loop: Op | None = None) -> None:
+        pairs, copy.ops = zip(original.ops, copy.ops, strict=True), []
+        b = Builder(copy, Origin(role=Role.CHECK))
+        if loop is not None:
+            self._record(b, Probe(loop, function, (), _recordable(original.params), None, True))
+        for op, twin in pairs:
+            copy.ops.append(twin)
+            if op.origin.role is not Role.CHECK:
+                for inner, inner_copy in zip(op.regions, twin.regions, strict=True):
+                    self._probe_region(function, inner, inner_copy, op if op.code in LOOPS else None)
+            if _is_step(op) and not original.never_ends:
+                self._follow_tape(b, twin)
+                operands, results = _recordable(op.operands), _recordable(op.results)
+                self._record(b, Probe(op, function, operands, results, _block_written_by(op), False))
+
+    def _record(self, b: Builder, probe: Probe) -> None:
+        values = [self.copies.get(value, value) for value in probe.values]
+        watched = [self.copies[value] for value in probe.results if is_float(value.type)]
+        if probe.op.code == "accumulate":
+            watched = [b.load(values[1], values[0].type, align=1)]
+        role = probe.op.origin.role
+        key = (tuple(value.type for value in values), tuple(value.type for value in watched), role)
+        if key not in self.recorders:
+            self.recorders[key] = self._define_recorder(*key)
+        b.call(self.recorders[key], [index(len(self.probes)), *values, *watched], [])
+        self.probes.append(probe)
+
+    def _follow_tape(self, b: Builder, op: Op) -> None:
+        match op.origin.role, op.code:
+            case Role.TAPE_WRITE, "store":
+                pointer, size = op.operands[1], index(op.operands[0].type.size)
+                b.call(self.count_tape, [pointer, size, constant(I8, 1)], [])
+            case Role.TAPE_READ, "load":
+                b.call(self.count_tape, [op.operands[0], index(op.result.type.size), constant(I8, 0)], [])
+            case Role.TAPE_WRITE, "memcpy" | "memmove":
+                b.call(self.count_tape, [op.operands[0], op.operands[2], constant(I8, 1)], [])
+            case Role.TAPE_READ, "memcpy" | "memmove":
+                b.call(self.count_tape, [op.operands[1], op.operands[2], constant(I8, 0)], [])
+
+    def _define(self, name: str, types: Sequence[Type]) -> tuple[Function, Builder]:
+        body = Region([Value(type) for type in types])
+        function = Function(self.module.unused_name(name), body, attrs={"noinline"})
+        self.module.functions[function.name] = function
+        return function, Builder(body, Origin(role=Role.CHECK))
+
+    def _counter(self, b: Builder, name: str) -> Value:
+        return b.cast("inttoptr", index(self.counters + getattr(Counters, name).offset), PTR)
+
+    def _keep(self, b: Builder, extreme: str, name: str, candidate: Value) -> None:
+        counter = self._counter(b, name)
+        b.store(b.op("intrinsic", b.load(counter, I64), candidate, function=extreme), counter)
+
+    def _define_tape_counter(self) -> str:
+        """count_tape(pointer, bytes, filled). The flags let a cell be read twice and drain once."""
+        function, b = self._define("trace.count_tape", [PTR, I64, I8])
+        pointer, size, filled = function.params
+        flags, address = b.load(self._counter(b, "tape_map"), PTR), b.cast("ptrtoint", pointer, I64)
+
+        def flip(offset: Value, total: Value) -> list[Value]:
+            flag = b.gep(flags, b.op("and", b.add(address, offset), index(TAPE_MAP_BYTES - 1)))
+            change = b.op("sub", filled, b.load(flag, I8))
+            b.store(filled, flag)
+            return [b.add(total, b.cast("sext", change, I64))]
+
+        counter = self._counter(b, "tape_bytes")
+        (total,) = b.for_(size, [b.load(counter, I64)], flip, hints=("no_vectorize", "no_unroll"))
+        b.store(total, counter)
+        self._keep(b, "smax", "tape_peak", total)
+        return function.name
+
+    def _define_recorder(self, recorded: tuple[Type, ...], watched: tuple[Type, ...], role: Role) -> str:
+        """record(probe, *recorded values, *values to watch for NaN and infinity)."""
+        function, b = self._define("trace.record", [I64, *recorded, *watched])
+        probe, *values = (b.op("freeze", param) for param in function.params)
+        number = b.load(self._counter(b, "steps"), I64)
+        if role in REVERSE_ROLES:
+            self._keep(b, "smin", "turn", number)
+        for value in values[len(recorded) :]:
+            first = "non_finite_derivative" if role in DERIVATIVE_ROLES else "non_finite_primal"
+            self._keep(b, "smin", first, b.select(_is_non_finite(b, value), number, index(NEVER)))
+
+        def report() -> None:
+            lanes = b.load(self._counter(b, "lanes"), PTR)
+            for value in values[: len(recorded)]:
+                b.store(_widened(b, value), lanes, align=8)
+                lanes = b.gep(lanes, index(lane_count(value.type)), I64)
+            b.emit("call_indirect", [b.load(self._counter(b, "report"), PTR), probe])
+
+        b.if_(b.compare("sge", number, b.load(self._counter(b, "report_from"), I64)), report)
+        b.store(b.add(number, index(1)), self._counter(b, "steps"))
+        return function.name
+
+
+def _is_non_finite(b: Builder, value: Value) -> Value:
+    magnitude = b.op("math", value, function="fabs")
+    lanes = b.compare("ueq", magnitude, constant(value.type, float("inf")))
+    if lanes.type == I1:
+        return lanes
+    bits = b.cast("bitcast", lanes, IntType(lane_count(lanes.type)))
+    return b.compare("ne", bits, constant(bits.type, 0))
+
+
+def _widened(b: Builder, value: Value) -> Value:
+    """Each lane as a double or an i64."""
+    match scalar_of(value.type):
+        case FloatType(bits=bits):
+            return b.cast("fpext" if bits < 64 else "fptrunc", value, shaped_like(value.type, F64))
+        case IntType(bits=bits):
+            code = "zext" if bits == 1 else "sext" if bits < 64 else "trunc"
+        case _:
+            code = "ptrtoint"
+    return b.cast(code, value, shaped_like(value.type, I64))

@@ -1,0 +1,117 @@
+"""`ez.timing`, and the `Timing` that it returns."""
+
+import base64
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from tqdm import tqdm
+
+from enzbench.inspection.timing import sweep
+from enzbench.inspection.timing_sweep import Progress, Sweep
+
+if TYPE_CHECKING:
+    from enzbench.views.timing_plot import TimingFigure
+
+PATIENCE = 3  # Seconds before a progress bar appears.
+
+
+class Timing:
+    """Batched against scalar code, by width."""
+
+    def __init__(self, measured: Sweep) -> None:
+        self._sweep = measured
+
+    @property
+    def speedup(self) -> dict[int, float]:
+        """By width W: the time of W scalar runs, over that of one run with W lanes. Below 1 is a slowdown."""
+        return {width: self._sweep.speedup(width).median for width in self._sweep.widths}
+
+    @property
+    def seconds(self) -> dict[int, float]:
+        """By width: the time for each derivative, or for each item of a batch."""
+        return {width: self._sweep.seconds(width).median for width in self._sweep.widths}
+
+    @property
+    def utilisation(self) -> dict[int, float]:
+        """By width: the share of lanes that do useful work. The lanes of a derivative never diverge."""
+        return {width: self._sweep.utilisation.get(width, 1.0) for width in self._sweep.widths}
+
+    def plot(self) -> "TimingFigure":
+        """A new Matplotlib figure, with time and speed-up against width."""
+        from enzbench.views.timing_plot import draw  # noqa: PLC0415
+
+        return draw(self._sweep, self._title, self._machine, self._unit)
+
+    def to_html(self) -> str:
+        """The plot, as an image that even an untrusted notebook shows."""
+        image = base64.b64encode(self.plot()._repr_svg_().encode()).decode()
+        ratios = ", ".join(f"{ratio:.2f} at width {width}" for width, ratio in self.speedup.items())
+        text = escape(f"{self._title}. Speed-up: {ratios}.")
+        return f'<img alt="{text}" style="max-width: 100%" src="data:image/svg+xml;base64,{image}">'
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def __repr__(self) -> str:
+        rows = [["width", f"per {self._unit}", "speed-up", "middle half", "lanes in use"]]
+        for width in self._sweep.widths:
+            ratio = self._sweep.speedup(width)
+            spread, used = f"{ratio.low:.2f}–{ratio.high:.2f}", f"{self.utilisation[width]:.0%}"
+            rows.append([str(width), duration(self.seconds[width]), f"{ratio.median:.2f}×", spread, used])
+        shown = rows[0] if self._sweep.utilisation else rows[0][:-1]
+        table = [
+            "".join(cell.rjust(len(head) + 3) for cell, head in zip(row, shown, strict=False)) for row in rows
+        ]
+        return "\n".join([self._title, *table, self._machine])
+
+    @property
+    def _unit(self) -> str:
+        return "item" if self._sweep.kind == "batch" else "derivative"
+
+    @property
+    def _title(self) -> str:
+        mode = "" if self._sweep.kind == "batch" else f" in {self._sweep.kind} mode"
+        return f"{self._sweep.function}{mode}: batched against scalar"
+
+    @property
+    def _machine(self) -> str:
+        bits = self._sweep.vector_bits
+        return f"{self._sweep.cpu}, {bits}-bit vectors ({bits // 64} doubles)"
+
+
+def duration(seconds: float) -> str:
+    rounded = float(f"{seconds:.3g}")
+    units = {"s": 1, "ms": 1e-3, "µs": 1e-6}
+    unit, size = next(((unit, size) for unit, size in units.items() if rounded >= size), ("ns", 1e-9))
+    return f"{rounded / size:g} {unit}"
+
+
+def timing(
+    f: Callable[..., Any],
+    *args: Any,
+    widths: Iterable[int] = (1, 2, 4, 8, 16),
+    kind: str = "forward",
+    seconds: float = 2.0,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Timing:
+    """Times batched against scalar code in native loops, for about `seconds`. `args` are left as they are.
+
+    `kind` is "forward" (W tangents at once), "reverse" (W seeds at once) or "batch" (`f` itself, mapped
+    over the leading axis of `args`). The first two take `argnums`, the last `in_axes`; all take the
+    compiler's options. `progress` is called with the fraction done, in place of a progress bar.
+    """
+    with _progress_bar() as bar:
+        return Timing(sweep(f, args, widths, kind, seconds, progress or bar, **options))
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    # Plain text, because a saved widget is an error message. A notebook would paint stderr red.
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+    layout = "Timing {bar:30} {percentage:3.0f}%"
+    with tqdm(total=1.0, file=stream, delay=PATIENCE, leave=False, miniters=0, bar_format=layout) as bar:
+        yield lambda done: bar.update(max(0.0, done - bar.n))

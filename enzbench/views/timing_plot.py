@@ -1,0 +1,112 @@
+"""Draws a timing sweep with Matplotlib."""
+
+import io
+from collections.abc import Sequence
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, FuncFormatter, NullLocator
+
+from enzbench.inspection.timing_sweep import Spread, Sweep
+
+# Mid-tones on no background read well on a white page and on a dark one.
+INK, BLUE, ORANGE = "#7a7f87", "#2b83cc", "#d1701b"
+STYLE = {
+    "font.size": 10,
+    "figure.facecolor": "none",
+    "axes.facecolor": "none",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "text.parse_math": False,  # A function's name may hold a dollar sign.
+} | dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], INK)
+
+
+class TimingFigure(Figure):
+    """A figure that a notebook can show even if pyplot was never imported."""
+
+    def _repr_svg_(self) -> str:
+        text = io.StringIO()
+        with matplotlib.rc_context({"svg.fonttype": "none"}):
+            self.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+        return text.getvalue()
+
+
+def draw(sweep: Sweep, title: str, machine: str, unit: str) -> TimingFigure:
+    """`unit` names what one lane computes."""
+    with matplotlib.rc_context(STYLE):
+        figure = TimingFigure(figsize=(8.6, 3.5), layout="constrained")
+        panels = figure.subplots(1, 3 if sweep.utilisation else 2)
+        figure.suptitle(title, x=0.008, ha="left", fontsize=11, fontweight="bold")
+        figure.supxlabel(f"{machine}. Medians; bars span the middle half.", x=0.008, ha="left", fontsize=9)
+        _draw_times(panels[0], sweep, unit)
+        _draw_speedups(panels[1], sweep)
+        handles = [
+            *panels[0].get_legend_handles_labels()[0][::-1],
+            panels[1].get_legend_handles_labels()[0][0],
+        ]
+        figure.legend(handles=handles, loc="upper right", ncols=3, borderaxespad=0, columnspacing=1.2)
+        if sweep.utilisation:
+            _draw_utilisation(panels[2], sweep)
+        for axes in panels:
+            axes.set_xscale("log", base=2)
+            axes.set_xticks(sweep.widths, [str(width) for width in sweep.widths])
+            axes.set_xlim(sweep.widths[0] / 1.3, sweep.widths[-1] * 1.3)
+            axes.xaxis.set_minor_locator(NullLocator())
+            axes.set_xlabel("width")
+            axes.grid(axis="y", color=INK, alpha=0.18)
+            axes.tick_params(colors=INK, labelsize=10)  # Ticks are made when drawn, outside STYLE.
+    return figure
+
+
+def _draw_spreads(axes: Axes, widths: Sequence[int], spreads: Sequence[Spread]) -> None:
+    medians = [spread.median for spread in spreads]
+    bars = [[s.median - s.low for s in spreads], [s.high - s.median for s in spreads]]
+    axes.errorbar(widths, medians, bars, color=BLUE, marker="o", markersize=5, capsize=4, label="batched")
+
+
+def _draw_times(axes: Axes, sweep: Sweep, unit: str) -> None:
+    axes.set_title(f"Time per {unit}")
+    spreads, scalar = [sweep.seconds(width) for width in sweep.widths], sweep.seconds(1)
+    axes.axhline(scalar.median, color=ORANGE, linestyle="--", label="scalar")
+    axes.axhspan(scalar.low, scalar.high, color=ORANGE, alpha=0.15, linewidth=0)
+    _draw_spreads(axes, sweep.widths, spreads)
+    axes.set_ylim(0, 1.1 * max(spread.high for spread in [scalar, *spreads]))
+    axes.yaxis.set_major_formatter(EngFormatter("s"))
+
+
+def _draw_speedups(axes: Axes, sweep: Sweep) -> None:
+    axes.set_title("Speed-up over scalar")
+    spreads = [sweep.speedup(width) for width in sweep.widths]
+    axes.axhline(1, color=ORANGE, linestyle="--")
+    axes.plot(sweep.widths, sweep.widths, color=INK, linestyle=":", label="ideal")
+    _draw_spreads(axes, sweep.widths, spreads)
+    for width, spread in zip(sweep.widths, spreads, strict=True):
+        # Away from the ideal line.
+        above = spread.median > 1.05 * width
+        axes.annotate(
+            f"{spread.median:.1f}×" if spread.median >= 1 else f"{spread.median:.2f}×",
+            (width, spread.high if above else spread.low),
+            xytext=(0, 5 if above else -14),
+            textcoords="offset points",
+            ha="center",
+            fontsize=9,
+            color=BLUE,
+        )
+    axes.set_yscale("log", base=2)
+    highest = max(sweep.widths[-1], *(spread.high for spread in spreads))
+    axes.set_ylim(min(1, *(spread.low for spread in spreads)) / 1.7, highest * 1.5)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda ratio, _: f"{ratio:.3g}×"))
+    axes.yaxis.set_minor_locator(NullLocator())
+
+
+def _draw_utilisation(axes: Axes, sweep: Sweep) -> None:
+    axes.set_title("Lanes in use")
+    axes.plot(sweep.widths, [sweep.utilisation[width] for width in sweep.widths], color=BLUE, marker="s")
+    axes.set_ylim(0, 1.05)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{share:.0%}"))
