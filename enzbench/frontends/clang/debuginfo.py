@@ -70,6 +70,8 @@ class DebugInfo:
     def declared(self, node: Node) -> str:
         if tag(node) in _POINTERS:
             target = self.declared(self.base(node))
+            if target.endswith("]"):
+                return target.replace("[", f" ({_POINTERS[tag(node)]})[", 1)
             return target + " " * (target[-1] not in "*&") + _POINTERS[tag(node)]
         if tag(node) == "const_type" and tag(self.base(node)) not in _POINTERS:
             return f"const {self.declared(self.base(node))}"
@@ -108,7 +110,7 @@ class DebugInfo:
             return self._array(self.source_type(self.base(plain)), self._extents(plain), declared)
         members = [(name, offset, self.source_type(type)) for name, offset, type in self._members(plain)]
         shape = Record(tuple(type.shape for *_, type in members), tuple(name for name, *_ in members))
-        if declared.startswith("complex<") or plain.text("name").startswith("complex<"):
+        if plain.text("name").startswith("complex<"):
             shape = Record(shape.fields, ("real", "imag"))
         offsets = tuple(start + offset for _, start, type in members for offset in type.offsets)
         in_memory = "DIFlagTypePassByReference" in plain.fields.get("flags", "")

@@ -5,7 +5,8 @@ Front ends work on text because they must act before the optimiser, which reads 
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from enzbench.diagnostics import Source, Span
@@ -29,6 +30,9 @@ _LINKAGE = re.compile(
     r"\b(private|internal|available_externally|linkonce(_odr)?|weak(_odr)?|common|hidden|protected) "
 )
 _HOST_ATTRIBUTES = re.compile(r'"(target-cpu|target-features|tune-cpu|probe-stack)"="[^"]*" ')
+_NODE = re.compile(r"!\d+")
+_UNIT_LISTS = re.compile(r", (enums|retainedTypes|globals|imports): !\d+")
+_RECORD = re.compile(r"tag: DW_TAG_(structure|class|union)_type")
 
 
 def symbols_in(text: str) -> list[str]:
@@ -170,7 +174,10 @@ class Listing:
         )
 
     def copy(self) -> "Listing":
-        return Listing(str(self), self.sources)
+        other = Listing("", self.sources)
+        vars(other).update({name: copy(table) for name, table in vars(self).items()})
+        other.functions = {name: replace(each, body=copy(each.body)) for name, each in self.functions.items()}
+        return other
 
     def type(self, text: str) -> Type:
         return parse_type(text, self.types)
@@ -238,12 +245,24 @@ class Listing:
                 pending += self.references(name)
         return found
 
-    def keep_only(self, names: Container[str]) -> None:
+    def keep_only(self, names: Container[str], members: bool = True) -> None:
+        """Drops other symbols, and the metadata that is left over: megabytes, for a few C++ headers."""
         self.globals = {name: text for name, text in self.globals.items() if name in names}
         self.functions = {name: text for name, text in self.functions.items() if name in names}
-        for id, text in self.metadata.items():
-            if "@" in text and not all(name in names for name in symbols_in(text)):
-                self.metadata[id] = _SYMBOL.sub(lambda found: "null" if found[1] else found[0], text)
+        code = "".join([*self.globals.values(), *map(str, self.functions.values())])
+        pending = [*_NODE.findall(code), *(id for id in self.metadata if not id[1].isdigit())]
+        kept: dict[str, str] = {}
+        while pending:
+            if (id := pending.pop()) in kept or id not in self.metadata:
+                continue
+            text = _UNIT_LISTS.sub("", self.metadata[id])
+            if not members and _RECORD.search(text):
+                text = re.sub(r", elements: !\d+", "", text)
+            if not all(name in names for name in symbols_in(text)):
+                text = _SYMBOL.sub(lambda found: "null" if found[1] else found[0], text)
+            kept[id] = text
+            pending += _NODE.findall(text)
+        self.metadata = kept
 
     def node(self, id: str | None) -> Node:
         text = self.metadata.get(id or "", "").removeprefix("distinct ")

@@ -102,7 +102,7 @@ def _plain_entry(listing: Listing, symbol: str) -> tuple[str, Signature]:
 def _isolate(listing: Listing, entry: str) -> None:
     """Drops what the entry cannot reach and hides the rest, so that programs can be linked together."""
     registrations = [name for name in listing.globals if name.startswith(requests.PREFIX)]
-    listing.keep_only(listing.reachable([entry, *registrations]))
+    listing.keep_only(listing.reachable([entry, *registrations]), members=False)
     for name in listing.globals.keys() - registrations:
         if listing.initializer(name) and not listing.globals[name].startswith("private "):
             listing.set_global_linkage(name, "internal")

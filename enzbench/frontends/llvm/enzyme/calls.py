@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from enzbench.diagnostics import CompileError, SignatureError, Span, describe
+from enzbench.diagnostics import CompileError, SignatureError, describe
 from enzbench.frontends.llvm.abi import Prototype
 from enzbench.frontends.llvm.enzyme.fitting import store_result, wanted_type
 from enzbench.frontends.llvm.enzyme.grammar import TAPE, Invocation, Token, read_call
@@ -186,7 +186,7 @@ class _Site:
         """A library function, such as `sin`, is differentiated by way of a function that calls it."""
         name, function = f"{declared}.call", self.listing.functions[declared]
         if name not in self.listing.functions:
-            glue = Glue(self.listing, name, like=self.function)
+            glue = Glue(self.listing, name)
             params = [glue.param(param.type, "x", param.attributes) for param in function.params]
             result = glue.call(function.result, declared, params)
             glue.finish(glue.return_flat([result] if result else []))

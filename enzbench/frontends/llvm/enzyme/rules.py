@@ -47,10 +47,9 @@ class RuleAdapter:
         tape: list[Leaves] = []
         primal = None
         if augmented:
-            results, parts = (
-                self._call(glue, augmented, self._doubled(glue, augmented, twins, 0, True)),
-                self._parts(augmented),
-            )
+            floats = len(augmented.arguments) == 2 * len(twins)
+            results = self._call(glue, augmented, self._doubled(glue, augmented, twins, 0, floats))
+            parts = self._parts(augmented)
             tape = [results[parts.tape]] * (len(rule.arguments) % 2)
             primal = results[parts.primal] if parts.primal else None
         results = self._call(glue, rule, [*self._doubled(glue, rule, twins, len(tape), True), *tape])

@@ -1,0 +1,55 @@
+"""Generated C programs: forward mode, and reverse mode under each tape policy, against dual numbers.
+
+For a long run: python -m tests.c_family.test_generated FIRST_SEED COUNT
+"""
+
+import sys
+
+import numpy as np
+import pytest
+
+import enzbench as ez
+from enzbench.ir.options import TAPE_POLICIES
+from tests.c_family.generator import HEADER, generate
+
+PER_CELL = 6  # Starting clang takes longer than compiling one program.
+
+
+def disagreements(seeds):
+    cases = [generate(seed) for seed in seeds]
+    module = ez.compile(HEADER + "\n".join(case.text for case in cases), lang="c")
+    for case in cases:
+        for opt in (0, 2):
+            for what, got, expected in comparisons(getattr(module, case.name), case, opt):
+                if not np.allclose(got, expected, rtol=0, atol=1e-8 * max(1, np.abs(expected).max())):
+                    yield f"{case.name}, opt={opt}, {what}: got {got}, expected {expected}"
+
+
+def comparisons(f, case, opt):
+    direction = np.cos(np.arange(len(case.x)))
+    value, slope = ez.jvp(f, (case.x, case.n), (direction, None), opt=opt)
+    yield "forward", [value, slope], [case.value, case.gradient @ direction]
+    for tape in TAPE_POLICIES:
+        value, gradient = ez.value_and_grad(f, opt=opt, tape=tape)(case.x, case.n)
+        yield f"reverse with tape={tape}", [value, *gradient], [case.value, *case.gradient]
+
+
+@pytest.mark.parametrize("first", range(0, 24, PER_CELL))
+def test_every_mode_agrees_with_the_reference(first):
+    assert list(disagreements(range(first, first + PER_CELL))) == []
+
+
+def main(first, count):
+    failed = 0
+    for seed in range(first, first + count):
+        try:
+            problems = list(disagreements([seed]))
+        except Exception as error:  # One failure should not hide the next.
+            problems = [f"f{seed}: {error!r}"]
+        failed += bool(problems)
+        print(*problems[:2], f"{seed - first + 1} programs, {failed} failed", sep="\n", flush=True)
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
