@@ -1,0 +1,302 @@
+"""`Function`, and the base of the callables that transforms return."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from difflib import get_close_matches
+from operator import attrgetter
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any
+
+from enzbench.api.call import Call
+from enzbench.api.conversion import describe_value
+from enzbench.api.foreign import STATES, ForeignUnit
+from enzbench.api.locking import COMPILING, once
+from enzbench.api.parameters import Parameters
+from enzbench.api.pickling import Portable
+from enzbench.api.pipeline import Stages
+from enzbench.api.shapes import as_python, floated, is_current, key_of
+from enzbench.api.state import GlobalState
+from enzbench.diagnostics import SignatureError
+from enzbench.frontends.python import Described, Transformed, definition_of, shape_of
+from enzbench.frontends.python.custom import NO_RULES, RULES, rule_holder
+from enzbench.frontends.signature import Definition, Program, Record, Shape, Static
+from enzbench.ir.options import Options
+
+MAX_SPECIALISATIONS = 64  # Of one function; past this, the oldest is dropped.
+_DEFAULTS = Options()
+_REMEMBERED = "__enzbench_function__"
+
+
+def override(options: Options, changes: Mapping[str, Any]) -> Options:
+    names = [field.name for field in fields(Options)]
+    for name, value in changes.items():
+        if name not in names:
+            guess = "".join(f"did you mean `{close}`? " for close in get_close_matches(name, names, 1))
+            raise SignatureError(
+                f"there is no option `{name}`", hint=f"{guess}The options are {', '.join(names)}"
+            )
+        if isinstance(getattr(_DEFAULTS, name), bool) and value not in (True, False):
+            raise SignatureError(f"{name} is {value!r}", hint="choose True or False")
+    return replace(options, **changes)
+
+
+class Compiled(Described, Portable):
+    """A callable that runs native code, and that otherwise behaves like a Python function."""
+
+    __name__: str
+
+    def __init__(self, name: str, doc: str | None) -> None:
+        self.__name__ = self.__qualname__ = name
+        self.__doc__ = doc
+        self.__setstate__({})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_cache", "_entry")}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(state)
+        self._cache: dict[Any, Any] = {}
+        self._entry: Callable[..., Any] = self._general
+
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+
+    else:
+        # A method would cost a Python frame, which is more than a whole native call.
+        __call__ = property(attrgetter("_entry"))
+
+    def _general(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.apply(self.parameters.bind(args, kwargs))
+
+    @abstractmethod
+    def apply(self, values: Sequence[Any]) -> Any:
+        """The result for `values`, one for each parameter."""
+
+    @property
+    @abstractmethod
+    def parameters(self) -> Parameters: ...
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return self.parameters.signature
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"<enzbench function {self.__name__}({', '.join(self.parameters.names)})>"
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """A function of a C, C++ or IR module."""
+
+    unit: ForeignUnit
+    name: str
+
+
+class Function(Compiled):
+    """A function that runs natively. It is compiled when first called, for the types of its arguments.
+
+    `ez.compile`, `ez.jit` and `%%enzyme` make them.
+    """
+
+    def __init__(self, origin: "FunctionType | Foreign | Compiled", options: Options) -> None:
+        self.origin, self.options = origin, options
+        if isinstance(origin, Foreign):
+            span = origin.unit.definitions[origin.name].span
+            super().__init__(origin.name, f"Defined in {span}:\n\n    {span.source.line(span.line).strip()}")
+        else:
+            super().__init__(origin.__name__, origin.__doc__)
+
+    @property
+    def definition(self) -> Definition:
+        return once(self._cache, "definition", self._define)
+
+    def _define(self) -> Definition:
+        origin = self.origin
+        if isinstance(origin, Foreign):
+            return origin.unit.definitions[origin.name]
+        if isinstance(origin, Function):
+            return definition_of(Transformed("call", origin.definition))
+        return definition_of(origin)
+
+    @property
+    def description(self) -> Definition | Transformed:
+        return self.origin.description if isinstance(self.origin, Compiled) else self.definition
+
+    @property
+    def parameters(self) -> Parameters:
+        return once(self._cache, "parameters", self._parameters)
+
+    def _parameters(self) -> Parameters:
+        if isinstance(self.origin, Compiled):
+            return self.origin.parameters
+        span = self.definition.span
+        if isinstance(self.origin, Foreign):
+            stages = self.stages()
+            return Parameters.declared(self.__name__, span, stages.arguments, stages.result)
+        return Parameters(self.__name__, span, inspect.signature(self.origin, follow_wrapped=False))
+
+    def remember(self, key: Hashable, build: Callable[[], Any]) -> Any:
+        """Something made from this function, kept for as long as the function is."""
+        return once(self._cache, key, build)
+
+    def with_options(self, changes: Mapping[str, Any]) -> "Function":
+        options = override(self.options, changes) if changes else self.options
+        if options is self.options or options == self.options:
+            return self
+        return once(self._cache, options, lambda: Function(self.origin, options))
+
+    def apply(self, values: Sequence[Any]) -> Any:
+        return self.call(values).run()
+
+    def call(self, values: Sequence[Any], floats: Mapping[int, Any] | None = None) -> Call:
+        """Compiles for `values` if need be, and converts them.
+
+        `floats` has the arguments to be differentiated, in which integers become floats. Each maps to
+        True, or for a tuple perhaps to a tuple with None for the items that stay as they are.
+        """
+        floats = floats or {}
+        if isinstance(self.origin, Foreign):
+            if floats and (ruled := self.differentiable) is not self:
+                return ruled.call(values, floats)
+            return Call(self.stages(), values, floats)
+        if (foreign := self._foreign_core()) is not None:
+            return Call(self.stages([*map(as_python, foreign.default_shapes(), values)]), values)
+        try:
+            shapes = [shape_of(value) for value in values]
+        except SignatureError as error:
+            raise SignatureError(error.message, self.parameters.span, error.hint) from None
+        for number, wanted in floats.items():
+            shapes[number] = floated(shapes[number], values[number], wanted)
+        return Call(self.stages(shapes), values)
+
+    @property
+    def differentiable(self) -> "Function":
+        """Itself, unless it is a C function with a rule in Python: a Python caller is what applies that."""
+        if isinstance(self.origin, Foreign) and rule_holder(self.definition)[RULES] is not NO_RULES:
+            return once(self._cache, "ruled", lambda: Function(self, self.options))
+        return self
+
+    @property
+    def declares_types(self) -> bool:
+        """Whether the source, and not the call, decides the types of the arguments."""
+        return isinstance(self.origin, Foreign) or self._foreign_core() is not None
+
+    def _foreign_core(self) -> Definition | None:
+        """The C, C++ or IR function at the bottom of a stack of transforms."""
+        if not isinstance(self.origin, Compiled):
+            return None
+        core = _innermost(self.description)
+        return core if core.python is None else None
+
+    def stages(self, shapes: Sequence[Shape] | None = None) -> Stages:
+        """The program for arguments of these shapes, by default the declared or guessed ones."""
+        if isinstance(self.origin, Foreign):
+            return once(self._cache, "stages", lambda: self._lower(self.definition.default_shapes()))
+        if shapes is None:
+            gathered = self.definition.default_shapes()
+            if self._foreign_core() is not None:
+                gathered = tuple(as_python(shape, [0.0]) for shape in gathered)
+        else:
+            gathered = self.parameters.gather(shapes)
+        compiled: dict[Hashable, Stages] = once(self._cache, "specialisations", dict)
+        key = tuple(map(key_of, gathered))
+        stages = compiled.get(key)
+        if stages is not None and all(map(is_current, stages.captures)):
+            return stages
+        with COMPILING:
+            if compiled.get(key) is stages or key not in compiled:
+                compiled[key] = self._lower(gathered)
+                if len(compiled) > MAX_SPECIALISATIONS:
+                    del compiled[next(iter(compiled))]
+            return compiled[key]
+
+    def _lower(self, shapes: Sequence[Shape]) -> Stages:
+        program = self.definition.lower(shapes, self.options)
+        arguments: Sequence[Any] = program.signature.arguments
+        if not isinstance(self.origin, Foreign):
+            arguments = self.parameters.spread(arguments)
+        states = self._states(program, shapes)
+        return Stages(self.__name__, self.definition.span, program, arguments, self.options, states)
+
+    def _states(self, program: Program, shapes: Sequence[Shape]) -> dict[GlobalState, list[str]]:
+        """The C modules that `program` may draw on, each with the LLVM text of its functions."""
+        if isinstance(self.origin, Foreign):
+            return {self.origin.unit.state: [program.llvm]}
+        shapes = [*shapes, *(capture.shape for capture in program.signature.captures)]
+        known = [self, *(value for value in _static_values(shapes) if isinstance(value, Described))]
+        states: dict[GlobalState, list[str]] = {}
+        for core in (_innermost(function.description) for function in known):
+            if core.python is None and core in STATES:
+                text = core.lower(core.default_shapes(), self.options).llvm
+                states.setdefault(STATES[core], []).append(text)
+        return states
+
+
+class Transform(Compiled):
+    """What a transform returns. A subclass gives its `kind`, and `apply`."""
+
+    def __init__(self, kind: str, function: Function, doc: str, **details: Any) -> None:
+        """`details` are the fields of a `Transformed` besides its kind and its function."""
+        self.kind, self.function, self.details = kind, function, details
+        super().__init__(f"{kind}_{function.__name__}", "\n\n".join(filter(None, [doc, function.__doc__])))
+
+    @property
+    def description(self) -> Transformed:
+        return Transformed(self.kind, self.function.description, **self.details)
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.function.parameters
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return self.parameters.signature.replace(return_annotation=inspect.Signature.empty)
+
+    def as_function(self) -> Function:
+        """The transform as compiled code, which can be transformed in turn."""
+        return once(self._cache, "function", lambda: Function(self, self.function.options))
+
+
+class _Remembered:
+    """Sits in a plain function's dictionary, so that its compiled code lives exactly as long as it does."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, ()
+
+
+def as_function(f: Any, options: Mapping[str, Any] | None = None) -> Function:
+    """The `Function` for anything that a transform accepts, with `options` overriding its own."""
+    if isinstance(f, Transform):
+        f = f.as_function()
+    elif isinstance(f, FunctionType):
+        known = vars(f).get(_REMEMBERED)
+        # `functools.wraps` copies the dictionary to another function.
+        if not isinstance(known, _Remembered) or known.function.origin is not f:
+            known = vars(f)[_REMEMBERED] = _Remembered(Function(f, _DEFAULTS))
+        f = known.function
+    if not isinstance(f, Function):
+        raise SignatureError(
+            f"expected a function, but got {describe_value(f)}", hint="define one with `def`"
+        )
+    return f.with_options(options or {})
+
+
+def _innermost(description: Definition | Transformed) -> Definition:
+    return _innermost(description.inner) if isinstance(description, Transformed) else description
+
+
+def _static_values(shapes: Sequence[Shape]) -> Iterator[object]:
+    for shape in shapes:
+        if isinstance(shape, Static):
+            yield shape.value
+        elif isinstance(shape, Record):
+            yield from _static_values(shape.fields)

@@ -1,0 +1,153 @@
+"""The one way from a front end's program to native code. Each stage runs when it is first needed."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from enzbench.analysis.memory import analyse_memory
+from enzbench.analysis.request import Request
+from enzbench.api.locking import COMPILING, once
+from enzbench.api.parts import parts_of
+from enzbench.api.state import GlobalState
+from enzbench.backend.entry import Entry, link_entries
+from enzbench.diagnostics import CompileError, EnzymeWarning, Span
+from enzbench.frontends.signature import Argument, Program, Static
+from enzbench.ir.core import Module
+from enzbench.ir.options import Options
+from enzbench.ir.references import reachable
+from enzbench.normalize import load
+from enzbench.transforms.checks import add_checks
+from enzbench.transforms.derivative import Derivative
+from enzbench.transforms.differentiate import differentiate
+from enzbench.transforms.markers import Lowered, lower_markers
+
+
+class Stages:
+    """One function, for one choice of argument shapes and options, at every stage of its compilation."""
+
+    def __init__(
+        self,
+        name: str,
+        span: Span,
+        program: Program,
+        arguments: Sequence[Argument],
+        options: Options,
+        states: Mapping[GlobalState, Sequence[str]],
+    ) -> None:
+        """`states` has the C modules that the program draws on, with the LLVM text taken from each."""
+        self.name, self.span, self.program, self.options = name, span, program, options
+        self.arguments = tuple(arguments)  # As the caller counts them: `*args` is spread out.
+        self.result = program.signature.result
+        self.captures = program.signature.captures
+        self.passed = [capture for capture in self.captures if not isinstance(capture.shape, Static)]
+        # The arguments, then the captured variables that are passed like them.
+        self.inputs = (*self.arguments, *(Argument(capture.name, capture.shape) for capture in self.passed))
+        self.input_parts = parts_of(self.inputs)
+        self.parts = {
+            part.position: part for parts in self.input_parts for part in parts if part.shape.leaves
+        }
+        self.result_parts = parts_of([self.result])[0]
+        self._states = states
+        self._cache: dict[Any, Any] = {}
+
+    @property
+    def entry(self) -> str:
+        return self.program.entry
+
+    @property
+    def normalized(self) -> Module:
+        """Optimised by LLVM and structured."""
+        program, opt = self.program, self.options.opt
+        return once(
+            self._cache,
+            "normalized",
+            lambda: load(program.llvm, roots=[self.entry], sources=program.sources, opt=opt),
+        )
+
+    @property
+    def lowered(self) -> Lowered:
+        """With its checks, and with the derivatives that the program itself asks for."""
+        return once(self._cache, "lowered", self._lower)
+
+    @property
+    def module(self) -> Module:
+        return self.lowered.module
+
+    @property
+    def written(self) -> frozenset[int]:
+        """The pointer parameters whose memory the primal may write."""
+        return once(self._cache, "written", lambda: analyse_memory(self.module, self.entry).written)
+
+    @property
+    def primal(self) -> Entry:
+        return once(self._cache, "primal", lambda: self.link(self.module, self.entry)[0])
+
+    def derivative(self, request: Request) -> Derivative:
+        return once(self._cache, request, lambda: differentiate(self.module, request))
+
+    def entries(self, derivative: Derivative) -> list[Entry]:
+        """The native code of one of `derivative`'s: its entry, after the augmented primal if it has one."""
+        names = filter(None, [derivative.augmented, derivative.entry])
+        return once(self._cache, id(derivative), lambda: self.link(derivative.module, *names))
+
+    def link(self, module: Module, *functions: str) -> list[Entry]:
+        """Compiles functions of any module that was made from this one. Nothing is cached."""
+        with COMPILING:
+            owners = self._owners(module, functions)
+            bound = {name: state.storage[name] for name, state in owners.items() if name in state.storage}
+            fresh = [name for name in owners if name not in bound]
+            entries = link_entries(
+                module,
+                functions,
+                frees_heap=not self._states,
+                fastmath=self.options.fastmath,
+                exports=fresh,
+                bind={name: storage.address for name, storage in bound.items()},
+            )
+            library = entries[0].library
+            for name in fresh:
+                owners[name].adopt(module.globals[name], library[name], library)
+            return entries
+
+    def _lower(self) -> Lowered:
+        module = self.normalized
+        if self.options.checks:
+            module = add_checks(module, entry=self.entry, bounds_checked=self.program.bounds_checked)
+        lowered = lower_markers(module, self.options)
+        warn(lowered.warnings)
+        return lowered
+
+    def _owners(self, module: Module, roots: Sequence[str]) -> dict[str, GlobalState]:
+        """The C module of each mutable global that is in use. Shadows that the engine added have none."""
+        mutable = [
+            name
+            for name, variable in self.normalized.globals.items()
+            if not variable.constant and variable.initializer is not None
+        ]
+        owners = {}
+        for name in reachable(module, roots).intersection(mutable) if mutable else ():
+            heads = (f"\n@{name} = ", f'\n@"{name}" = ')
+            states = [
+                state
+                for state, texts in self._states.items()
+                if any(head in text for head in heads for text in texts)
+            ]
+            if len(states) > 1:
+                raise CompileError(
+                    f"`{self.name}` uses two modules that both have a global called `{name}`",
+                    self.span,
+                    hint="rename one of the two",
+                )
+            if states:
+                owners[name] = states[0]
+        return owners
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Issues warnings in the name of the nearest caller outside enzbench."""
+    for message in messages:
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("enzbench."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, EnzymeWarning, stacklevel=level)

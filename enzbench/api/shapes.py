@@ -1,0 +1,84 @@
+"""Which shapes a Python function is compiled for, and whether a compiled program still fits its globals."""
+
+from collections.abc import Hashable
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from enzbench.api.aliasing import overlaps_itself
+from enzbench.diagnostics import SignatureError
+from enzbench.frontends.python import shape_of
+from enzbench.frontends.signature import Array, Capture, Pointer, Record, Scalar, Shape, Static
+
+_FLOAT = np.dtype(np.float64)
+_MISSING = object()
+
+
+def floated(shape: Shape, value: Any, wanted: Any = True) -> Shape:
+    """`shape` with floats for its integers, so that it can be differentiated.
+
+    For a tuple, `wanted` may be a tuple too, with None for each item to leave alone.
+    """
+    match shape:
+        case _ if wanted is None:
+            return shape
+        case Scalar(dtype) if dtype.kind != "f":
+            return Scalar(_FLOAT)
+        case Array(dtype, ndim) if dtype.kind != "f":
+            return Array(_FLOAT, ndim)
+        case Array(dtype, ndim, False) if overlaps_itself(value):
+            return Array(dtype, ndim)  # Each element needs a derivative of its own.
+        case Record(fields, names):
+            each = (
+                wanted
+                if isinstance(wanted, tuple | list) and len(wanted) == len(fields)
+                else [True] * len(fields)
+            )
+            return Record(tuple(map(floated, fields, value, each)), names)
+    return shape
+
+
+def as_python(declared: Shape, value: Any) -> Shape:
+    """The shape in which Python code takes `value`, to hand it on to a C parameter."""
+    match declared:
+        case Pointer(element) if value is not None:
+            shape = shape_of(value)
+            if not isinstance(shape, Array):
+                return shape
+            plain = element is not None and element.kind in "biuf"
+            return Array(element if element is not None and plain else shape.dtype, shape.ndim)
+        case Pointer():
+            return Static(None)
+        case Record(fields, names) if isinstance(value, tuple | list) and len(value) == len(fields):
+            return Record(tuple(map(as_python, fields, value)), names)
+    return declared
+
+
+def key_of(shape: Shape) -> Hashable:
+    """Equal for shapes that one program serves. Static values need not be hashable."""
+    match shape:
+        case Static(value):
+            return (type(value), value if isinstance(value, str | MethodType) else id(value))
+        case Record(fields, names):
+            return (names, *map(key_of, fields))
+    return shape
+
+
+def value_of(capture: Capture) -> Any:
+    if isinstance(capture.holder, dict):
+        return capture.holder.get(capture.name, _MISSING)
+    try:
+        return capture.holder.cell_contents
+    except ValueError:
+        return _MISSING
+
+
+def is_current(capture: Capture) -> bool:
+    value = value_of(capture)
+    if isinstance(capture.shape, Static):
+        return value is capture.shape.value
+    try:
+        return key_of(shape_of(value)) == key_of(capture.shape)
+    except SignatureError:
+        return False  # The front end will say why, at the line that uses it.

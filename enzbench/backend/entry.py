@@ -1,0 +1,178 @@
+"""Calls any function of a module from Python, under the guard.
+
+Every function is reached through a *thunk*, `void thunk(ptr frame)`. A frame is a row of 8-byte slots:
+the parameters, then room for the results. So one native caller, in `entry.ll`, serves all signatures.
+"""
+
+import ctypes
+import struct
+import time
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any, Self
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from enzbench.backend import jit, runtime
+from enzbench.ir.builder import Builder, index
+from enzbench.ir.core import Function, Module, Origin, Region, Value
+from enzbench.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type
+
+# A number, or for a pointer either an address or an array (whose extent the bounds checks then know).
+Operand = Any
+
+_SLOTS: dict[Type, str] = {
+    I1: "?7x",
+    I8: "b7x",
+    I16: "h6x",
+    I32: "i4x",
+    I64: "q",
+    F32: "f4x",
+    F64: "d",
+    PTR: "Q",
+}
+_DATA_OFFSET = 16  # Of the data pointer in NumPy's array object.
+
+
+def address_of(array: np.ndarray[Any, Any]) -> int:
+    """As `array.ctypes.data`, in a fifth of the time."""
+    return ctypes.c_uint64.from_address(id(array) + _DATA_OFFSET).value
+
+
+def thunk_name(function: str) -> str:
+    return f"{function}.thunk"
+
+
+def with_thunks(module: Module, functions: Sequence[str]) -> Module:
+    module = module.copy()
+    for name in functions:
+        module.functions[thunk_name(name)] = _thunk(module.functions[name])
+    return module
+
+
+def _thunk(function: Function) -> Function:
+    frame = Value(PTR, "frame")
+    b = Builder(Region([frame]), Origin(function.span))
+
+    def slot(number: int) -> Value:
+        return b.gep(frame, index(number), I64)
+
+    arguments = [b.load(slot(k), param.type, param.name) for k, param in enumerate(function.params)]
+    for k, result in enumerate(b.call(function.name, arguments, function.result_types), len(arguments)):
+        b.store(b.cast("zext", result, I8) if result.type == I1 else result, slot(k))
+    return Function(thunk_name(function.name), b.region, function.span)
+
+
+class Run:
+    """A finished call. All that it allocated, a tape or a returned array, lives until it is closed."""
+
+    def __init__(self, record: int, results: tuple[Any, ...], frees_heap: bool) -> None:
+        self._record, self._frees_heap = record, frees_heap
+        self._end = runtime.end  # Still at hand while the interpreter shuts down.
+        self.results = results
+
+    @property
+    def tape_bytes(self) -> int:
+        """The most that the tape held at once."""
+        return runtime.tape_peak(self._record)
+
+    def close(self) -> None:
+        record, self._record = self._record, 0
+        if record:
+            self._end(record, self._frees_heap)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    __del__ = close
+
+
+class Entry:
+    """One function of a linked library, taking and returning flat values."""
+
+    def __init__(self, library: jit.Library, function: Function, frees_heap: bool) -> None:
+        self.library = library
+        self.thunk: int = library[thunk_name(function.name)]
+        self.frees_heap = frees_heap  # Python code has no `free`, so what it leaves behind is garbage.
+        self.params = [param.type for param in function.params]
+        self.results = function.result_types
+        self._pointers = [k for k, type in enumerate(self.params) if type == PTR]
+        self._params = struct.Struct("=" + "".join(_SLOTS[type] for type in self.params))
+        self._results = struct.Struct("=" + "".join(_SLOTS[type] for type in self.results))
+        self._frame = ctypes.c_uint64 * (len(self.params) + len(self.results))
+
+    def __call__(self, *operands: Operand) -> tuple[Any, ...]:
+        with self.run(operands) as run:
+            return run.results
+
+    def run(self, operands: Sequence[Operand]) -> Run:
+        frame, extents = self._pack(operands)
+        record = _guarded(self.thunk, frame, extents)
+        return Run(record, self._results.unpack_from(frame, self._params.size), self.frees_heap)
+
+    def seconds(self, operands: Sequence[Operand], count: int, restored: Sequence[Operand] = ()) -> float:
+        """The time of `count` calls in a native loop. Each finds the `restored` arrays as they are now."""
+        frame, extents = self._pack(operands)
+        spans = [_extent(array) for array in restored]
+        saved = [ctypes.create_string_buffer(ctypes.string_at(start, size)) for start, size in spans]
+        loop = [self.thunk, ctypes.addressof(frame), count, len(spans)]
+        for (start, size), contents in zip(spans, saved, strict=True):
+            loop += [start, ctypes.addressof(contents), size]
+        body, data = native_entries()["enzbench_repeat"], (ctypes.c_uint64 * len(loop))(*loop)
+        started = time.perf_counter()
+        with Run(_guarded(body, data, extents), (), self.frees_heap):
+            return time.perf_counter() - started
+
+    def _pack(self, operands: Sequence[Operand]) -> tuple[ctypes.Array[ctypes.c_uint64], list[int]]:
+        values, extents = list(operands), list[int]()
+        for k in self._pointers:
+            if isinstance(array := values[k], np.ndarray):
+                values[k] = address = address_of(array)
+                extents += (address, array.nbytes) if array.flags.c_contiguous else _extent(array)
+        frame = self._frame()
+        self._params.pack_into(frame, 0, *values)
+        return frame, extents
+
+
+def link_entries(
+    module: Module,
+    functions: Sequence[str],
+    *,
+    frees_heap: bool = True,
+    fastmath: bool = False,
+    exports: Sequence[str] = (),
+    bind: Mapping[str, int] | None = None,
+) -> list[Entry]:
+    """Compiles `functions` into one library. `exports` and `bind` are the JIT's."""
+    names = [*map(thunk_name, functions), *exports]
+    library = jit.link(with_thunks(module, functions), names, roots=names, fastmath=fastmath, bind=bind or {})
+    return [Entry(library, module.functions[name], frees_heap) for name in functions]
+
+
+@cache
+def native_entries() -> jit.Library:
+    text = files("enzbench.backend").joinpath("entry.ll").read_text(encoding="utf-8")
+    return jit.link(text, ["enzbench_call", "enzbench_repeat"])
+
+
+@cache
+def _caller() -> Any:
+    pointer = ctypes.c_void_p
+    # PYFUNCTYPE keeps the GIL, as the guard expects, and raises the exception that a failure sets.
+    prototype = ctypes.PYFUNCTYPE(pointer, pointer, pointer, ctypes.c_char_p, ctypes.c_int64, ctypes.c_bool)
+    return prototype(native_entries()["enzbench_call"])
+
+
+def _guarded(body: int, data: object, extents: list[int]) -> int:
+    record: int = _caller()(body, data, struct.pack(f"{len(extents)}Q", *extents), len(extents) // 2, True)
+    return record
+
+
+def _extent(array: np.ndarray[Any, Any]) -> tuple[int, int]:
+    low, high = byte_bounds(array)
+    return low, high - low
