@@ -20,6 +20,12 @@ _OPTIMISING = [
     ("enable-load-in-loop-pre", "false", "true"),  # A carried x[i + 1] needs tape; loading it again does not.
     ("disable-loop-idiom-all", "true", "false"),  # A loop says what type it copies; a memcpy does not.
     ("disable-lftr", "true", "false"),  # Keeps `i < n` as the user wrote it, and so the loop's count.
+    # Jump threading merges the guards of unrelated loops, which tangles the program's structure.
+    ("jump-threading-threshold", "0", "6"),
+    ("jump-threading-phi-threshold", "0", "76"),
+    ("jump-threading-implication-search-threshold", "0", "3"),
+    ("max-jump-threading-live-blocks", "0", "24"),
+    ("simplifycfg-max-small-block-size", "0", "10"),
 ]
 _OPTIONS_LOCK = threading.RLock()
 _PARSE_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)")
@@ -46,8 +52,8 @@ def _machine() -> Any:
 
 
 @contextmanager
-def parsed(text: str, sources: Mapping[str, Source]) -> Iterator[Any]:
-    """A verified llvmlite module, in a context of its own that ends with the `with` block."""
+def parsed(text: str, sources: Mapping[str, Source], *libraries: str) -> Iterator[Any]:
+    """A verified llvmlite module with `libraries` linked in. It ends with the `with` block."""
     with llvm.create_context() as context:
         try:
             with _options(_PARSING):
@@ -59,6 +65,8 @@ def parsed(text: str, sources: Mapping[str, Source]) -> Iterator[Any]:
                 module.verify()
             except RuntimeError as error:
                 raise _invalid(str(error), str(module), sources) from None
+            for library in libraries:
+                module.link_in(llvm.parse_assembly(library, context))
             yield module
 
 
@@ -88,14 +96,14 @@ def optimise(text: str, roots: Collection[str], sources: Mapping[str, Source], o
     with parsed(text, sources) as module:
         module.triple, module.data_layout = _machine().triple, str(_machine().target_data)
         _internalise(module, roots)
-        _run(module, "global_dead_code_eliminate", "lower_invoke")
+        run_passes(module, "global_dead_code_eliminate", "lower_invoke")
         shielded = shield(str(module))
     with parsed(shielded, sources) as module:
         if opt:
             with _options(_OPTIMISING):
                 _run_pipeline(module, opt)
         else:
-            _run(module, "always_inliner", "sroa", "global_dead_code_eliminate")
+            run_passes(module, "always_inliner", "sroa", "global_dead_code_eliminate")
         return unshield(str(module))
 
 
@@ -127,7 +135,8 @@ def _pass_builder(opt: int) -> Iterator[Any]:
             yield builder
 
 
-def _run(module: Any, *passes: str) -> None:
+def run_passes(module: Any, *passes: str) -> None:
+    """Runs single passes, named as in llvmlite: "sroa" for `add_sroa_pass`."""
     with _pass_builder(0) as builder, llvm.create_new_module_pass_manager() as manager:
         for name in passes:
             getattr(manager, f"add_{name}_pass")()

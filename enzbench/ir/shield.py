@@ -12,7 +12,8 @@ PREFIX = "enzbench.shield."
 _PURE = "speculatable memory(none) nounwind willreturn nosync nofree"
 _KINKED = "fabs|sqrt|pow|powi|copysign|hypot|fdim|fmax|fmin|(?:max|min)(?:num|imum|imumnum)"
 _KINKED_DECLARATION = re.compile(
-    rf"^(declare [^@\n]*)@((?:llvm\.(?:vector\.reduce\.f)?(?:{_KINKED}|max|min)\.\w[\w.]*)|(?:{_KINKED})[fl]?)(\(.*\)).*",
+    r"^(declare [^@\n]*)"
+    rf"@((?:llvm\.(?:vector\.reduce\.f)?(?:{_KINKED}|max|min)\.\w[\w.]*)|(?:{_KINKED})[fl]?)(\(.*\)).*",
     re.MULTILINE,
 )
 _FLAGS = r"(?:(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )"

@@ -67,9 +67,9 @@ class Counter:
         whole = self._split(self.facts.form(value, signed))
         if whole and (not whole.step or bits == 64 or (signed and whole.exact)):
             return whole
-        if not signed and (as_signed := self._split(self.facts.form(value))) and as_signed.exact:
-            if as_signed.step > 0 and self.facts.proves(as_signed.first):
-                return as_signed
+        rising = None if signed else self._split(self.facts.form(value))
+        if rising and rising.exact and rising.step > 0 and self.facts.proves(rising.first):
+            return rising
         modular = self._split(self.facts.form(value, modulo=bits), bits)
         return modular and _Side(
             self._narrowed(modular.first, value, signed), wrapped(modular.step, bits), False
@@ -114,7 +114,7 @@ class Counter:
             pass
         elif bits < 64:
             last = bound.first + overshoot * (1 if upward else -1)
-            if not self.facts.fits(last, bits, signed):
+            if overshoot and not self.facts.fits(last, bits, signed):
                 return None
         elif not self.facts.proves(low - overshoot * (not upward)):
             if overshoot:

@@ -42,7 +42,7 @@ class Flow:
         return len(self.entrances[block]) == 1 and self._escape[block] >= self._depth[block]
 
     def loop_origin(self, header: Block) -> Origin:
-        """The earliest line among the jumps that start an iteration, which is that of the `for` or `while`."""
+        """The earliest line among the jumps that start an iteration: that of the `for` or `while`."""
         origins = [block.origin for block in (header, *self._latches[header])]
         return min(origins, key=lambda origin: origin.span.line if origin.span else 0)
 

@@ -159,13 +159,48 @@ class Facts:
         ordered = (a, b) if self.proves(a - b) else (b, a) if self.proves(b - a) else None
         return ordered and ordered[code == "smin"]
 
-    def bounds(self, form: Linear) -> tuple[int, int]:
+    def bounds(self, form: Linear, depth: int = 2) -> tuple[int, int]:
         least = most = form.offset
         for atom, factor in form.terms.items():
-            low, high = self.ranges.get(atom) or _natural_range(atom)
+            low, high = self.range(atom, depth)
             least += factor * (low if factor > 0 else high)
             most += factor * (high if factor > 0 else low)
         return least, most
+
+    def range(self, atom: Atom, depth: int = 2) -> tuple[int, int]:
+        """What the facts, the atom's type and the operation that makes it allow."""
+        low, high = self.ranges.get(atom) or limits(bits_of(atom.value), atom.signed)
+        op = atom.value.op
+        if atom.value.type == PTR:
+            return max(low, 0), high
+        if op and depth and len(op.operands) == 2 and (found := self._result_range(op, depth - 1)):
+            least, most = limits(bits_of(atom.value), atom.signed)
+            if least <= found[0] and found[1] <= most:
+                return max(low, found[0]), min(high, found[1])
+        return low, high
+
+    def _result_range(self, op: Op, depth: int) -> tuple[int, int] | None:
+        code, largest = op.attrs.get("function", op.code), limits(bits_of(op.results[0]), True)[1]
+        if code not in ("and", "urem", "lshr", "ashr", "udiv", "sdiv", "mul", "smax", "smin"):
+            return None
+        (a, b), (c, d) = (self.bounds(self.form(value, depth=3), depth) for value in op.operands)
+        if code in ("smax", "smin"):
+            return (max(a, c), max(b, d)) if code == "smax" else (min(a, c), min(b, d))
+        if code == "mul":
+            products = [a * c, a * d, b * c, b * d]
+            if op.operands[0] is op.operands[1] and "nsw" in op.attrs.get("flags", ()):
+                nonzero = any(self.form(op.operands[0]) - 1 == fact for fact in self.unsigned)
+                return max(a, -b, int(nonzero)) ** 2, min(max(products), largest)
+            exact = "nsw" in op.attrs.get("flags", ())
+            return min(products), min(max(products), largest) if exact else max(products)
+        if c != d or c <= 0:
+            return None
+        if code in ("and", "urem"):
+            return 0, d
+        divisor = 1 << min(d, 64) if code in ("lshr", "ashr") else d
+        if a < 0 and code in ("lshr", "udiv"):
+            return (0, largest) if divisor > 1 else None
+        return a // divisor, (b // divisor if b >= 0 else 0)
 
     def least(self, form: Linear) -> int:
         return self.bounds(form)[0]
@@ -185,7 +220,7 @@ class Facts:
         if len(fact.terms) != 1:
             return replace(self, nonnegative=(*self.nonnegative[-MOST_FACTS:], fact))
         ((atom, factor),) = fact.terms.items()
-        low, high = self.ranges.get(atom) or _natural_range(atom)
+        low, high = self.range(atom)
         narrowed = (max(low, -fact.offset), high) if factor > 0 else (low, min(high, fact.offset))
         return replace(self, ranges=self.ranges | {atom: narrowed})
 
@@ -232,22 +267,6 @@ def _conjuncts(op: Op, truth: bool) -> list[Value]:
     if op.code == "select" and number_in(op.operands[2 if truth else 1]) == (not truth):
         return [op.operands[0], op.operands[1 if truth else 2]]
     return []
-
-
-def _natural_range(atom: Atom) -> tuple[int, int]:
-    """What an atom's type and its last operation allow."""
-    low, high = limits(bits_of(atom.value), atom.signed)
-    op = atom.value.op
-    if atom.value.type == PTR:
-        return 0, high
-    right = number_in(op.operands[1]) if op and len(op.operands) == 2 else None
-    if op is None or not isinstance(right, int) or right < 0:
-        return low, high
-    if op.code in ("and", "urem"):
-        return 0, right
-    if op.code in ("lshr", "udiv") and right > (op.code == "udiv"):
-        return 0, limits(bits_of(atom.value), True)[1]
-    return (right, high) if op.attrs.get("function") == "smax" else (low, high)
 
 
 def materialise(builder: Builder, form: Linear, name: str = "", flags: tuple[str, ...] = ()) -> Value:

@@ -67,6 +67,7 @@ class _Loops:
         return True
 
     def loop(self, op: Op, builder: Builder, facts: Facts) -> None:
+        _count_two_trips(op)
         invariants = Invariants(op, builder)
         inductions = find_inductions(op, facts, invariants)
         count = (
@@ -146,6 +147,23 @@ class _Loops:
                     inner.attrs.pop("flags", None)  # They may have rested on the guard.
             builder.region.ops += moved
             _merge_zero_trip_results(side, other, [inner for inner in moved if inner.code == "for"])
+
+
+def _count_two_trips(op: Op) -> None:
+    """LLVM shrinks the counter of `for (i = 0; i < 2; i++)` to a flag. This gives the loop one again."""
+    again = op.body.yields[0]
+    flag = negation_of(again) or again
+    for column in op.carried:
+        first, second = number_in(column.initial), number_in(column.next)
+        if column.param is flag and (first, second) == ((1, 0) if flag is again else (0, 1)):
+            counter, top = Value(I64, "iv"), Builder(Region(), op.origin)
+            redefine(top, flag, top.compare("eq" if first else "ne", counter, index(0)))
+            counting = Carried(index(0), counter, top.add(counter, index(1)), Value(I64))
+            op.set_carried(
+                [counting, *(c._replace(param=twin(flag)) if c.param is flag else c for c in op.carried)]
+            )
+            op.body.yields[0] = top.compare("slt", counter, index(1))
+            op.body.ops[:0] = top.region.ops
 
 
 def _at_least(builder: Builder, value: Value, least: int) -> Value:

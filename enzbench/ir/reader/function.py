@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from enzbench.diagnostics import CompileError, Span
 from enzbench.ir.builder import Builder
@@ -173,13 +172,15 @@ class BodyReader:
             value = self._values.get(name)
             if type(value) is Value and not value.variable:
                 value.variable = self._debug.variable(variable)
+                if value.op and value.op.code == "alloca" and not value.op.origin.span:
+                    value.op.origin = self._debug.origin(variable)
         for value in self._values.values():
             if type(value) is Value and not value.name:
                 value.name = value.variable
 
     def _fill_origins(self, blocks: list[Block]) -> None:
         """The optimiser forgets the line of what it moves. That takes the line of a user, or a neighbour."""
-        following = replace(_UNKNOWN, span=self._function.span)
+        following = Origin(self._function.span)
         for block in reversed(blocks):
             if not block.origin.span:
                 block.origin = next((op.origin for op in reversed(block.ops) if op.origin.span), following)

@@ -128,7 +128,9 @@ def _gep(builder: Builder, code: str, cursor: Cursor) -> Value:
 def _access(cursor: Cursor, words: list[str], type: Type) -> dict[str, Any]:
     """An alignment above the element's is dropped: a shadow or a NumPy array need not have it."""
     rest = cursor.tokens[cursor.position :]
-    attrs: dict[str, Any] = {"ordering": word for word in reversed(rest) if word in _ORDERINGS}
+    attrs: dict[str, Any] = {}
+    if ordering := next((word for word in rest if word in _ORDERINGS), None):
+        attrs["ordering"] = ordering
     if "volatile" in words:
         attrs["volatile"] = True
     if "align" in rest and (align := int(rest[rest.index("align") + 1])) < scalar_of(type).align:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from enzbench.ir import libm, opcodes
 from enzbench.ir.core import Op, Value
-from enzbench.ir.types import F64, FloatType, Type, VectorType, is_float, scalar_of
+from enzbench.ir.types import F32, F64, FloatType, Type, VectorType, is_float, scalar_of
 from enzbench.ir.writer.spelling import identifier, result_type, suffix
 from enzbench.ir.writer.text import FunctionText
 
 FASTMATH = ("reassoc", "nsz", "arcp", "contract", "afn")
+VECTOR_MATH = "enzbench.math."  # The back end defines these, for functions that have no intrinsic.
 _PURE = "memory(none) nounwind willreturn"
 _RUNTIME_MATH = frozenset({"digamma", "polygamma"})
 _OVERLOADED_ON_RESULT_TOO = frozenset({"fptosi.sat", "fptoui.sat", "scmp", "ucmp"})
@@ -65,22 +66,30 @@ def write_intrinsic(out: FunctionText, op: Op) -> None:
 
 
 def write_math(out: FunctionText, op: Op) -> None:
-    function, first = op.attrs["function"], op.results[0]
+    function, types = op.attrs["function"], [result.type for result in op.results]
     # `llvm.powi` takes one exponent for all lanes.
     whole = function in libm.INTRINSICS and not (
         function == "powi" and isinstance(op.operands[1].type, VectorType)
     )
-    if whole or not isinstance(first.type, VectorType):
-        out.define_all(op.results, _math(out, op, op.operands, [result.type for result in op.results]))
-        return
-    vector, element = "poison", first.type.element
-    for lane in range(first.type.count):
-        text = _math(out, op, [out.lane(value, lane) for value in op.operands], [element])
-        text = f"insertelement {first.type} {vector}, {out.typed(out.temporary(element, function, text))}"
-        if lane < first.type.count - 1:
-            vector = out.operand(out.temporary(first.type, "lanes", f"{text}, i32 {lane}"))
+    if whole or not isinstance(types[0], VectorType):
+        out.define_all(op.results, _math(out, op, op.operands, types))
+    elif all(value.type == types[0] for value in op.operands) and types[0].element in (F32, F64):
+        name = f"{VECTOR_MATH}{function}.{suffix(types[0])}"
+        out.define(op.result, call(out, name, op.operands, types, attributes=_PURE))
+    else:
+        _write_lanes(out, op, types[0])
+
+
+def _write_lanes(out: FunctionText, op: Op, type: VectorType) -> None:
+    vector = "poison"
+    for lane in range(type.count):
+        text = _math(out, op, [out.lane(value, lane) for value in op.operands], [type.element])
+        scalar = out.temporary(type.element, op.attrs["function"], text)
+        text = f"insertelement {type} {vector}, {out.typed(scalar)}, i32 {lane}"
+        if lane < type.count - 1:
+            vector = out.operand(out.temporary(type, "lanes", text))
         else:
-            out.define(first, f"{text}, i32 {lane}")
+            out.define(op.result, text)
 
 
 def _math(out: FunctionText, op: Op, operands: Sequence[Value], types: Sequence[Type]) -> str:

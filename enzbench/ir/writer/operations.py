@@ -34,6 +34,11 @@ def _writes(*codes: str) -> Callable[[Writer], Writer]:
 
 @_writes("unreachable")
 def _unreachable(out: FunctionText, op: Op) -> None:
+    """If the program gets here after all, it traps and is reported, and does not run on at random."""
+    before = out.lines[-1].op
+    callee = out.shared.module.declarations.get(before.attrs.get("callee", "")) if before else None
+    if not (callee and "noreturn" in callee.attrs):
+        out.emit(call(out, "llvm.trap", [], []))
     out.terminate("unreachable")
 
 
