@@ -1,6 +1,5 @@
 """C and C++, through clang."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from enzbench.frontends.clang.debuginfo import DebugInfo
 from enzbench.frontends.clang.driver import run_clang
 from enzbench.frontends.clang.naming import public_names, source_name
 from enzbench.frontends.llvm.abi import Prototype
-from enzbench.frontends.llvm.listing import Listing
+from enzbench.frontends.llvm.listing import Listing, debug_file_name
 from enzbench.frontends.llvm.unit import Unit, clean_text, make_unit
 from enzbench.frontends.signature import Signature
 
@@ -27,8 +26,7 @@ def compile_c(source: Source) -> Unit:
 
 
 def _translate(source: Source) -> Listing:
-    # Programs from several cells may be linked, and their lines are told apart by this name.
-    file = f"cell-{hashlib.sha256(ascii((source, source.text)).encode()).hexdigest()[:8]}.{source.lang}"
+    file = debug_file_name(source)
     text = spelling.with_annotations(source.text)
     listing = Listing(run_clang(text, source, file), {file: source})
     # Clang leaves out what is unused. Asking for everything is slow, so it is only done if some is missing.

@@ -114,17 +114,11 @@ class _Wrapper:
         glue = self.glue
         start = glue.load(PTR, header)
         if not vector.by_value:
-            same = glue.value(
-                "i1", f"icmp eq {self._distance(start, glue.load(PTR, header, 8))}, {bytes.value}"
-            )
-            kept, resized = glue.label("kept"), glue.label("resized")
-            glue.do(f"br {same}, label {kept}, label {resized}")
-            glue.start(resized)
-            message = f"`{passed.name}` was resized, but the array that stands for it cannot be"
-            hint = "pass an array of the final length, or return the vector"
-            glue.fail(Site.at(glue.listing.span(self.function.suffix), "ValueError", message, hint))
-            glue.do("unreachable")
-            glue.start(kept)
+            final = self._distance(start, glue.load(PTR, header, PTR.size))
+            with glue.when(glue.value("i1", f"icmp ne {final}, {bytes.value}")):
+                message = f"`{passed.name}` was resized, but the array that stands for it cannot be"
+                hint = "pass an array of the final length, or return the vector"
+                glue.fail(Site.at(glue.listing.span(self.function.suffix), "ValueError", message, hint))
             self._memcpy(data, start, bytes)
         glue.call("void", "free", [start])
 

@@ -66,7 +66,8 @@ def _zig() -> str:
     if package is None or package.origin is None:
         raise CompileError(
             "C and C++ need clang, which is not installed",
-            hint=f'install enzbench with its `c` extra, or run: {sys.executable} -m pip install "ziglang>=0.17.1,<0.18"',
+            hint="install enzbench with its `c` extra, or run: "
+            f'{sys.executable} -m pip install "ziglang>=0.17.1,<0.18"',
         )
     return str(Path(package.origin).with_name("zig"))
 

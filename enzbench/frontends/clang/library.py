@@ -4,11 +4,10 @@ import re
 from functools import cache
 from pathlib import Path
 
-import llvmlite.binding as llvm
-
 from enzbench.diagnostics import Source
 from enzbench.frontends.clang.driver import run_clang
 from enzbench.frontends.llvm.listing import FunctionText, Listing
+from enzbench.ir.llvm import parsed
 
 # A header's function is inlined if that adds no more lines than this. Most of libc++ is far smaller.
 SMALL_FUNCTION = 400
@@ -35,9 +34,7 @@ def with_support(listing: Listing) -> Listing:
     ]
     if not parts:
         return listing
-    with llvm.create_context() as context, llvm.parse_assembly(str(listing), context) as module:
-        for part in parts:
-            module.link_in(llvm.parse_assembly(part, context))
+    with parsed(str(listing), listing.sources, *parts) as module:
         return Listing(str(module), listing.sources)
 
 

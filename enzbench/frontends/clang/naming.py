@@ -28,7 +28,7 @@ def public_names(listing: Listing) -> dict[str, str]:
         if span and (candidate := _candidate(listing, symbol, listing.attached(function.suffix))):
             candidates[candidate.name].append(candidate)
             places[symbol] = span.line
-    names = {}
+    names: dict[str, str] = {}
     for name, rivals in candidates.items():
         best = max(rivals, key=lambda rival: (rival.symbol == name, rival.doubles))
         names |= {rival.symbol: name if rival is best else rival.long_name for rival in rivals}

@@ -1,6 +1,8 @@
 """Writes the small functions that adapt one calling convention to another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 from enzbench.frontends.llvm.listing import FunctionText, Listing
 from enzbench.frontends.llvm.syntax import Operand, spelled
@@ -26,6 +28,7 @@ class Glue:
         """With `like`, it stands at that function's line. Without, it is inlined and takes its caller's."""
         self.listing = listing
         self.name = listing.unused_name(name)
+        listing.declare(f"void @{spelled(self.name)}()")  # Holds the name until the body is complete.
         self.params: list[Operand] = []
         self._lines: list[str] = []
         self._slots: list[str] = []
@@ -67,6 +70,16 @@ class Glue:
     def start(self, label: str) -> None:
         self._lines.append(f"{label[1:]}:")
 
+    @contextmanager
+    def when(self, condition: Operand, then_go_to: str | None = None) -> Iterator[None]:
+        """What is written inside runs if the condition holds. It then jumps, or else must not end."""
+        then, otherwise = self.label("then"), self.label("otherwise")
+        self.do(f"br {condition}, label {then}, label {otherwise}")
+        self.start(then)
+        yield
+        self.do(f"br label {then_go_to}" if then_go_to else "unreachable")
+        self.start(otherwise)
+
     def slot(self, size: int, name: str = "slot") -> Operand:
         """Stack memory, rounded up so that whole registers fit."""
         slot = Operand("ptr", self._fresh(name))
@@ -103,7 +116,8 @@ class Glue:
     def call(
         self, type: str, callee: str, operands: Sequence[Operand], convention: str = "", attributes: str = ""
     ) -> Operand | None:
-        text = f"call {convention}{type} @{spelled(callee)}({', '.join(map(str, operands))}) {attributes}".rstrip()
+        arguments = ", ".join(map(str, operands))
+        text = f"call {convention}{type} @{spelled(callee)}({arguments}) {attributes}".rstrip()
         if type == "void":
             self.do(text)
             return None
@@ -114,6 +128,14 @@ class Glue:
         if result is None or len(types) == 1:
             return [result] if result else []
         return [self.value(type, f"extractvalue {result}, {at}") for at, type in enumerate(types)]
+
+    def forward_to(self, function: FunctionText, callee: str = "") -> str:
+        """Finishes as a function that only calls another, with the signature of `function`."""
+        operands = [
+            replace(each, value=self.param(each.type, "x", each.attributes).value) for each in function.params
+        ]
+        result = self.call(function.result, callee or function.name, operands)
+        return self.finish(self.return_flat([result] if result else []))
 
     def fail(self, site: Site) -> None:
         self.listing.declare(f"void @{RAISE.name}(ptr, i64, i64) noreturn")

@@ -11,7 +11,9 @@ from enzbench.frontends.llvm.syntax import NAME, Call, Operand, split, unspelled
 from enzbench.frontends.signature import Pointer, Record, Scalar, Shape
 from enzbench.ir.types import F32, F64, I1, PTR, ArrayType, IntType, StructType, Type, VectorType, leaves
 
-_DTYPES = {F32: "f4", F64: "f8", I1: "?", **{IntType(8 * size): f"i{size}" for size in (1, 2, 4, 8)}}
+_DTYPES: dict[Type, str] = {F32: "f4", F64: "f8", I1: "?"}
+_DTYPES |= {IntType(8 * size): f"i{size}" for size in (1, 2, 4, 8)}
+_CARRIERS = frozenset({"getelementptr", "bitcast", "phi", "select", "insertelement", "shufflevector"})
 _LOCAL = re.compile(rf"%{NAME}")
 _INSTRUCTION = re.compile(rf"\s*(?:(%{NAME}) = )?(\w+) (?:(?:atomic|volatile|inbounds|nuw|nusw) )*(.*)")
 
@@ -108,19 +110,16 @@ def _scalars(listing: Listing, text: str) -> set[Type]:
 
 def _derived(function: FunctionText, pointer: str) -> set[str]:
     """The values computed from `pointer`, also by way of a local variable."""
-    derived, variables, known = {pointer}, set(), 0
+    derived, known = {pointer}, 0
+    variables: set[str] = set()
     instructions = [found for line in function.body or () if (found := _INSTRUCTION.match(line))]
     while known < len(derived) + len(variables):
         known = len(derived) + len(variables)
         for result, opcode, operands in (found.groups() for found in instructions):
             used = _LOCAL.findall(operands)
+            sources = variables if opcode == "load" else derived if opcode in _CARRIERS else set()
             if opcode == "store" and len(used) == 2 and used[0] in derived:
                 variables.add(used[1])
-            elif opcode == "load" and not variables.isdisjoint(used):
-                derived.add(result)
-            elif opcode in _CARRIERS and not derived.isdisjoint(used):
+            elif not sources.isdisjoint(used):
                 derived.add(result)
     return derived
-
-
-_CARRIERS = frozenset({"getelementptr", "bitcast", "phi", "select", "insertelement", "shufflevector"})

@@ -3,6 +3,7 @@
 Front ends work on text because they must act before the optimiser, which reads nothing else.
 """
 
+import hashlib
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from copy import copy
@@ -33,6 +34,11 @@ _HOST_ATTRIBUTES = re.compile(r'"(target-cpu|target-features|tune-cpu|probe-stac
 _NODE = re.compile(r"!\d+")
 _UNIT_LISTS = re.compile(r", (enums|retainedTypes|globals|imports): !\d+")
 _RECORD = re.compile(r"tag: DW_TAG_(structure|class|union)_type")
+
+
+def debug_file_name(source: Source) -> str:
+    """Programs from several cells may be linked, and their lines are told apart by this name."""
+    return f"cell-{hashlib.sha256(ascii((source, source.text)).encode()).hexdigest()[:8]}.{source.lang}"
 
 
 def symbols_in(text: str) -> list[str]:

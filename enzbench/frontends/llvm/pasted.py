@@ -3,28 +3,28 @@
 LLVM forgets where it read an instruction, so the locations are written into the text before it does.
 """
 
-import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from enzbench.diagnostics import CompileError, Source, Span
-from enzbench.frontends.llvm.listing import Listing
+from enzbench.frontends.llvm.listing import Listing, debug_file_name
 from enzbench.ir.llvm import parsed
 
 MAX_NESTING = 200  # Brackets. LLVM's parser recurses on them.
 
 _TOKEN = re.compile(r';[^\n]*|[%@!$c]?"[^"]*":?|[%@!#$]?[-\w$.+]+:?|\S')
-_STRING_OR_COMMENT = r'"[^"]*"|;[^\n]*'
-_WITHOUT_RESULT = frozenset(
-    "ret br switch indirectbr invoke callbr resume unreachable store fence call tail musttail notail "
-    "cleanupret catchret".split()
+_WITHOUT_RESULT = re.compile(
+    r"(cleanup|catch)?ret|(indirect|call)?br|switch|invoke|resume|unreachable|store|fence|call|(must|no)?tail"
 )
 # What described the original source or the original machine. Nothing that is removed holds a line break.
 _OBSOLETE = re.compile(
-    r"^[ \t]*(?:#dbg_\w+\(|(?:tail )?call void @llvm\.dbg\.|declare void @llvm\.dbg\.|!llvm\.(?:dbg\.cu|module\.flags) =).*"
-    r"|^[ \t]*target (?:triple|datalayout) =.*|^![0-9]+ = (?=(?:distinct )?!DI)(?P<node>.*)"
-    r"|,?[ \t]*!(?:dbg|llvm\.loop|DIAssignID|heapallocsite) ![0-9]+|(?P<kept>" + _STRING_OR_COMMENT + ")",
+    r"^[ \t]*(?:#dbg_\w+\(|(?:tail call|call|declare) void @llvm\.dbg\.).*"
+    r"|^[ \t]*(?:!llvm\.(?:dbg\.cu|module\.flags)|target (?:triple|datalayout)) *=.*"
+    r"|^![0-9]+ = (?P<node>(?:distinct )?!DI.*)"
+    r"|,?[ \t]?!(?:dbg|llvm\.loop|DIAssignID|heapallocsite) ![0-9]+"
+    r'|(?P<kept>"[^"]*"|;[^\n]*)',
     re.MULTILINE,
 )
 _SUPPORTED_TARGETS = (
@@ -46,7 +46,7 @@ def read_pasted(source: Source) -> Listing:
     text = _OBSOLETE.sub(_blanked, source.text)
     tokens = list(_tokens(source, text))
     _check(source, text, tokens)
-    file = f"cell-{hashlib.sha256(ascii((source, source.text)).encode()).hexdigest()[:8]}.ll"
+    file = debug_file_name(source)
     with parsed(_with_locations(text, tokens, file), {file: source}) as module:
         listing = Listing(str(module), {file: source})
     for function in listing.functions.values():
@@ -98,6 +98,10 @@ def _check(source: Source, text: str, tokens: list[_Token]) -> None:
             raise CompileError(
                 f"brackets are nested more than {MAX_NESTING} deep", at, "name the inner types"
             )
+        if token.text == "!enzyme_inactive" and token.depth:
+            at = Span(source, token.line, token.column)
+            hint = "pass its value through `__enzyme_ignore_derivatives`"
+            raise CompileError("`!enzyme_inactive` on an instruction is not supported", at, hint)
         if token.text == "asm":
             at = Span(source, token.line, token.column)
             raise CompileError("inline assembly is not supported", at, "write it as IR instructions")
@@ -124,8 +128,8 @@ def _with_locations(text: str, tokens: list[_Token], file: str) -> str:
         name = next(token.text[1:].strip('"') for token in header if token.text.startswith("@"))
         scope = first + len(nodes)
         nodes.append(
-            f'distinct !DISubprogram(name: "{name}", file: !{first}, line: {header[0].line}, type: !{first + 2}, '
-            f"spFlags: DISPFlagDefinition, unit: !{first + 1})"
+            f'distinct !DISubprogram(name: "{name}", file: !{first}, line: {header[0].line}, '
+            f"type: !{first + 2}, spFlags: DISPFlagDefinition, unit: !{first + 1})"
         )
         insertions.append((header[-1].end, f" !dbg !{scope}"))
         for start, last in _instructions(body):
@@ -147,7 +151,7 @@ def _definitions(tokens: list[_Token]) -> Iterator[tuple[list[_Token], list[_Tok
     """The tokens of each function's header and body. Its body is the first brace after its name."""
     outer = [(at, token.text) for at, token in enumerate(tokens) if token.depth == 0]
     start, named = None, False
-    for (at, text), (following, _) in zip(outer, outer[1:], strict=False):
+    for (at, text), (following, _) in pairwise(outer):
         if text == "define":
             start, named = at, False
         named |= text.startswith("@")
@@ -165,7 +169,7 @@ def _instructions(body: list[_Token]) -> Iterator[tuple[_Token, _Token]]:
         previous, following = body[at - 1].text, body[at + 1].text if at + 1 < len(body) else ""
         continues = at > 0 and (previous == "=" or (token.text == "call" and previous.endswith("tail")))
         begins = (token.text[0] == "%" and following == "=") or (
-            token.text in _WITHOUT_RESULT and not continues
+            bool(_WITHOUT_RESULT.fullmatch(token.text)) and not continues
         )
         if begins or token.text.endswith(":") or token.text == "uselistorder":
             if start:

@@ -23,11 +23,14 @@ def record_and_replay(module: Module, derivative: Derivative, at: Span | None) -
     """Edits the module's tables, and gives the names of the two halves."""
     inside = reachable(module, [derivative.entry])
     rules = {
-        name for rule in module.rules.values() for name in (rule.forward, rule.partials) if name in inside
+        name
+        for rule in module.rules.values()
+        for name in (rule.forward, rule.partials)
+        if name and name in inside
     }
     primal = derivative.primal.functions[derivative.request.function]
     if PTR in primal.result_types or any(
-        p.type == PTR for name in rules for p in module.functions[str(name)].params
+        p.type == PTR for name in rules for p in module.functions[name].params
     ):
         raise NoDerivativeError(
             "`__enzyme_fwdsplit` cannot return a pointer, or use a custom rule that takes one",
@@ -46,9 +49,7 @@ def record_and_replay(module: Module, derivative: Derivative, at: Span | None) -
 class _Half:
     """The record is a linked list. A last parameter points to the place of the link to its next node."""
 
-    def __init__(
-        self, module: Module, generated: Sequence[str], rules: set[str | None], recording: bool
-    ) -> None:
+    def __init__(self, module: Module, generated: Sequence[str], rules: set[str], recording: bool) -> None:
         self.rules, self.recording = rules, recording
         self.names = {
             name: module.unused_name(f"{name}.{'record' if recording else 'replay'}") for name in generated

@@ -116,8 +116,8 @@ class _Reader:
     def _error(self, message: str, hint: str = "") -> SignatureError:
         rule = {
             Sweep.BATCH: "each argument needs one value per lane, or `enzyme_scalar` before it",
-            Sweep.FORWARD: "each float or pointer is followed by its tangent, or has `enzyme_const` before it",
-        }.get(self.call.sweep, "each pointer is followed by its shadow, or has `enzyme_const` before it")
+            Sweep.FORWARD: "each float or pointer needs a tangent after it, or `enzyme_const` before it",
+        }.get(self.call.sweep, "each pointer needs a shadow after it, or `enzyme_const` before it")
         return SignatureError(message, self.at, hint or f"the function is `{self.call.prototype}`; {rule}")
 
     def _take_settings(self) -> None:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-
-import llvmlite.binding as llvm
+from functools import cached_property
 
 from enzbench.frontends.llvm.listing import FunctionText, Listing
 from enzbench.frontends.llvm.syntax import NAME, Call, Operand, split, unspelled
+from enzbench.ir.llvm import parsed, run_passes
 
 MAX_WRAPPERS = 8  # How many calls deep a marker or a function can be handed down.
 
@@ -24,8 +24,12 @@ class Tracer:
 
     def __init__(self, listing: Listing, function: FunctionText) -> None:
         self.listing = listing
-        found = (re.match(rf"\s*(%{NAME}) = (.*)", line) for line in function.body or ())
-        self._definitions = {each[1]: each[2] for each in found if each}
+        self._function = function
+
+    @cached_property
+    def _definitions(self) -> dict[str, str]:
+        found = (re.match(rf"\s*(%{NAME}) = (.*)", line) for line in self._function.body or ())
+        return {each[1]: each[2] for each in found if each}
 
     def origins(self, operand: Operand, seen: frozenset[str] = frozenset()) -> Iterator[Operand]:
         """The values that `operand` can be, looking through casts, selects and phis."""
@@ -126,12 +130,6 @@ def _can_inline(listing: Listing, call: Call) -> bool:
 
 def _simplified(listing: Listing) -> Listing:
     """Neither pass draws conclusions from comparisons, so neither can change a derivative."""
-    module = llvm.parse_assembly(str(listing), llvm.create_context())
-    llvm.initialize_native_target()
-    machine = llvm.Target.from_default_triple().create_target_machine()
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options())
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_always_inliner_pass()
-    passes.add_sroa_pass()
-    passes.run(module, builder)
-    return Listing(str(module), listing.sources)
+    with parsed(str(listing), listing.sources) as module:
+        run_passes(module, "always_inliner", "sroa")
+        return Listing(str(module), listing.sources)

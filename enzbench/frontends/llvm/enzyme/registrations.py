@@ -91,13 +91,8 @@ def _shield(listing: Listing, symbol: str, imitated: str | None = None) -> str:
         names = {symbol: glue.name, **dict.fromkeys(_intrinsics_for(symbol), glue.name)}
         for other in listing.functions.values():
             other.body = other.body and [renamed(line, names) for line in other.body]
-        params = [
-            replace(param, value=glue.param(param.type, "x", param.attributes).value)
-            for param in function.params
-        ]
         callee = _declare_libm(listing, imitated, function) if imitated else symbol
-        result = glue.call(function.result, callee, params)
-        function = listing.functions[glue.finish(glue.return_flat([result] if result else []))]
+        function = listing.functions[glue.forward_to(function, callee)]
     function.set_linkage("weak")
     kept = re.sub(r"\b(alwaysinline|inlinehint|noinline)\b", "", listing.attributes_of(function))
     listing.set_attributes(function, f"noinline {kept}")
