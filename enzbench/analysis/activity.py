@@ -8,6 +8,7 @@ output. It is *active* if it is both. Each is one breadth-first search of the fl
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from enzbench.analysis.flows import Flow, Node, flows_of, transparent_functions
 from enzbench.analysis.kinds import Kinds
@@ -52,6 +53,14 @@ class Activity:
         if isinstance(node, Value) and node.type == PTR:
             return any(map(self.is_active, self.memory.pointees(node)))
         return node in self.varied and node in self.useful
+
+    @cached_property
+    def active_ops(self) -> frozenset[Op]:
+        """The operations through which a derivative flows."""
+        smooth = (flow for flow in self.flows if not flow.blocked)
+        return frozenset(
+            flow.op for flow in smooth if self.is_active(flow.source) and self.is_active(flow.target)
+        )
 
     def why_constant(self, node: Node) -> Reason:
         if node in self.varied:

@@ -52,6 +52,10 @@ class Layout(NamedTuple):
     period: int
     fields: list[Field]
 
+    def only(self, kind: Kind) -> "Layout":
+        """The fields that may be of this kind. Bytes of no known kind count as floats."""
+        return Layout(self.period, [field for field in self.fields if (field.kind or Kind.REAL) & kind])
+
 
 class Kinds:
     def __init__(self, memory: Memory, elements: Sequence[Type | None] = ()) -> None:

@@ -221,6 +221,13 @@ class _Solver:
         for function in memory.functions:
             for op in function.body.walk():
                 self._collect(op)
+        # A pointer left in a global by an earlier call may also lead to any other global.
+        variables = {
+            t: ANYWHERE for t in memory.globals.values() if not memory.module.globals[t.name].constant
+        }
+        for holder in variables:
+            for targets in memory.contents[holder].values():
+                targets.update(variables if memory.outside in targets else {})
 
     def _collect(self, op: Op) -> None:
         memory = self.memory

@@ -1,6 +1,6 @@
 """Builds new IR. Every operation gets the builder's current origin."""
 
-from collections.abc import Callable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -183,19 +183,33 @@ class Builder:
             region.yields = list(body(*region.params))
         return self.structured("while", initial, [region]).results
 
-    def raise_if(self, condition: Value, module: Module, site: Site, *details: Value) -> None:
-        """Appends a guard. `details` are up to two i64 values for the site's message."""
+    def raise_(self, module: Module, site: Site, *details: Value) -> None:
+        """Appends the call that fails. `details` are up to two i64 values for the site's message."""
         text = site.encode()
         name = module.unused_name(f"site{len(module.globals)}")
         type = ArrayType(I8, len(text))
         module.globals[name] = Global(name, type, Constant(type, value=text), constant=True, align=1)
         module.declarations[RAISE.name] = RAISE
+        self.call(RAISE.name, [Symbol(PTR, name), *details, index(0), index(0)][:3], [])
+
+    def raise_if(self, condition: Value, module: Module, site: Site, *details: Value) -> None:
+        """Appends a guard."""
 
         def fail() -> None:
-            self.call(RAISE.name, [Symbol(PTR, name), *details, index(0), index(0)][:3], [])
+            self.raise_(module, site, *details)
             self.emit("unreachable", [])
 
         self.if_(condition, fail)
+
+
+def replace_uses(region: Region, renaming: Mapping[Value, Value]) -> None:
+    """Edits `region` in place."""
+    if renaming:
+        region.yields = [renaming.get(value, value) for value in region.yields]
+        for op in region.ops:
+            op.operands = [renaming.get(value, value) for value in op.operands]
+            for inner in op.regions:
+                replace_uses(inner, renaming)
 
 
 def copy_region(region: Region, renaming: Renaming, origin: Origin | None = None) -> Region:

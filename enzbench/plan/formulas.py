@@ -1,0 +1,69 @@
+"""Trip counts and tape sizes in the user's own names."""
+
+from collections.abc import Sequence
+
+from enzbench.analysis.affine import polynomial
+from enzbench.analysis.nesting import Nesting
+from enzbench.ir.builder import number_in
+from enzbench.ir.core import Op, Value
+from enzbench.rules.table import rule_name
+
+_DEPTH = 4
+
+
+def formula(value: Value, depth: int = _DEPTH) -> str:
+    return polynomial(value).show(lambda unknown: _atom(unknown, depth))
+
+
+def _atom(value: Value, depth: int) -> str:
+    op = value.op
+    if value.variable or op is None or depth == 0 or op.regions:
+        return value.variable or value.name or "?"
+    name, operands = rule_name(op), [formula(operand, depth - 1) for operand in op.operands]
+    last = number_in(op.operands[-1]) if op.operands else None
+    if name in {"zext", "trunc", "freeze", "fptosi"} or (name in {"smax", "umax"} and last in {0, 1}):
+        return _factor(operands[0])
+    if name in {"smax", "umax", "smin", "umin"}:
+        return f"{name[1:]}({', '.join(operands)})"
+    if name in {"udiv", "sdiv"}:
+        return f"⌊{_factor(operands[0])}/{_factor(operands[1])}⌋"
+    if name in {"lshr", "ashr"} and last is not None:
+        return f"⌊{_factor(operands[0])}/{1 << int(last)}⌋"
+    if name in {"add", "sub", "mul"}:
+        return f"({operands[0]} {dict(add='+', sub='-', mul='·')[name]} {operands[1]})"
+    return value.name or "?"
+
+
+def _factor(text: str) -> str:
+    depth = 0
+    for character in text:
+        depth += (character in "(⌊") - (character in ")⌋")
+        if character == " " and depth == 0:
+            return f"({text})"
+    return text
+
+
+def count_of(loop: Op) -> str:
+    if loop.code == "for":
+        return formula(loop.operands[0])
+    return f"trips(line {loop.origin.span.line})" if loop.origin.span else "trips"
+
+
+def total(loops: Sequence[Op], nesting: Nesting, each: int = 1) -> str:
+    """`each` times the number of iterations of the innermost of `loops`, which go from the outermost in."""
+    factors = []
+    for k, loop in enumerate(loops):
+        if any(_varies_with(inner, loop, loops[k + 1 :], nesting) for inner in loops[k + 1 :]):
+            counter = loop.body.params[0]
+            factors.append(f"Σ[{counter.variable or counter.name} < {count_of(loop)}]")
+        else:
+            factors.append(_factor(count_of(loop)) if each > 1 or len(loops) > 1 else count_of(loop))
+    return "·".join([str(each)] * (each > 1 or not factors) + factors).replace("]·", "] ")
+
+
+def _varies_with(inner: Op, loop: Op, between: Sequence[Op], nesting: Nesting) -> bool:
+    if inner.code == "while":
+        return True
+    counters = {other.body.params[0] for other in between}
+    unknowns = polynomial(inner.operands[0]).unknowns
+    return any(value not in counters and nesting.is_inside(value, loop) for value in unknowns)

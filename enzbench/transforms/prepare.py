@@ -1,0 +1,151 @@
+"""Rewrites a program into the few forms that differentiation knows, without changing what it does."""
+
+from dataclasses import replace
+
+from enzbench.analysis.nesting import is_literal
+from enzbench.analysis.plumbing import reachable
+from enzbench.analysis.request import Mode, Request
+from enzbench.ir.builder import Builder, constant, copy_region, number_in, twin
+from enzbench.ir.core import Constant, CustomRule, Function, Module, Op, Origin, Region, Value
+from enzbench.ir.opcodes import DIVISIONS, LOOPS, PURE
+from enzbench.ir.types import I1, FloatType, IntType, is_float
+from enzbench.normalize import scalarise
+from enzbench.transforms.shadow.lanes import SUM_FLAGS
+
+_FLOAT_UPDATES = {"fmax": "fmax", "fmin": "fmin", "fmaximum": "maximum", "fminimum": "minimum"}
+
+
+def prepare(module: Module, request: Request) -> Module:
+    """A module of its own, with fresh copies of the functions that the request reaches."""
+    module = scalarise(module).copy()
+    module.rules = {name: rule for name, rule in module.rules.items() if _serves(rule, request.mode)}
+    for function in reachable(module, request.function):
+        module.functions[function.name] = copy = replace(function, body=copy_region(function.body, {}))
+        _simplify_operations(copy.body)
+        hoist_invariant_indices(copy.body)
+    for function in reachable(module, request.function):
+        if function.name in module.inactive or function.name in module.rules:
+            _give_private_callees(module, function)
+    return module
+
+
+def with_wrapped_entry(module: Module, request: Request) -> tuple[Module, Request]:
+    """A rule applies at calls, so an entry that has one is differentiated through a caller."""
+    if request.function not in module.rules:
+        return module, request
+    module, entry = module.copy(), module.functions[request.function]
+    body = Region([twin(param) for param in entry.params])
+    body.yields = Builder(body, Origin(entry.span)).call(entry.name, body.params, entry.result_types)
+    name = module.unused_name(f"{entry.name}.call")
+    module.functions[name] = Function(name, body, entry.span, source_name=entry.source_name or entry.name)
+    return module, replace(request, function=name)
+
+
+def _serves(rule: CustomRule, mode: Mode) -> bool:
+    return bool(rule.partials or (rule.forward if mode is Mode.FORWARD else rule.reverse))
+
+
+def _give_private_callees(module: Module, root: Function) -> None:
+    """The analyses merge all calls of a function, which must not mix hidden code with differentiated code."""
+    callees = [f for f in reachable(module, root.name)[1:] if f.name not in module.rules]
+    names = {callee.name: module.unused_name(f"{callee.name}.in.{root.name}") for callee in callees}
+    for callee in callees:
+        body = copy_region(callee.body, {})
+        module.functions[names[callee.name]] = replace(callee, name=names[callee.name], body=body)
+    if root.name in module.inactive:
+        module.inactive.update(names.values())
+    for name in [root.name, *names.values()]:
+        for op in module.functions[name].body.walk():
+            if op.attrs.get("callee") in names:
+                op.attrs["callee"] = names[op.attrs["callee"]]
+
+
+def _simplify_operations(region: Region) -> None:
+    ops, region.ops = region.ops, []
+    for op in ops:
+        for inner in op.regions:
+            _simplify_operations(inner)
+            inner.yields = list(map(_defined, inner.yields))
+        op.operands = list(map(_defined, op.operands))
+        # Neither promise need hold for the places and the order in which generated code repeats an access.
+        op.attrs.pop("scopes", None)
+        if op.code != "malloc" and op.attrs.get("align", 0) > 4:
+            del op.attrs["align"]
+        b = Builder(region, op.origin)
+        if op.code == "realloc":
+            _expand_realloc(b, op)
+        elif op.code == "accumulate":
+            _expand_accumulate(b, op)
+        elif op.code == "atomicrmw" and op.attrs["operation"] in _FLOAT_UPDATES:
+            _expand_update(b, op)
+        else:
+            region.ops.append(op)
+
+
+def _defined(value: Value) -> Value:
+    """An undefined float is harmless where it is not used, but would poison a partial derivative."""
+    is_undefined = isinstance(value, Constant) and value.value is None
+    return constant(value.type, 0) if is_undefined and is_float(value.type) else value
+
+
+def _expand_realloc(b: Builder, op: Op) -> None:
+    old, size = op.operands
+    kept = b.op("intrinsic", b.op("block_size", old, type=size.type), size, function="umin")
+    b.region.ops.append(Op("malloc", [size], op.results, op.origin))
+    b.emit("memcpy", [op.result, old, kept])
+    b.emit("free", [old])
+
+
+def _expand_accumulate(b: Builder, op: Op) -> None:
+    amount, pointer = op.operands
+    if op.attrs.get("atomic"):
+        b.op("atomicrmw", pointer, amount, operation="fadd", ordering="monotonic")
+    else:
+        b.store(b.op("fadd", b.load(pointer, amount.type), amount, flags=SUM_FLAGS), pointer)
+
+
+def _expand_update(b: Builder, op: Op) -> None:
+    """An atomic maximum or minimum becomes the compare-and-swap loop that it stands for."""
+    pointer, value = op.operands
+    assert isinstance(value.type, FloatType)
+    bits, ordering = IntType(value.type.bits), op.attrs.get("ordering", "monotonic")
+
+    def attempt(expected: Value) -> list[Value]:
+        old = b.cast("bitcast", expected, value.type)
+        new = b.op("math", old, value, function=_FLOAT_UPDATES[op.attrs["operation"]])
+        operands = [pointer, expected, b.cast("bitcast", new, bits)]
+        found, succeeded = b.emit("cmpxchg", operands, [bits, I1], ordering=ordering).results
+        return [b.op("xor", succeeded, constant(I1, 1)), found]
+
+    (found,) = b.while_([b.load(pointer, bits, ordering="monotonic")], attempt)
+    b.region.ops.append(Op("bitcast", [found], op.results, op.origin))
+
+
+def hoist_invariant_indices(body: Region) -> None:
+    """Moves integer arithmetic out of the loops that it does not depend on.
+
+    The tape of a loop nest is one array only if every count is known before the nest begins.
+    """
+    depth: dict[Value, int] = {}
+
+    def visit(region: Region, outer: list[tuple[Region, bool]], is_loop: bool) -> None:
+        path = [*outer, (region, is_loop)]
+        depth.update(dict.fromkeys(region.params, len(outer)))
+        ops, region.ops = region.ops, []
+        for op in ops:
+            for inner in op.regions:
+                visit(inner, path, op.code in LOOPS)
+            level = len(outer)
+            if _can_move(op):
+                needed = max((depth[value] for value in op.operands if not is_literal(value)), default=0)
+                level = next((k - 1 for k in range(needed + 1, len(path)) if path[k][1]), level)
+            path[level][0].ops.append(op)
+            depth.update(dict.fromkeys(op.results, level))
+
+    visit(body, [], False)
+
+
+def _can_move(op: Op) -> bool:
+    if op.code not in PURE or any(is_float(value.type) for value in [*op.operands, *op.results]):
+        return False
+    return op.code not in DIVISIONS or (number_in(op.operands[1]) or 0) > 0

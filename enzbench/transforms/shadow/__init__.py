@@ -1,0 +1,1 @@
+"""What forward and reverse mode share: shadows of values and of memory, at any width."""

@@ -1,0 +1,1 @@
+"""Optimisations of generated code that need facts which LLVM does not have."""
