@@ -1,0 +1,188 @@
+"""Batches a function and everything that it calls."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from enzbench.analysis.uniformity import Layout, Uniformity, analyse_uniformity
+from enzbench.ir import opcodes
+from enzbench.ir.builder import Builder, index
+from enzbench.ir.core import Function, Module, Op, Origin, Region, Symbol, Value
+from enzbench.ir.prune import prune
+from enzbench.ir.types import I1, I64, PTR, IntType
+from enzbench.normalize import scalarise
+from enzbench.transforms.batch.arithmetic import batch_pure
+from enzbench.transforms.batch.control import batch_control
+from enzbench.transforms.batch.lanes import Lanes, Progression
+from enzbench.transforms.batch.memory import batch_access, batch_allocation
+from enzbench.transforms.batch.prepare import functions_in_lanes
+
+
+@dataclass(frozen=True)
+class Batched:
+    primal: Module  # Exactly what was analysed: `uniformity` and `Origin.primal` refer to it.
+    module: Module  # The input's functions and the generated ones.
+    entry: str
+    uniformity: Uniformity
+    names: dict[str, str]  # The batched counterpart of each function in `uniformity.functions`.
+    warnings: tuple[str, ...] = ()
+
+
+def batch(
+    module: Module,
+    function: str,
+    per_lane: Collection[int],
+    width: int,
+    *,
+    masked: bool = False,
+    consecutive: int | None = None,
+    opaque: Collection[str] = (),
+    tally: str | None = None,
+) -> Batched:
+    """Adds `batch_<function>`, in which the parameters `per_lane` and all results are vectors.
+
+    If `masked`, a last parameter says which lanes are live; one at least must be. The per-lane i64 at
+    position `consecutive` stays a scalar, to which each lane adds its number. `opaque` functions are called
+    lane by lane. `tally` names a global of two i64: to count operations in live lanes, and in all lanes.
+    """
+    primal = scalarise(module)
+    functions = functions_in_lanes(primal, function, opaque)
+    if not functions:
+        function = _add_caller(primal, function)
+        functions = functions_in_lanes(primal, function, opaque)
+    primal.functions.update(functions)
+    program = _Program(primal, analyse_uniformity(primal, functions, per_lane), width, tally)
+    entry = program.counterpart(function, masked, consecutive, entry=True)
+    names = {scalar: name for (scalar, _, _), name in reversed(program.names.items())}
+    return Batched(primal, program.module, entry, program.facts, names)
+
+
+def _add_caller(module: Module, name: str) -> str:
+    """A function that cannot run in lanes is called by one that can."""
+    callee = module.functions[name]
+    builder = Builder(Region([Value(param.type, param.name) for param in callee.params]), Origin(callee.span))
+    builder.region.yields = builder.call(name, builder.region.params, callee.result_types)
+    caller = module.unused_name(f"call_{name}")
+    module.functions[caller] = Function(caller, builder.region, callee.span)
+    return caller
+
+
+class _Program:
+    def __init__(self, module: Module, facts: Uniformity, width: int, tally: str | None) -> None:
+        self.module, self.facts, self.width, self.tally = module.copy(), facts, width, tally
+        self.names: dict[tuple[str, bool, bool], str] = {}
+
+    def counterpart(
+        self, name: str, masked: bool, consecutive: int | None = None, *, entry: bool = False
+    ) -> str:
+        """It has its name before it has its body, so that it can call itself."""
+        key = name, masked, entry
+        if key not in self.names:
+            scalar = self.facts.functions[name]
+            new = Function(
+                self.module.unused_name(f"batch_{name}"), Region(label=scalar.body.label), scalar.span
+            )
+            new.attrs, new.source_name = set(scalar.attrs), scalar.source_name
+            self.names[key], self.module.functions[new.name] = new.name, new
+            lanes = Lanes(self.facts, self.width, Builder(new.body, Origin(scalar.span)))
+            new.body.params = [*map(lanes.fresh, scalar.params)]
+            if consecutive is not None:
+                _count_up(lanes, scalar.params[consecutive], new.body.params, consecutive)
+            if masked:
+                lanes.mask = Value(lanes.wide(I1), "live")
+                new.body.params.append(lanes.mask)
+            _Emitter(self, lanes).region(scalar.body)
+            returned = lanes.vector if entry else lanes.get
+            with lanes.builder.inside(Region() if scalar.body.never_ends else new.body):
+                new.body.yields = [*map(returned, scalar.body.yields)]
+            prune(new)
+        return self.names[key]
+
+
+def _count_up(lanes: Lanes, param: Value, params: list[Value], position: int) -> None:
+    first = params[position] = Value(I64, f"first.{param.name}")
+    lanes.progressions[param] = Progression(first, 1)
+    lanes.define(param, lanes.builder.op("add", lanes.spread(first), lanes.steps(1)))
+
+
+class _Emitter:
+    def __init__(self, program: _Program, lanes: Lanes) -> None:
+        self.program, self.lanes, self.facts, self.builder = program, lanes, program.facts, lanes.builder
+
+    def region(self, region: Region) -> None:
+        owner = self.builder.origin
+        if self.program.tally:
+            self._count(region, self.program.tally)
+        for op in region.ops:
+            self.builder.origin = op.derive(op.origin.role, self._note(op))
+            if not self._in_lanes(op, region):
+                self._one_by_one(op)
+        self.builder.origin = owner
+
+    def _note(self, op: Op) -> str:
+        if op.code in opcodes.ALLOCATIONS and (layout := self.facts.layout(op.result)) is not Layout.PUBLIC:
+            return layout.value
+        return "; ".join(self.facts.why(op.results[0])[:3]) if op.results else ""
+
+    def _in_lanes(self, op: Op, region: Region) -> bool:
+        """Emits `op` once for all lanes, if that can be done."""
+        lanes, facts = self.lanes, self.facts
+        if op.regions:
+            batch_control(lanes, op, self.region)
+        elif op.code in opcodes.PURE:
+            batch_pure(lanes, op)
+        elif op.code in ("load", "store", "accumulate"):
+            return batch_access(lanes, op, facts.diverges(region))
+        elif op.code in opcodes.ALLOCATIONS:
+            return batch_allocation(lanes, op)
+        elif op.attrs.get("callee") in facts.functions:
+            self._call(op, facts.functions[op.attrs["callee"]])
+        elif op.code == "tape_release":
+            # Other lanes may still need what lies above the mark; then an outer release frees it.
+            mark = op.operands[0]
+            if not facts.varies(mark) and (mark.op in region.ops or not facts.diverges(region)):
+                self._once(op)
+        elif self._is_uniform(op):
+            self._once(op)
+        else:
+            return False
+        return True
+
+    def _is_uniform(self, op: Op) -> bool:
+        if op.code in ("free", "free_later"):
+            return self.facts.layout(op.operands[0]) in (Layout.SHARED, Layout.ADJACENT)
+        if op.results:
+            return not self.facts.varies(op.results[0])
+        return op.code in ("unreachable", "fence")
+
+    def _once(self, op: Op) -> None:
+        self.builder.copy(op, self.lanes.values, self.builder.origin)
+
+    def _one_by_one(self, op: Op) -> None:
+        lanes, types = self.lanes, [result.type for result in op.results]
+        vectors = lanes.one_by_one(
+            [*map(lanes.get, op.operands)],
+            types,
+            lambda operands: self.builder.emit(op.code, operands, types, **op.attrs).results,
+        )
+        for result, vector in zip(op.results, vectors, strict=True):
+            lanes.define(result, vector)
+
+    def _call(self, op: Op, callee: Function) -> None:
+        lanes = self.lanes
+        arguments = [*map(lanes.like, callee.params, op.operands), *filter(None, [lanes.mask])]
+        name = self.program.counterpart(callee.name, lanes.mask is not None)
+        results = self.builder.call(name, arguments, [*map(lanes.type_of, callee.body.yields)])
+        for result, counterpart in zip(op.results, results, strict=True):
+            lanes.define(result, counterpart)
+
+    def _count(self, region: Region, tally: str) -> None:
+        lanes = self.lanes
+        work = sum(1 for op in region.ops if not op.regions and any(map(self.facts.varies, op.operands)))
+        with lanes.masking("counts the lanes that do useful work") as builder:
+            bits = builder.cast("bitcast", lanes.live, IntType(lanes.width))
+            live = builder.op("intrinsic", builder.cast("zext", bits, I64), function="ctpop")
+            for offset, amount in ((0, live), (I64.size, index(lanes.width))) if work else ():
+                cell = Symbol(PTR, tally, offset=offset)
+                builder.store(
+                    builder.add(builder.load(cell, I64), builder.multiply(amount, index(work))), cell
+                )
