@@ -205,3 +205,28 @@ def test_enzyme_with_templates_lambdas_and_attributes():
     out = np.zeros(3)
     module.run(out)
     assert out.tolist() == [12, 36, 20]
+
+
+def test_enzymes_own_header():
+    module = ez.compile(
+        """
+        #include <array>
+        #include <enzyme/enzyme>
+        using namespace enzyme;
+        using Pair = std::array<double, 2>;
+        double product(double x, double y) { return x * x * y; }
+        void run(double *out) {
+            auto [adjoints, value] = autodiff<ReverseWithPrimal>(product, Active<double>(2), Active<double>(5));
+            out[0] = get<0>(adjoints), out[1] = get<1>(adjoints), out[2] = value;
+            out[3] = get<0>(autodiff<Forward>(product, Const<double>{2}, Duplicated<double>{5, 10}));
+            out[4] = get<0>(get<0>(autodiff<Reverse>(product, Const<double>{3}, Active<double>{5})));
+            Pair p{1, 2}, dp{};
+            autodiff<Reverse>([k = 3.0](const Pair &v) { return k * v[0] * v[1]; }, Duplicated<Pair &>{p, dp});
+            out[5] = dp[0];
+        }
+        """,
+        lang="cpp",
+    )
+    out = np.zeros(6)
+    module.run(out)
+    assert out.tolist() == [20, 4, 20, 40, 9, 6]

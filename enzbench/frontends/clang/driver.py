@@ -41,6 +41,7 @@ _DIAGNOSTIC = re.compile(
 )
 _HINTS = {
     "file not found": "a cell can include the C and C++ standard headers, and files in the current folder",
+    "identifier 'enzyme_": "declare each marker as a global, such as `int enzyme_dup;`",
     "call to undeclared": "include its header, or declare it before this line",
     "non-void function does not return": "end every path with a `return`",
 }

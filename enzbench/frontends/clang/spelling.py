@@ -12,9 +12,7 @@ _BEFORE_BODY = r"\b(\w+)\s*\((?:[^;{}()]|\([^;{}()]*\))*\)[\w\s>:*&<-]{0,80}\{"
 _DISCARDABLE = re.compile(
     rf"(template\s*<[^;{{}}]{{0,200}}?)?\b(?:static|inline|constexpr)\b[^;{{}}()=]{{0,200}}?{_BEFORE_BODY}"
 )
-_TEMPLATE = re.compile(
-    rf"^template\s*<\s*(?:class|typename)\s+\w+\s*>[^;{{}}()=]{{0,200}}?{_BEFORE_BODY}", re.MULTILINE
-)
+_TEMPLATE = re.compile(rf"\btemplate\s*<\s*(?:class|typename)\s+\w+\s*>[^;{{}}()=]{{0,200}}?{_BEFORE_BODY}")
 
 
 def with_annotations(text: str) -> str:
@@ -36,5 +34,9 @@ def has_discarded_functions(text: str, emitted: Collection[str]) -> bool:
 
 def instantiations(text: str, emitted: Collection[str]) -> str:
     """Code that uses, with `double`, each function template of one type that nothing else uses."""
-    names = dict.fromkeys(_TEMPLATE.findall(_COMMENTS_AND_STRINGS.sub(" ", text)))
+    code = _COMMENTS_AND_STRINGS.sub(" ", text)
+    outermost = (
+        t for t in _TEMPLATE.finditer(code) if code.count("{", 0, t.start()) == code.count("}", 0, t.start())
+    )
+    names = dict.fromkeys(template[1] for template in outermost)
     return "".join(f"\nauto enzbench_{name} = &{name}<double>;" for name in names if name not in emitted)

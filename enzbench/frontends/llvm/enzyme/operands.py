@@ -8,10 +8,11 @@ from enzbench.frontends.llvm.listing import FunctionText, Listing
 from enzbench.frontends.llvm.syntax import NAME, Call, Operand, split, unspelled
 from enzbench.ir.llvm import parsed, run_passes
 
-MAX_WRAPPERS = 8  # How many calls deep a marker or a function can be handed down.
+MAX_WRAPPERS = 12  # How many calls deep a marker or a function can be handed down.
 
 # A global of that name, also if it is static, local to a function or in a namespace.
 _MARKER = re.compile(r"(?:^|\.|^_Z.*\d)(enzyme_[a-z_]+)E?(?:\.\d+)?$")
+_TAKES_FUNCTION = re.compile("__enzyme_(autodiff|fwd|augmentfwd|reverse|batch|call)")
 _CASTS = ("zext", "sext", "trunc", "ptrtoint", "inttoptr", "bitcast", "addrspacecast", "freeze")
 
 
@@ -101,19 +102,7 @@ def _globalize_markers(listing: Listing, function: FunctionText) -> None:
 
 def _inline_wrappers(listing: Listing) -> bool:
     """Marks the calls that hide a marker or a function from an entry point. Tells whether there are any."""
-    tracers = {name: Tracer(listing, function) for name, function in listing.functions.items()}
-    wrappers: set[str | None] = set()
-    for name, function in listing.functions.items():
-        for _, call in function.calls():
-            if not is_entry_point(listing, call.callee):
-                if any(map(tracers[name].marker, call.operands)):
-                    wrappers.add(call.callee)
-            elif pointers := [
-                each for each in call.operands[:2] if each.type == "ptr" and not each.pointee("sret")
-            ]:
-                for origin in tracers[name].origins(pointers[0]):
-                    if not origin.symbol:
-                        wrappers.add(tracers[name].producer(origin) or name)
+    wrappers = {name for function in listing.functions.values() for name in _wrappers(listing, function)}
     marked = False
     for function in listing.functions.values():
         for position, call in function.calls():
@@ -122,6 +111,26 @@ def _inline_wrappers(listing: Listing) -> bool:
                 function.body[position] = f"{head} alwaysinline{call.rest}"
                 marked = True
     return marked
+
+
+def _wrappers(listing: Listing, function: FunctionText) -> Iterator[str]:
+    tracer, calls = Tracer(listing, function), [call for _, call in function.calls()]
+    for call in calls:
+        operands = [operand for operand in call.operands if not operand.pointee("sret")]
+        if not is_entry_point(listing, call.callee):
+            yield from [call.callee] * any(map(tracer.marker, operands))
+        elif _TAKES_FUNCTION.search(call.callee) and operands and tracer.functions(operands[0]) is None:
+            # It came from a caller, from a callee, or through a library's container such as a tuple.
+            yield from (tracer.producer(origin) or function.name for origin in tracer.origins(operands[0]))
+            callees = (listing.functions.get(other.callee) for other in calls)
+            yield from (callee.name for callee in callees if callee and _is_plain_library(listing, callee))
+
+
+def _is_plain_library(listing: Listing, function: FunctionText) -> bool:
+    is_recursive = function.name in listing.references(function.name)
+    return not (
+        listing.span(function.suffix) or "noinline" in listing.attributes_of(function) or is_recursive
+    )
 
 
 def _can_inline(listing: Listing, call: Call) -> bool:
