@@ -35,7 +35,7 @@ def overlaps_itself(array: NDArray) -> bool:
 
 
 def zeros_like(group: Sequence[NDArray], lanes: int) -> list[NDArray]:
-    """Zeroed arrays with a leading axis of lanes. In each lane they have the strides and overlaps of `group`."""
+    """Zeroed arrays with a leading axis of lanes, each lane with the strides and overlaps of `group`."""
     if len(group) == 1 and group[0].flags.c_contiguous:
         return [np.zeros((lanes, *group[0].shape), group[0].dtype)]
     bounds = [byte_bounds(array) for array in group]

@@ -3,11 +3,12 @@
 import ctypes
 import operator
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from enzbench.api.parts import NDArray, Part, dtype_holds_floats, field_names, scalars_in
+from enzbench.api.parts import NDArray, Part, dtype_holds_floats, field_names, is_complex, scalars_in
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Pointer, Record, Shape
 
@@ -86,6 +87,8 @@ def split(name: str, shape: Shape, value: Any, *, optional: bool = False) -> lis
         return [value]
     if value is None and optional:
         value = [None] * len(shape.fields)
+    elif is_complex(shape) and isinstance(value, Number):
+        value = [np.real(value), np.imag(value)]
     elif isinstance(value, ctypes.Structure):
         value = [getattr(value, field[0]) for field in value._fields_]
     elif isinstance(value, dict) and shape.names and value.keys() == set(shape.names):

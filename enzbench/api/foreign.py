@@ -7,12 +7,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from enzbench.api.locking import COMPILING
+from enzbench.api.pipeline import Stages
 from enzbench.api.state import GlobalState
 from enzbench.diagnostics import Source
 from enzbench.frontends.clang import compile_c
 from enzbench.frontends.llvm import compile_llvm
 from enzbench.frontends.python.custom import RULES, Rules, rule_holder
 from enzbench.frontends.signature import Definition
+from enzbench.ir.options import Options
 
 # Python code that calls a C function knows only its definition.
 STATES: WeakKeyDictionary[Definition, GlobalState] = WeakKeyDictionary()
@@ -28,8 +30,18 @@ class ForeignUnit:
             unit = compile_llvm(source) if source.lang == "llvm" else compile_c(source)
         self.definitions: Mapping[str, Definition] = unit.definitions
         self.default: str | None = unit.default
-        self.state = GlobalState(contents or {})
+        self.warnings: tuple[str, ...] = unit.warnings
+        self.state = GlobalState({} if unit.initializer else contents or {})  # Constructors make pointers.
         STATES.update(dict.fromkeys(self.definitions.values(), self.state))
+        if unit.initializer:
+            self._construct_globals(unit.initializer)
+
+    def _construct_globals(self, initializer: Definition) -> None:
+        options = Options()
+        program = initializer.lower((), options)
+        Stages(
+            initializer.name, initializer.span, program, (), options, {self.state: [program.llvm]}
+        ).primal()
 
     def __reduce__(self) -> tuple[Any, ...]:
         rules = {name: rule_holder(definition)[RULES] for name, definition in self.definitions.items()}

@@ -3,8 +3,10 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
+from functools import partial
 from operator import attrgetter
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
@@ -17,16 +19,21 @@ from enzbench.api.parameters import Parameters
 from enzbench.api.pickling import Portable
 from enzbench.api.pipeline import Stages
 from enzbench.api.shapes import as_python, floated, is_current, key_of
+from enzbench.api.shortcuts import Fallback, Uncommon, primal_shortcut
 from enzbench.api.state import GlobalState
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import Described, Transformed, definition_of, shape_of
 from enzbench.frontends.python.custom import NO_RULES, RULES, rule_holder
-from enzbench.frontends.signature import Definition, Program, Record, Shape, Static
+from enzbench.frontends.signature import Capture, Definition, Program, Record, Shape, Static
 from enzbench.ir.options import Options
 
 MAX_SPECIALISATIONS = 64  # Of one function; past this, the oldest is dropped.
+MAX_SHORTCUTS = 6
 _DEFAULTS = Options()
 _REMEMBERED = "__enzbench_function__"
+
+# Takes the number of arguments passed, and the callable to fall back on.
+MakeShortcut = Callable[[int, Fallback], Callable[..., Any]]
 
 
 def override(options: Options, changes: Mapping[str, Any]) -> Options:
@@ -69,11 +76,22 @@ class Compiled(Described, Portable):
         __call__ = property(attrgetter("_entry"))
 
     def _general(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.apply(self.parameters.bind(args, kwargs))
+        result, shortcut = self.apply_and_learn(self.parameters.bind(args, kwargs))
+        if shortcut and not kwargs:
+            # Each shortcut falls back on the one before. The oldest may be stale, so the chain starts afresh.
+            chained = self._cache.get("shortcuts", 0) % MAX_SHORTCUTS
+            with suppress(Uncommon):
+                self._entry = shortcut(len(args), self._entry if chained else self._general)
+                self._cache["shortcuts"] = chained + 1
+        return result
 
-    @abstractmethod
     def apply(self, values: Sequence[Any]) -> Any:
-        """The result for `values`, one for each parameter."""
+        """The result for `values`, one for each parameter. A subclass gives this or `apply_and_learn`."""
+        return self.apply_and_learn(values)[0]
+
+    def apply_and_learn(self, values: Sequence[Any]) -> tuple[Any, MakeShortcut | None]:
+        """The result, and perhaps a way to serve such calls natively from now on."""
+        return self.apply(values), None
 
     @property
     @abstractmethod
@@ -151,8 +169,9 @@ class Function(Compiled):
             return self
         return once(self._cache, options, lambda: Function(self.origin, options))
 
-    def apply(self, values: Sequence[Any]) -> Any:
-        return self.call(values).run()
+    def apply_and_learn(self, values: Sequence[Any]) -> tuple[Any, MakeShortcut]:
+        call = self.call(values)
+        return call.run(), partial(primal_shortcut, call)
 
     def call(self, values: Sequence[Any], floats: Mapping[int, Any] | None = None) -> Call:
         """Compiles for `values` if need be, and converts them.
@@ -181,6 +200,14 @@ class Function(Compiled):
         if isinstance(self.origin, Foreign) and rule_holder(self.definition)[RULES] is not NO_RULES:
             return once(self._cache, "ruled", lambda: Function(self, self.options))
         return self
+
+    @property
+    def guards(self) -> list[Capture]:
+        """What `differentiable` depends on."""
+        if not isinstance(self.origin, Foreign):
+            return []
+        holder = rule_holder(self.definition)
+        return [Capture(RULES, holder, Static(holder[RULES]))]
 
     @property
     def declares_types(self) -> bool:

@@ -1,6 +1,7 @@
 """grad, value_and_grad, jvp, vjp and hvp."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from enzbench.analysis.request import Mode
 from enzbench.api.call import Call
 from enzbench.api.conversion import describe_value, split
-from enzbench.api.function import Function, Transform, as_function
+from enzbench.api.function import Function, MakeShortcut, Transform, as_function
 from enzbench.api.parameters import Argnums
 from enzbench.api.parts import NDArray, holds_floats
 from enzbench.api.pipeline import Stages
+from enzbench.api.shortcuts import gradient_shortcut
 from enzbench.api.sweeps import Tape, first_lanes, forward, like_result, require_derivable_result, reverse
 from enzbench.api.tangents import as_lanes, is_constant, tangents_of
 from enzbench.api.workspace import Workspace, checked_width
@@ -51,13 +53,19 @@ class Gradient(ByArguments):
         doc = f"The {what} of `{function.__name__}`, for argnums={argnums}."
         super().__init__(kind, function, doc, argnums)
 
-    def apply(self, values: Sequence[Any]) -> Any:
+    def apply_and_learn(self, values: Sequence[Any]) -> tuple[Any, MakeShortcut]:
         call, chosen = self.prepare(values)
         _require_one_float(call.stages)
         space = Workspace(call, Mode.REVERSE, call.chosen_parts(chosen), want_value=self.with_value)
         value, adjoints = reverse(space, [1.0])
-        gradient = self.by_argnums([call.like_argument(argnum, first_lanes(adjoints)) for argnum in chosen])
-        return (value, gradient) if self.with_value else gradient
+        first = first_lanes(adjoints)
+
+        def arrange(value: Any, gradients: Mapping[int, Any] | Sequence[Any]) -> Any:
+            gradient = self.by_argnums([gradients[argnum] for argnum in chosen])
+            return (value, gradient) if self.with_value else gradient
+
+        result = arrange(value, {argnum: call.like_argument(argnum, first) for argnum in chosen})
+        return result, partial(gradient_shortcut, space, self.function.guards, arrange)
 
 
 def _require_one_float(stages: Stages) -> None:
@@ -113,7 +121,7 @@ def jvp(
     for name, given in (("primals", primals), ("tangents", tangents)):
         if not isinstance(given, tuple | list):
             raise SignatureError(
-                f"`{name}` must be a tuple with one entry for each argument, but it is {describe_value(given)}",
+                f"`{name}` must be a tuple with an entry per argument, but it is {describe_value(given)}",
                 hint="for one argument, write ez.jvp(f, (x,), (v,))",
             )
     if len(primals) != len(tangents):
@@ -160,7 +168,7 @@ class Pullback:
         return seeds
 
     def __repr__(self) -> str:
-        return f"<pullback of {self._tape.space.call.stages.name}, with {self._tape.run.tape_bytes} bytes of tape>"
+        return f"<pullback of {self._tape.space.call.stages.name}: {self._tape.run.tape_bytes} bytes of tape>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise SignatureError(

@@ -161,7 +161,7 @@ class _InPlace:
         if any(part.is_memory for part in parts):
             raise SignatureError(
                 f"`{name}` is Active, which is for numbers, but it holds an array",
-                hint=f"write ez.Duplicated({name}, np.zeros_like({name})), and read the gradient from the shadow",
+                hint=f"write ez.Duplicated({name}, shadow), with an array of zeros to take the gradient",
             )
         self.uses |= {part.position: Use.ACTIVE for part in parts}
 
@@ -250,7 +250,7 @@ class _InPlace:
             for other, primal in self.call.buffers.items():
                 if _share_memory(shadow, primal):
                     raise self.call.refusal(
-                        f"the shadow of `{name}` overlaps the argument `{self.call.stages.parts[other].name}`",
+                        f"the shadow of `{name}` overlaps `{self.call.stages.parts[other].name}`",
                         hint=f"make a separate one, with np.zeros_like({name})",
                     )
         return [shadow for _, shadow in shadows if shadow.converted]

@@ -198,7 +198,7 @@ class Hessian(ByArguments):
 
 @transform
 def hessian(f: Callable[..., Any], argnums: Argnums = 0, **options: Any) -> Callable[..., Any]:
-    """A function that takes the arguments of `f` and returns its Hessian, by forward mode over reverse mode."""
+    """A function that takes the arguments of `f` and returns its Hessian, by forward over reverse mode."""
     function = as_function(f, options)
     chosen = resolve(function, argnums)
     result: Hessian = function.remember(("hessian", chosen), lambda: Hessian(function, chosen))

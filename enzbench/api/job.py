@@ -11,6 +11,7 @@ from enzbench.api.aliasing import overlapping
 from enzbench.api.call import Call
 from enzbench.api.function import as_function
 from enzbench.api.gradients import default_floats
+from enzbench.api.locking import once
 from enzbench.api.parameters import Argnums
 from enzbench.api.parts import Part, holds_floats
 from enzbench.api.sweeps import Tape, first_lanes, like_result, result_tangents, returns_arrays
@@ -19,6 +20,8 @@ from enzbench.backend.entry import Operand
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import shape_of
 from enzbench.frontends.signature import Scalar
+from enzbench.ir.builder import Builder, twin
+from enzbench.ir.core import Function, Module, Origin, Region
 from enzbench.transforms.derivative import Derivative
 
 
@@ -50,6 +53,7 @@ class Job:
         if mode not in (modes := [choice.value for choice in Mode]):
             raise SignatureError(f"mode is {mode!r}", hint=f"choose one of {', '.join(modes)}")
         self.function = as_function(f, options).differentiable
+        self._cache: dict[str, Any] = {}
         self.width = checked_width(width)
         self.call = None if examples is None else self._prepare(examples, argnums)
         self.stages = self.call.stages if self.call else self.function.stages()
@@ -66,7 +70,7 @@ class Job:
             )
         floats = default_floats(function, values)
         if not function.declares_types:
-            # People type `3` for 3.0, so an integer counts as a float where the function's text takes it for one.
+            # People type `3` for 3.0, so an integer is a float where the function's text takes it for one.
             shapes = [shape_of(value) for value in values]
             if not floats and not any(map(holds_floats, shapes)):
                 guesses = zip(shapes, function.definition.default_shapes(), strict=False)
@@ -178,11 +182,24 @@ class Job:
         return {self.stages.arguments[n].name: self.call.like_argument(n, first) for n in self.argnums}
 
     def seconds(self, count: int) -> float:
-        """The time of `count` runs in a native loop, in forward or reverse mode. Each starts from the same arrays."""
-        assert self.mode is not Mode.SPLIT, "split mode is two calls"
+        """The time of `count` runs in a native loop. Each starts from the same arrays."""
         space = self.workspace()
         written = space.written.intersection(space.call.arrays)
-        restored = [space.leaves[at] for at in written] + [
-            space.shadows[at] for at in written if at in space.shadows
-        ]
-        return space.entries[0].seconds([*space.operands(), *self.seeds], count, restored)
+        restored = [space.leaves[position] for position in written]
+        restored += [space.shadows[position] for position in written if position in space.shadows]
+        entry = space.entries[0]
+        if self.mode is Mode.SPLIT:
+            entry = once(self._cache, "both", lambda: self.stages.link(*_both_sweeps(space.derivative))[0])
+        return entry.seconds([*space.operands(), *self.seeds], count, restored)
+
+
+def _both_sweeps(derivative: Derivative) -> tuple[Module, str]:
+    """A module with a function that runs the two halves of split mode in a row, and its name."""
+    module = derivative.module.copy()
+    first, second = module.functions[derivative.augmented or ""], module.functions[derivative.entry]
+    b = Builder(Region([*map(twin, second.params[:-1])]), Origin(first.span))
+    tape, *results = b.call(first.name, b.region.params[: len(first.params)], first.result_types)
+    b.region.yields = [*results, *b.call(second.name, [*b.region.params, tape], second.result_types)]
+    name = module.unused_name("both_sweeps")
+    module.functions[name] = Function(name, b.region, first.span)
+    return module, name

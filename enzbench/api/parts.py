@@ -45,6 +45,11 @@ def field_names(name: str, record: Record) -> list[str]:
     ]
 
 
+def is_complex(shape: Shape) -> bool:
+    """Whether it is a complex number of C or C++."""
+    return isinstance(shape, Record) and shape.names == ("real", "imag")
+
+
 def join(shape: Shape, values: Iterable[Any]) -> Any:
     """The tree of `shape`, with one of `values` for each part."""
     remaining = iter(values)

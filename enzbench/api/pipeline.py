@@ -12,15 +12,15 @@ from enzbench.api.parts import parts_of
 from enzbench.api.state import GlobalState
 from enzbench.backend.entry import Entry, link_entries
 from enzbench.diagnostics import CompileError, EnzymeWarning, Span
-from enzbench.frontends.signature import Argument, Program, Static
+from enzbench.frontends.signature import Argument, Pointer, Program, Scalar, Static
 from enzbench.ir.core import Module
 from enzbench.ir.options import Options
 from enzbench.ir.references import reachable
-from enzbench.normalize import load
+from enzbench.normalize import optimise, structured
 from enzbench.transforms.checks import add_checks
 from enzbench.transforms.derivative import Derivative
 from enzbench.transforms.differentiate import differentiate
-from enzbench.transforms.markers import Lowered, lower_markers
+from enzbench.transforms.markers import Lowered, lengthen_series, lower_markers
 
 
 class Stages:
@@ -56,13 +56,20 @@ class Stages:
         return self.program.entry
 
     @property
-    def normalized(self) -> Module:
-        """Optimised by LLVM and structured."""
-        program, opt = self.program, self.options.opt
+    def optimised(self) -> str:
+        """The text that LLVM's optimiser makes of the front end's."""
+        roots, sources, opt = [self.entry], self.program.sources, self.options.opt
         return once(
             self._cache,
-            "normalized",
-            lambda: load(program.llvm, roots=[self.entry], sources=program.sources, opt=opt),
+            "optimised",
+            lambda: optimise(self.program.llvm, roots=roots, sources=sources, opt=opt),
+        )
+
+    @property
+    def normalized(self) -> Module:
+        roots, sources = [self.entry], self.program.sources
+        return once(
+            self._cache, "normalized", lambda: structured(self.optimised, roots=roots, sources=sources)
         )
 
     @property
@@ -77,14 +84,16 @@ class Stages:
     @property
     def written(self) -> frozenset[int]:
         """The pointer parameters whose memory the primal may write."""
-        return once(self._cache, "written", lambda: analyse_memory(self.module, self.entry).written)
+        return once(self._cache, "written", lambda: analyse_memory(self.module, self.entry).written_params)
 
     @property
     def primal(self) -> Entry:
         return once(self._cache, "primal", lambda: self.link(self.module, self.entry)[0])
 
     def derivative(self, request: Request) -> Derivative:
-        return once(self._cache, request, lambda: differentiate(self.module, request))
+        return once(
+            self._cache, request, lambda: differentiate(lengthen_series(self.module, self.entry), request)
+        )
 
     def entries(self, derivative: Derivative) -> list[Entry]:
         """The native code of one of `derivative`'s: its entry, after the augmented primal if it has one."""
@@ -100,7 +109,7 @@ class Stages:
             entries = link_entries(
                 module,
                 functions,
-                frees_heap=not self._states,
+                frees_heap=not owners and not self._passes_pointers_out(),
                 fastmath=self.options.fastmath,
                 exports=fresh,
                 bind={name: storage.address for name, storage in bound.items()},
@@ -117,6 +126,17 @@ class Stages:
         lowered = lower_markers(module, self.options)
         warn(lowered.warnings)
         return lowered
+
+    def _passes_pointers_out(self) -> bool:
+        """Whether C code could give its caller a heap block, through its result or its arguments."""
+        if not self._states:
+            return False
+        returned = [part.shape for part in self.result_parts]
+        pointees = [part.shape.element for part in self.parts.values() if isinstance(part.shape, Pointer)]
+        words = [shape.dtype for shape in returned if isinstance(shape, Scalar)]
+        return any(isinstance(shape, Pointer) for shape in returned) or any(
+            dtype is None or dtype.kind != "f" for dtype in (*pointees, *words)
+        )
 
     def _owners(self, module: Module, roots: Sequence[str]) -> dict[str, GlobalState]:
         """The C module of each mutable global that is in use. Shadows that the engine added have none."""

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.api.parts import NDArray, Part, join
+from enzbench.api.parts import NDArray, Part, is_complex, join
 from enzbench.frontends.signature import Argument, Array, Pointer, Scalar, Static
 
 
 def read_result(result: Argument, parts: Sequence[Part], flat: Sequence[Any]) -> Any:
     """The returned value. Arrays are copied out, so the run must still be open."""
     value = join(result.shape, [_read_part(part, flat) for part in parts])
+    if is_complex(result.shape) and "complex" in result.declared.lower():
+        return complex(*value)
     return value.tolist() if result.declared == "list" and isinstance(value, np.ndarray) else value
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from enzbench.api.conversion import describe_value
 from enzbench.api.foreign import ForeignUnit
 from enzbench.api.function import Foreign, Function, as_function, override
+from enzbench.api.pipeline import warn
 from enzbench.diagnostics import CompileError, SignatureError, Source, Span
 from enzbench.frontends.python import transform
 from enzbench.frontends.python.custom import RULES, rule_holder
@@ -24,7 +25,7 @@ _SPELLINGS = {"py": "python", "c++": "cpp", "cxx": "cpp", "ll": "llvm", "ir": "l
 # Lines that only one language has. They are consulted only when compiling has failed.
 _TELLTALES = {
     "llvm": r"^\s*(define|declare)\b.*@",
-    "cpp": r"\bstd::|^\s*(template\s*<|namespace\s+\w+\s*\{|using\s+namespace\b|#\s*include\s*<\w+>|(class\s+\w+[^:(]*\{))",
+    "cpp": r"\bstd::|^\s*(template\s*<|(namespace|class)\s+\w+\s*\{|using\s+namespace\b|#\s*include\s*<\w+>)",
     "c": r"^\s*#\s*include\s*[<\"]|^\s*(static\s+|extern\s+)?(double|float|void|int|long)[\s*]+\w+\s*\(",
     "python": r"^\s*(def\s+\w+\s*\(.*:|import\s+\w+(\s+as\s+\w+)?\s*$|from\s+[\w.]+\s+import\b)",
 }
@@ -53,6 +54,7 @@ def compile_source(source: Source, options: Options, namespace: dict[str, Any] |
     if source.lang == "python":
         defined = _run_python(code, options, namespace)
     else:
+        warn(unit.warnings)
         defined = Defined(
             {name: Function(Foreign(unit, name), options) for name in unit.definitions}, unit.default
         )
@@ -74,7 +76,7 @@ def _with_language_hint(error: CompileError, source: Source) -> CompileError:
     )
     if lang in (None, source.lang) or (lang, source.lang) == ("c", "cpp"):
         return error
-    hint = f'this looks like {LANGUAGES[str(lang)]}: write `%%enzyme --lang {lang}`, or lang="{lang}" in ez.compile'
+    hint = f'this looks like {LANGUAGES[str(lang)]}: use `--lang {lang}`, or lang="{lang}" in ez.compile'
     return CompileError(error.message, error.at, hint)
 
 

@@ -31,7 +31,7 @@ def require_derivable_result(stages: Stages) -> None:
     if not float_results(stages):
         nothing = not stages.result.shape.leaves
         raise SignatureError(
-            f"`{stages.name}` returns {'nothing' if nothing else 'no floats'}, so there is nothing to differentiate",
+            f"`{stages.name}` returns {'nothing' if nothing else 'no floats'}, so it has no derivative",
             stages.span,
             hint="return a float, or use ez.autodiff for a function that writes into its arguments",
         )

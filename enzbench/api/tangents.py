@@ -16,7 +16,7 @@ from enzbench.frontends.signature import Pointer, Scalar
 def as_lanes(
     what: str, value: Any, shape: tuple[int, ...], dtype: np.dtype[Any], width: int | None
 ) -> NDArray:
-    """`value` as an array of `dtype` with a leading axis of lanes, which it has already if `width` is given."""
+    """`value` as an array with a leading axis of lanes, which it has already if `width` is given."""
     try:
         array = np.asarray(value, dtype if dtype.names else None)
     except (TypeError, ValueError):

@@ -15,6 +15,7 @@ from enzbench.backend.entry import Operand
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Pointer, Scalar
 from enzbench.ir.options import MAX_WIDTH
+from enzbench.ir.types import F32, F64, Type
 
 
 def checked_width(width: Any) -> int:
@@ -37,6 +38,13 @@ def float_results(stages: Stages) -> list[Part]:
     return [part for part in parts if isinstance(part.shape, Scalar | Array) and holds_floats(part.shape)]
 
 
+def _element(part: Part | None) -> Type | None:
+    match part and part.shape:
+        case Array(np.dtype(kind="f") as dtype) | Pointer(np.dtype(kind="f") as dtype):
+            return {4: F32, 8: F64}.get(dtype.itemsize)
+    return None
+
+
 def request_for(
     stages: Stages, mode: Mode, uses: Mapping[int, Use], width: int = 1, want_value: bool = True
 ) -> Request:
@@ -55,6 +63,7 @@ def request_for(
         options=stages.options,
         want_value=want_value,
         disjoint=True,
+        elements=tuple(_element(stages.parts.get(position)) for position in range(count)),
     )
 
 
@@ -158,7 +167,7 @@ class Workspace:
         return operands
 
     def adjoints(self, flat: Sequence[float]) -> dict[int, Any]:
-        """After a reverse sweep that returned `flat`: each active part's adjoint, with a leading axis of lanes."""
+        """The lanes of each active part's adjoint, after a reverse sweep that returned `flat`."""
         adjoints: dict[int, Any] = {}
         start = 0
         for position in sorted(part.position for part in self.active):

@@ -3,13 +3,14 @@
 declare ptr @enzbench_begin()
 declare void @enzbench_declare(ptr, ptr, i64)
 declare i1 @enzbench_run(ptr, ptr, ptr, i1)
+declare void @enzbench_end(ptr, i1)
 declare ptr @enzbench_tape_mark()
 declare void @enzbench_tape_release(ptr)
 
 %Extent = type { ptr, i64 }
 
 ; Runs `body(data)` under the guard. Returns the call's record, or null with a Python exception set.
-define ptr @enzbench_call(ptr %body, ptr %data, ptr %extents, i64 %count, i1 zeroext %release_gil) {
+define ptr @enzbench_guarded(ptr %body, ptr %data, ptr %extents, i64 %count, i1 zeroext %release_gil) {
 entry:
   %record = call ptr @enzbench_begin()
   br label %next
@@ -32,6 +33,27 @@ run:
   %ok = call i1 @enzbench_run(ptr %record, ptr %body, ptr %data, i1 %release_gil)
   %result = select i1 %ok, ptr %record, ptr null
   ret ptr %result
+}
+
+; As above, `rounds` times, each in a record of its own. False if one failed.
+define i1 @enzbench_rounds(ptr %body, ptr %data, ptr %extents, i64 %count, i64 %rounds, i1 zeroext %free_heap) {
+entry:
+  br label %round
+
+round:
+  %done = phi i64 [ 0, %entry ], [ %done.next, %end ]
+  %record = call ptr @enzbench_guarded(ptr %body, ptr %data, ptr %extents, i64 %count, i1 zeroext true)
+  %ok = icmp ne ptr %record, null
+  br i1 %ok, label %end, label %exit
+
+end:
+  call void @enzbench_end(ptr %record, i1 %free_heap)
+  %done.next = add i64 %done, 1
+  %again = icmp slt i64 %done.next, %rounds
+  br i1 %again, label %round, label %exit
+
+exit:
+  ret i1 %ok
 }
 
 %Loop = type { ptr, ptr, i64, i64 } ; The thunk, its frame, how many calls, and how many copies follow.

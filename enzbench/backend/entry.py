@@ -18,6 +18,8 @@ from numpy.lib.array_utils import byte_bounds
 from enzbench.backend import jit, runtime
 from enzbench.ir.builder import Builder, index
 from enzbench.ir.core import Function, Module, Origin, Region, Value
+from enzbench.ir.failure import RAISE
+from enzbench.ir.opcodes import COPIES, LOOPS
 from enzbench.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type
 
 # A number, or for a pointer either an address or an array (whose extent the bounds checks then know).
@@ -33,6 +35,7 @@ _SLOTS: dict[Type, str] = {
     F64: "d",
     PTR: "Q",
 }
+_SHORT_DEPTH = 3  # Calls nested deeper than this may multiply.
 _DATA_OFFSET = 16  # Of the data pointer in NumPy's array object.
 
 
@@ -95,10 +98,12 @@ class Run:
 class Entry:
     """One function of a linked library, taking and returning flat values."""
 
-    def __init__(self, library: jit.Library, function: Function, frees_heap: bool) -> None:
+    def __init__(self, library: jit.Library, module: Module, name: str, frees_heap: bool) -> None:
+        function = module.functions[name]
+        self.may_run_long = _may_run_long(module, function)
         self.library = library
         self.thunk: int = library[thunk_name(function.name)]
-        self.frees_heap = frees_heap  # Python code has no `free`, so what it leaves behind is garbage.
+        self.frees_heap = frees_heap  # Nothing can reach the blocks that a call leaves behind.
         self.params = [param.type for param in function.params]
         self.results = function.result_types
         self._pointers = [k for k, type in enumerate(self.params) if type == PTR]
@@ -112,7 +117,7 @@ class Entry:
 
     def run(self, operands: Sequence[Operand]) -> Run:
         frame, extents = self._pack(operands)
-        record = _guarded(self.thunk, frame, extents)
+        record = _caller("enzbench_guarded", ctypes.c_bool)(self.thunk, frame, *_table(extents), True)
         return Run(record, self._results.unpack_from(frame, self._params.size), self.frees_heap)
 
     def seconds(self, operands: Sequence[Operand], count: int, restored: Sequence[Operand] = ()) -> float:
@@ -120,13 +125,16 @@ class Entry:
         frame, extents = self._pack(operands)
         spans = [_extent(array) for array in restored]
         saved = [ctypes.create_string_buffer(ctypes.string_at(start, size)) for start, size in spans]
-        loop = [self.thunk, ctypes.addressof(frame), count, len(spans)]
+        # A returned array is freed only when its call ends.
+        rounds, calls = (count, 1) if self.frees_heap and PTR in self.results else (1, count)
+        loop = [self.thunk, ctypes.addressof(frame), calls, len(spans)]
         for (start, size), contents in zip(spans, saved, strict=True):
             loop += [start, ctypes.addressof(contents), size]
         body, data = native_entries()["enzbench_repeat"], (ctypes.c_uint64 * len(loop))(*loop)
+        repeat = _caller("enzbench_rounds", ctypes.c_int64, ctypes.c_bool)
         started = time.perf_counter()
-        with Run(_guarded(body, data, extents), (), self.frees_heap):
-            return time.perf_counter() - started
+        repeat(body, data, *_table(extents), rounds, self.frees_heap)
+        return time.perf_counter() - started
 
     def _pack(self, operands: Sequence[Operand]) -> tuple[ctypes.Array[ctypes.c_uint64], list[int]]:
         values, extents = list(operands), list[int]()
@@ -151,26 +159,37 @@ def link_entries(
     """Compiles `functions` into one library. `exports` and `bind` are the JIT's."""
     names = [*map(thunk_name, functions), *exports]
     library = jit.link(with_thunks(module, functions), names, roots=names, fastmath=fastmath, bind=bind or {})
-    return [Entry(library, module.functions[name], frees_heap) for name in functions]
+    return [Entry(library, module, name, frees_heap) for name in functions]
+
+
+def _may_run_long(module: Module, function: Function, callers: tuple[str, ...] = ()) -> bool:
+    """Whether it loops, recurses or calls unknown code."""
+    for op in function.body.walk():
+        if op.code in LOOPS or op.code in COPIES or op.code in ("call_indirect", "memset"):
+            return True
+        if op.code == "call" and (callee := op.attrs["callee"]) != RAISE.name:
+            known = callee in module.functions and callee not in callers and len(callers) < _SHORT_DEPTH
+            if not known or _may_run_long(module, module.functions[callee], (*callers, callee)):
+                return True
+    return False
 
 
 @cache
 def native_entries() -> jit.Library:
     text = files("enzbench.backend").joinpath("entry.ll").read_text(encoding="utf-8")
-    return jit.link(text, ["enzbench_call", "enzbench_repeat"])
+    return jit.link(text, ["enzbench_guarded", "enzbench_rounds", "enzbench_repeat"])
 
 
 @cache
-def _caller() -> Any:
+def _caller(name: str, *last: type) -> Any:
+    """PYFUNCTYPE keeps the GIL, as the guard expects, and raises the exception that a failure sets."""
     pointer = ctypes.c_void_p
-    # PYFUNCTYPE keeps the GIL, as the guard expects, and raises the exception that a failure sets.
-    prototype = ctypes.PYFUNCTYPE(pointer, pointer, pointer, ctypes.c_char_p, ctypes.c_int64, ctypes.c_bool)
-    return prototype(native_entries()["enzbench_call"])
+    prototype = ctypes.PYFUNCTYPE(pointer, pointer, pointer, ctypes.c_char_p, ctypes.c_int64, *last)
+    return prototype(native_entries()[name])
 
 
-def _guarded(body: int, data: object, extents: list[int]) -> int:
-    record: int = _caller()(body, data, struct.pack(f"{len(extents)}Q", *extents), len(extents) // 2, True)
-    return record
+def _table(extents: list[int]) -> tuple[bytes, int]:
+    return struct.pack(f"{len(extents)}Q", *extents), len(extents) // 2
 
 
 def _extent(array: np.ndarray[Any, Any]) -> tuple[int, int]:

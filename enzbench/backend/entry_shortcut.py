@@ -1,0 +1,229 @@
+"""A Python callable that unpacks its arguments, runs an entry and packs the result, all natively.
+
+It serves calls like one that has been seen, and hands any other to a Python function. Making one compiles
+nothing: it is a table of small steps over 8-byte slots, which `entry_shortcut.ll` follows.
+"""
+
+import ctypes
+import re
+import struct
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from types import CellType
+from typing import Any
+
+import numpy as np
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
+
+from enzbench.backend import jit
+from enzbench.backend.entry import Entry, native_entries
+
+# Where CPython and NumPy keep things, in bytes from the start of an object.
+_TYPE, _VALUE, _TUPLE_SIZE, _TUPLE_ITEMS = 8, 16, 16, tuple.__basicsize__
+_DATA, _NDIM, _SHAPE, _DTYPE, _FLAGS = 16, 24, 32, 56, 64
+_DTYPE_CODE = 24  # A word with the dtype's kind, byte order and number.
+_CONTIGUOUS_AND_ALIGNED, _WRITEABLE = 0x101, 0x400
+_NUMPY_FUNCTIONS = {
+    "PyArray_NewCopy": 85,
+    "PyArray_Zeros": 183,
+    "PyArray_Empty": 184,
+}  # In its C API's table.
+_FASTCALL_WITH_KEYWORDS = 0x82
+_ALL_BITS, _INT_BITS = 2**64 - 1, 2**32 - 1
+
+
+@dataclass(eq=False)
+class Slot:
+    initial: int = 0
+    owned: bool = False  # It will hold a reference, which is dropped when the call ends.
+
+
+@dataclass(frozen=True)
+class ArraySlots:
+    object: Slot
+    dtype: np.dtype[Any]
+    data: Slot
+    bytes: Slot
+    shape: list[Slot]
+
+
+class Shortcut:
+    """Collects the steps. Each method that *requires* something declines any call that differs."""
+
+    def __init__(self, count: int) -> None:
+        self.arguments = [Slot() for _ in range(count)]
+        self._steps: list[tuple[str, tuple[Slot, ...]]] = []
+        self._frame: list[Slot] = []  # With the extents after it; these slots must be adjacent.
+        self._record = Slot()
+        self._frees_heap = False
+        self._kept: list[object] = []
+
+    def _step(self, name: str, *operands: Slot | int) -> None:
+        self._steps.append((name, tuple(each if isinstance(each, Slot) else Slot(each) for each in operands)))
+
+    def _value(self, name: str, *operands: Slot | int, owned: bool = False) -> Slot:
+        self._step(name, result := Slot(owned=owned), *operands)
+        return result
+
+    def _new(self, function: str, *operands: Slot | int) -> Slot:
+        return self._value("call", _c_function(function), *operands, owned=True)
+
+    def constant(self, value: object) -> Slot:
+        self._kept.append(value)
+        return Slot(id(value))
+
+    def double(self, value: float, dtype: np.dtype[Any]) -> Slot:
+        return Slot(int.from_bytes(dtype.type(value).tobytes(), "little"))
+
+    def variable(self, holder: dict[str, Any] | CellType, name: str, *, keep: bool) -> Slot:
+        """Requires that it is set. `keep` holds it for the call, lest another thread rebind it."""
+        if isinstance(holder, dict):
+            found = self._value(
+                "call", _c_function("PyDict_GetItem"), self.constant(holder), self.constant(name)
+            )
+            return self._new("Py_NewRef", found) if keep else found
+        return self._new("PyCell_Get", self.constant(holder))
+
+    def require_same(self, given: Slot, value: object) -> None:
+        self._step("either", given, same := self.constant(value), same)
+
+    def _require_type(self, given: Slot, kind: type) -> None:
+        self._step("field", given, _TYPE, _ALL_BITS, self.constant(kind))
+
+    def items(self, given: Slot, example: tuple[Any, ...]) -> list[Slot]:
+        """Requires a tuple like `example`."""
+        self._require_type(given, type(example))
+        self._step("field", given, _TUPLE_SIZE, _ALL_BITS, len(example))
+        return [self._value("load", given, _TUPLE_ITEMS + 8 * k) for k in range(len(example))]
+
+    def number(self, given: Slot, example: Any, dtype: np.dtype[Any]) -> Slot | None:
+        """Requires a number like `example`, and converts it to `dtype`. None if no steps do that."""
+        kind = type(example)
+        if kind in (float, np.float64) and dtype.kind == "f":
+            self._step(
+                "either", self._value("load", given, _TYPE), self.constant(float), self.constant(np.float64)
+            )
+            number = self._value("load", given, _VALUE)
+        elif kind in (int, bool) and (dtype.kind != "b" or kind is bool):
+            self._require_type(given, kind)
+            limits = np.iinfo(dtype if dtype.kind in "iu" else np.int64)
+            number = self._value("integer", given, limits.min, min(limits.max, 2**63 - 1))
+            if dtype.kind != "f":
+                return number
+            number = self._value("integer_to_double", number)
+        elif kind is dtype.type:
+            self._require_type(given, kind)
+            return self._value("load", given, _VALUE)
+        else:
+            return None
+        return number if dtype.itemsize == 8 else self._value("narrow", number)
+
+    def array(self, given: Slot, example: np.ndarray[Any, Any]) -> ArraySlots:
+        """Requires a contiguous array of numbers, with the type and rank of `example` and as writable."""
+        self._require_type(given, np.ndarray)
+        flags = _CONTIGUOUS_AND_ALIGNED | _WRITEABLE * example.flags.writeable
+        self._step("field", given, _FLAGS, flags, flags)
+        self._step("field", given, _NDIM, _INT_BITS, example.ndim)
+        code = ctypes.c_uint64.from_address(id(example.dtype) + _DTYPE_CODE).value
+        self._step("field", self._value("load", given, _DTYPE), _DTYPE_CODE, _ALL_BITS, code)
+        lengths = self._value("load", given, _SHAPE)
+        shape = [self._value("load", lengths, 8 * axis) for axis in range(example.ndim)]
+        return self._array(given, example.dtype, shape)
+
+    def _array(self, array: Slot, dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
+        size = Slot(dtype.itemsize)
+        for length in shape:
+            size = self._value("multiply", size, length)
+        return ArraySlots(array, dtype, self._value("load", array, _DATA), size, shape)
+
+    def require_apart(self, one: ArraySlots, other: ArraySlots) -> None:
+        self._step("apart", one.data, one.bytes, other.data, other.bytes)
+
+    def copy(self, array: ArraySlots) -> ArraySlots:
+        return self._array(self._new("PyArray_NewCopy", array.object, 0), array.dtype, array.shape)
+
+    def zeros_like(self, array: ArraySlots) -> ArraySlots:
+        return self._allocate(
+            "PyArray_Zeros", array.dtype, array.shape, self._value("load", array.object, _SHAPE)
+        )
+
+    def _allocate(self, function: str, dtype: np.dtype[Any], shape: list[Slot], lengths: Slot) -> ArraySlots:
+        stolen = self._value("call", _c_function("Py_NewRef"), self.constant(dtype))
+        return self._array(self._new(function, len(shape), lengths, stolen, 0), dtype, shape)
+
+    def run(self, entry: Entry, operands: Sequence[Slot | ArraySlots]) -> list[Slot]:
+        """Calls `entry` under the guard, and returns its flat results. Nothing may be required after this."""
+        arrays = [operand for operand in operands if isinstance(operand, ArraySlots)]
+        words = [operand.data if isinstance(operand, ArraySlots) else operand for operand in operands]
+        params = [self._value("multiply", word, 1) for word in words]
+        results = [Slot() for _ in entry.results]
+        extents = [self._value("multiply", word, 1) for array in arrays for word in (array.data, array.bytes)]
+        self._frame = [*params, *results, *extents, Slot()]
+        start = self._frame[len(params) + len(results)]
+        self._step("run", self._record, entry.thunk, self._frame[0], start, len(arrays), entry.may_run_long)
+        self._frees_heap = entry.frees_heap
+        self._kept.append(entry)
+        return results
+
+    def boxed(self, number: Slot, dtype: np.dtype[Any]) -> Slot:
+        """A Python number, except that a float32 keeps its type."""
+        if dtype.kind == "f" and dtype.itemsize == 8:
+            return self._value("float", number, owned=True)
+        if dtype.kind == "f":
+            wide = self._value("float", self._value("widen", number), owned=True)
+            return self._new("PyObject_CallOneArg", self.constant(np.float32), wide)
+        if dtype.kind == "i":
+            return self._new("PyLong_FromLongLong", self._value("extend", number, 64 - 8 * dtype.itemsize))
+        return self._new("PyBool_FromLong" if dtype.kind == "b" else "PyLong_FromUnsignedLongLong", number)
+
+    def copied_out(self, data: Slot, shape: list[Slot], dtype: np.dtype[Any]) -> Slot:
+        """A new array with the contents of a returned one, whose `shape` is a row of the results."""
+        array = self._allocate("PyArray_Empty", dtype, shape, self._value("address", shape[0]))
+        self._value(
+            "call", ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0, array.data, data, array.bytes
+        )
+        return array.object
+
+    def tuple_of(self, items: Sequence[Slot]) -> Slot:
+        made = self._new("PyTuple_New", len(items))
+        for k, item in enumerate(items):
+            self._step("put", made, _TUPLE_ITEMS + 8 * k, item)
+        return made
+
+    def finish(self, result: Slot, fallback: Callable[..., Any]) -> Callable[..., Any]:
+        mentioned = [slot for _, operands in self._steps for slot in operands]
+        slots = list(dict.fromkeys([*self.arguments, *self._frame, self._record, result, *mentioned]))
+        slots.sort(key=lambda slot: slot.owned)
+        number = {slot: k for k, slot in enumerate(slots)}
+        first_owned = sum(not slot.owned for slot in slots)
+        words = [len(self.arguments), len(slots), len(self._steps), first_owned]
+        words += [number[result], number[self._record], self._frees_heap, id(fallback)]
+        words += [slot.initial & _ALL_BITS for slot in slots]
+        library, definition = _native()
+        for name, operands in self._steps:
+            words += [library[f"step_{name}"], *map(number.__getitem__, operands), *[0] * (6 - len(operands))]
+        new = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+        state = (struct.pack(f"{len(words)}Q", *words), fallback, self._kept, library, definition)
+        function: Callable[..., Any] = new(_c_function("PyCFunction_NewEx"))(definition, state, None)
+        return function
+
+
+@cache
+def _c_function(name: str) -> int:
+    if name in _NUMPY_FUNCTIONS:
+        unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_uint64), ctypes.py_object, ctypes.c_char_p)
+        table = unwrap(_c_function("PyCapsule_GetPointer"))(_multiarray_umath._ARRAY_API, None)
+        return int(table[_NUMPY_FUNCTIONS[name]])
+    return ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value or 0
+
+
+@cache
+def _native() -> tuple[jit.Library, ctypes.Array[ctypes.c_uint64]]:
+    """The steps, and the `PyMethodDef` of every shortcut."""
+    text = files("enzbench.backend").joinpath("entry_shortcut.ll").read_text(encoding="utf-8")
+    names = ["enzbench_shortcut", "shortcut_name", *re.findall(r"^define i1 @(step_\w+)", text, re.MULTILINE)]
+    library = jit.link(text, names, bind={"enzbench_guarded": native_entries()["enzbench_guarded"]})
+    fields = (library["shortcut_name"], library["enzbench_shortcut"], _FASTCALL_WITH_KEYWORDS, 0)
+    return library, (ctypes.c_uint64 * 4)(*fields)
