@@ -35,7 +35,16 @@ class Settings:
         given = vars(parsed)
         options = {field.name: given[field.name] for field in fields(Options) if field.name in given}
         Options(**options)  # Refuses a bad value before anything is compiled.
-        return cls(*(given[field.name] for field in fields(cls)[:-1]), options)
+        return cls(
+            parsed.function,
+            parsed.lang,
+            parsed.mode,
+            parsed.wrt,
+            parsed.width,
+            parsed.at,
+            parsed.show,
+            options,
+        )
 
 
 class OptionParser(argparse.ArgumentParser):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.api.batch import BatchJob, batch
 from enzbench.api.job import Job
 from enzbench.api.workspace import checked_width
 from enzbench.diagnostics import SignatureError
@@ -29,7 +30,7 @@ class Contestant:
     utilisation: float | None = None
 
 
-def derivative_contestant(job: Job) -> Contestant:
+def _derivative_contestant(job: Job) -> Contestant:
     if not job.active:
         raise SignatureError(
             f"`{job.function.__name__}` takes no floats, so it has no derivative to time",
@@ -38,6 +39,20 @@ def derivative_contestant(job: Job) -> Contestant:
         )
     job.seconds(1)  # Compiles, and raises whatever the example raises.
     return Contestant(job.function.__name__, lambda repeats: job.seconds(repeats) / (repeats * job.width))
+
+
+def _batch_contestant(
+    f: Any, examples: Sequence[Any], width: int, in_axes: Any = 0, **options: Any
+) -> Contestant:
+    """Width 1 is a plain loop over the items, which LLVM is told not to vectorise."""
+    mapped: Any = batch(f, in_axes, **options)
+    job = BatchJob(mapped.function, mapped.parameters.bind(examples), mapped.in_axes, width)
+    if not job.size:
+        raise SignatureError("the batch is empty, so there is nothing to time", hint="pass at least one item")
+    job.seconds(1)
+    return Contestant(
+        job.function.__name__, lambda repeats: job.seconds(repeats) / (repeats * job.size), job.utilisation()
+    )
 
 
 def sweep(
@@ -59,7 +74,10 @@ def sweep(
     field: dict[int, Contestant] = {}
     with discarding_output():
         for width in measured:
-            field[width] = derivative_contestant(Job(f, examples, kind, width=width, **choices))
+            if kind == "batch":
+                field[width] = _batch_contestant(f, examples, width, **choices)
+            else:
+                field[width] = _derivative_contestant(Job(f, examples, kind, width=width, **choices))
             progress(COMPILING_SHARE * len(field) / len(measured))
         samples = race(
             {width: contestant.loop for width, contestant in field.items()},
@@ -73,7 +91,7 @@ def sweep(
 def seconds_per_run(jobs: Sequence[Job], seconds: float) -> list[float]:
     """The median time of each job, all of its lanes together."""
     with discarding_output():
-        loops = {number: derivative_contestant(job).loop for number, job in enumerate(jobs)}
+        loops = {number: _derivative_contestant(job).loop for number, job in enumerate(jobs)}
         samples = race(loops, seconds, lambda done: None) if loops else {}
     return [float(np.median(samples[number])) * job.width for number, job in enumerate(jobs)]
 

@@ -10,7 +10,7 @@ ROUNDS = 15  # Enough for quartiles. A slow function gets fewer, down to MIN_ROU
 MIN_ROUNDS = 3
 MIN_SAMPLE_SECONDS = 1e-3  # So that Python's call and the clock's grain do not count.
 
-Progress = Callable[[float], None]  # Is told the fraction done.
+Progress = Callable[[float], object]  # Is told the fraction done.
 # Repeats its work so many times in one native loop, and returns the seconds taken for each derivative.
 Loop = Callable[[int], float]
 

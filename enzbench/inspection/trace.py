@@ -6,6 +6,7 @@ A first run counts the steps and finds the interesting ones. A second keeps the 
 import ctypes
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,11 @@ from enzbench.inspection.trace_probes import (
 )
 from enzbench.inspection.trace_steps import Content, Reading, Step, Trace, Write
 from enzbench.ir.core import Role, Value
-from enzbench.ir.types import F32, F64, I8, I16, I32, I64, PTR, VectorType, is_float, scalar_of
+from enzbench.ir.types import F32, F64, I8, I16, I32, I64, PTR, Type, VectorType, is_float, scalar_of
 
 STEP_LIMIT = 1500
-LEAD_UP = 40  # Steps kept before a NaN, to see where its operands came from.
-_DTYPES = {
+LEAD_UP = 100  # Steps kept before a NaN, to see where its operands came from.
+_DTYPES: dict[Type, np.dtype[Any]] = {
     type: np.dtype(f"{'f' if is_float(type) else 'i'}{type.size}") for type in (F32, F64, I8, I16, I32, I64)
 }
 
@@ -65,12 +66,28 @@ def first_non_finite(job: Job) -> NonFinite:
     primal, culprit = tracer.counters.non_finite_primal, tracer.counters.non_finite_derivative
     if primal == culprit == NEVER:
         return NonFinite(None, None, ())
-    lead_up = range(culprit - LEAD_UP, culprit)
-    steps = {
-        step.number: step
-        for step in tracer.run([range(primal, primal + 1), lead_up, range(culprit, culprit + 1)]).steps
-    }
-    return NonFinite(steps.get(primal), steps.get(culprit), tuple(steps[n] for n in lead_up if n in steps))
+    steps = tracer.run([range(number - LEAD_UP, number + 1) for number in (primal, culprit)]).steps
+    entry = _where_it_entered(steps, culprit)
+    before = tuple(step for step in steps if entry and culprit - LEAD_UP <= step.number < entry.number)
+    return NonFinite(_where_it_entered(steps, primal), entry, before)
+
+
+def _where_it_entered(steps: Sequence[Step], number: int) -> Step | None:
+    """Follows non-finite operands back from a step, without crossing between derivative and primal."""
+    found = next((step for step in steps if step.number == number), None)
+    for earlier in reversed([step for step in steps if step.number < number]):
+        if found is None or earlier.op.regions or earlier.op.origin.role is not found.op.origin.role:
+            continue
+        operands = found.operands
+        if found.op.code == "select" and isinstance(chosen := operands[0].content, int):
+            operands = (operands[1 if chosen else 2],)
+        if any(
+            r.value.op is earlier.op and not np.isfinite(r.content).all()
+            for r in operands
+            if is_float(r.value.type)
+        ):
+            found = earlier
+    return found
 
 
 class _Tracer:
@@ -183,7 +200,7 @@ class _Tracer:
             addresses = [addresses[0] + lane * dtype.itemsize for lane in range(lane_count(written))]
         mask = lanes[op.operands[2]] if op.code in ("masked_store", "scatter") else [1] * len(addresses)
         is_shadow = op.origin.role in (*DERIVATIVE_ROLES, Role.SHADOW)
-        for address in np.compress(mask, addresses).tolist():
+        for address in compress(addresses, mask):
             index = (address - lanes[block][0]) // dtype.itemsize
             local = Write(block.name, index, number_at(address, dtype), is_shadow)
             yield from self.memory.writes(address, dtype.itemsize) or [local]

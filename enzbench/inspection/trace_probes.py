@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from enzbench.ir.builder import Builder, constant, copy_region, index
 from enzbench.ir.core import Function, Module, Op, Origin, Region, Role, Value
-from enzbench.ir.opcodes import COPIES, LOOPS
+from enzbench.ir.opcodes import COPIES, LOOPS, PURE
 from enzbench.ir.types import (
     F64,
     I1,
@@ -100,16 +100,30 @@ def _block_written_by(op: Op) -> Value | None:
     return pointer
 
 
+def _values_that_count(function: Function) -> set[Value]:
+    """Those that get somewhere without passing a `select`, which may throw away a NaN that did no harm."""
+    ops = list(function.body.walk())
+    counting = {value for op in ops for region in op.regions for value in region.yields}
+    counting.update(function.body.yields)
+    for op in reversed(ops):
+        passes_on = op.code not in ("select", "fcmp") and not counting.isdisjoint(op.results)
+        if passes_on or op.code not in PURE:
+            counting.update(op.operands)
+    return counting
+
+
 class _Instrumenter:
     def __init__(self, module: Module, counters: int) -> None:
         self.module, self.counters = module, counters
         self.probes: list[Probe] = []
         self.copies: dict[Value, Value] = {}
+        self.counting: set[Value] = set()
         self.recorders: dict[object, str] = {}
         self.count_tape = self._define_tape_counter()
 
     def add(self, function: Function) -> None:
         body = copy_region(function.body, self.copies)
+        self.counting = _values_that_count(function)
         self._probe_region(function.name, function.body, body)
         self.module.functions[function.name] = Function(function.name, body, function.span, {"noinline"})
 
@@ -130,7 +144,10 @@ class _Instrumenter:
 
     def _record(self, b: Builder, probe: Probe) -> None:
         values = [self.copies.get(value, value) for value in probe.values]
-        watched = [self.copies[value] for value in probe.results if is_float(value.type)]
+        computed = () if probe.op.regions else probe.results
+        watched = [
+            self.copies[value] for value in computed if is_float(value.type) and value in self.counting
+        ]
         if probe.op.code == "accumulate":
             watched = [b.load(values[1], values[0].type, align=1)]
         role = probe.op.origin.role

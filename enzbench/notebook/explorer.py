@@ -182,7 +182,7 @@ def _comparison(pinned: Shown, current: Shown) -> str:
         rows[1] = rows[0]
     before, after = measures
     ratios = {label: new / old for label, new in after.items() if new is not None and (old := before[label])}
-    return panels.comparison(*rows, ratios)
+    return panels.comparison(rows[0], rows[1], ratios)
 
 
 def explore(

@@ -4,10 +4,10 @@ import keyword
 import re
 import shlex
 import textwrap
+import traceback
 from typing import Any
 
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
-from IPython.display import display
 
 from enzbench.cli.options import OptionParser, Settings, UsageError, add_shared_options
 from enzbench.cli.plain_warnings import show_warnings_plainly
@@ -103,7 +103,7 @@ class Magic:
             namespace[parsed.out] = report
         if settings.show:
             # Drawn here, since `display` would print an error in drawing and carry on.
-            display(report._repr_mimebundle_(), raw=True)
+            self.shell.display_pub.publish(dict(report._repr_mimebundle_()))
 
     def _cell_name(self) -> str:
         # `shell.execution_count` is one higher in some versions of IPython.
@@ -111,11 +111,10 @@ class Magic:
         return f"Cell In[{count}]" if count else "Cell"
 
     def _show_only_users_frames(self, error: Any) -> None:
-        frames = users_frames(error)
-        if frames is not None:
+        if (frames := users_frames(error)) is not None:
             lines = self.shell.InteractiveTB.structured_traceback(type(error), error, frames, tb_offset=0)
         else:
-            lines = self.shell.InteractiveTB.get_exception_only(type(error), error)
+            lines = traceback.format_exception_only(error)
         error._render_traceback_ = lambda: lines
 
 

@@ -24,8 +24,10 @@ def field(x):
 def fill(out, x):
     out[0] = x * x
 
-def count(n):
-    return n + 1
+def halvings(x, floor):
+    while x > floor:
+        x = x / 2
+    return x
 """)
 QUICK = {"widths": (1, 4), "seconds": 0.01}
 
@@ -75,6 +77,14 @@ def test_array_results_and_output_arguments_can_be_timed(kind, name, args):
 def test_bad_choices_are_refused(choices, expected):
     with pytest.raises(ez.SignatureError, match=expected):
         ez.timing(PROGRAMS.field, 1.0, **choices)
+
+
+def test_a_batch_reports_the_lanes_that_divergence_leaves_idle():
+    def utilisation(xs):
+        return ez.timing(PROGRAMS.halvings, xs, 1.0, kind="batch", in_axes=(0, None), **QUICK).utilisation
+
+    assert utilisation(np.full(8, 2.0**200)) == {1: 1, 4: 1}
+    assert utilisation(np.array([2.0**200, 0.5, 0.5, 0.5] * 2)) == {1: 1, 4: pytest.approx(0.25, abs=0.03)}
 
 
 def test_an_error_in_the_example_is_raised():
