@@ -198,6 +198,9 @@ def analyse_memory(module: Module, entry: str, disjoint: bool = False) -> Memory
     return memory
 
 
+_ADDRESS_COPIES = {"ptrtoint", "inttoptr", "bitcast", "insertelement", "extractelement", "shufflevector"}
+
+
 def _may_be_address(value: Value) -> bool:
     return scalar_of(value.type) in (PTR, I64)
 
@@ -249,7 +252,7 @@ class _Solver:
             addresses = [] if is_distance else [left] if op.code == "sub" else [left, right]
             self.steps += [(address, op.result, ANYWHERE) for address in addresses]
         else:
-            is_copy = op.code in {"ptrtoint", "inttoptr", "insertelement", "extractelement", "shufflevector"}
+            is_copy = op.code in _ADDRESS_COPIES
             pairs = [(value, op.result) for value in op.operands] if is_copy else moves(op, memory.module)
             self.steps += [
                 (source, target, Offsets(0)) for source, target in pairs if _may_be_address(target)

@@ -55,10 +55,12 @@ class Overwrites:
         return list(self._summaries[key])
 
     def after(self, load: Op, function: Function, within: Op | None = None) -> Overwrite | None:
-        """A later write to what `load` reads. With `within`, only the rest of that loop's iteration counts."""
+        """A later write to what `load` reads. With `within`, only in the same iteration of that loop."""
         nesting, pointer = self._nesting[function], load.operands[0]
         allocation = root_of(pointer).op
         allocation = allocation if allocation and allocation.code in ALLOCATIONS else None
+        if not self._memory.pointees(pointer):
+            return Overwrite(self._memory.outside, load)  # An address from nowhere: nothing is known.
         for read in self._memory.pointees(pointer):
             for target in self._memory.aliases(read):
                 for write in self._later(load, function, target):
@@ -104,10 +106,9 @@ class Overwrites:
         if not stores:
             return False
         pointer, _, value = stores[0]
-        if allocation and root_of(pointer).op is allocation and (loops := nesting.loops_around(allocation)):
-            # Each iteration has a block of its own.
-            if not self._in_same_iteration(write, load, loops[0], nesting):
-                return True
+        loops = nesting.loops_around(allocation) if allocation and root_of(pointer).op is allocation else []
+        if loops and not self._in_same_iteration(write, load, loops[0], nesting):
+            return True  # Each iteration has a block of its own.
         read_at = self._memory.pointees(load.operands[0]).get(target)
         if value is None or read_at is None or target.storage is Storage.REACHED:
             return False

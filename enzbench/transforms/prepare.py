@@ -1,6 +1,8 @@
 """Rewrites a program into the few forms that differentiation knows, without changing what it does."""
 
+from collections import Counter
 from dataclasses import replace
+from itertools import chain
 
 from enzbench.analysis.nesting import is_literal
 from enzbench.analysis.plumbing import reachable
@@ -10,6 +12,7 @@ from enzbench.ir.core import Constant, CustomRule, Function, Module, Op, Origin,
 from enzbench.ir.opcodes import DIVISIONS, LOOPS, PURE
 from enzbench.ir.types import I1, FloatType, IntType, is_float
 from enzbench.normalize import scalarise
+from enzbench.rules.table import rule_name
 from enzbench.transforms.shadow.lanes import SUM_FLAGS
 
 _FLOAT_UPDATES = {"fmax": "fmax", "fmin": "fmin", "fmaximum": "maximum", "fminimum": "minimum"}
@@ -23,6 +26,7 @@ def prepare(module: Module, request: Request) -> Module:
         module.functions[function.name] = copy = replace(function, body=copy_region(function.body, {}))
         _simplify_operations(copy.body)
         hoist_invariant_indices(copy.body)
+        _name_uniquely(copy.body)
     for function in reachable(module, request.function):
         if function.name in module.inactive or function.name in module.rules:
             _give_private_callees(module, function)
@@ -80,6 +84,19 @@ def _simplify_operations(region: Region) -> None:
             _expand_update(b, op)
         else:
             region.ops.append(op)
+
+
+def _name_uniquely(body: Region) -> None:
+    """So that a value has the same name in the primal, in its derivative and in every explanation."""
+    taken: set[str] = set()
+    suffixes: Counter[str] = Counter()
+    inner = ([*op.results, *(p for region in op.regions for p in region.params)] for op in body.walk())
+    for value in chain(body.params, *inner):
+        value.name = stem = value.name or (rule_name(value.op) if value.op else "arg")
+        while value.name in taken:
+            suffixes[stem] += 1
+            value.name = f"{stem}.{suffixes[stem]}"
+        taken.add(value.name)
 
 
 def _defined(value: Value) -> Value:
