@@ -225,7 +225,10 @@ class Generator:
                 cells[start + j] = UNARY["sin({})"](value)
 
         return Piece(
-            f"{{ double *h = malloc(n * sizeof *h); for (int j = 0; j < n; j++) h[j] = {source.text}[j] * {factor};\n"
+            (
+            f"{{ double *h = malloc(n * sizeof *h); for (int j = 0; j < n; "
+            f"j++) h[j] = {source.text}[j] * {factor};\n"
+            )
             f"for (int j = 0; j < n; j++) {to.text}[j] = sin(h[n - 1 - j]); free(h); }}",
             run,
         )
@@ -284,7 +287,10 @@ class Generator:
             return next((jump for case in cases if (jump := case.run(env))), None)
 
         return Piece(
-            f"switch ({selector.text}) {{ case 0: {first.text} case 2: {second.text} break; default: {other.text} }}",
+            (
+            f"switch ({selector.text}) {{ case 0: {first.text} case 2: {second.text} break; "
+            f"default: {other.text} }}"
+            ),
             run,
         )
 
@@ -367,7 +373,7 @@ def _read(holder, key):
 
 
 def _loop(env, counter, steps, body):
-    for env[counter] in steps:  # noqa: B020
+    for env[counter] in steps:
         jump = body.run(env)
         if jump in ("break", "return"):
             return jump if jump == "return" else None

@@ -101,7 +101,10 @@ def test_the_map_says_how_each_argument_is_passed():
     ],
 )
 def test_every_function_is_found_in_order(last, default):
-    text = "double __enzyme_autodiff(void *, ...);\nstatic double a(double x) { return x; }\ninline double b(double x) { return x; }\n"
+    text = (
+        "double __enzyme_autodiff(void *, ...);\nstatic double a(double x) { return x; }\n"
+        "inline double b(double x) { return x; }\n"
+    )
     unit = compile_c(Source("cell", text + last, "c"))
     assert list(unit.definitions)[:2] == ["a", "b"]
     assert (unit.default, unit.has_main) == (default, "main" in last)
@@ -169,7 +172,10 @@ def test_an_error_counts_lines_from_the_magic_and_columns_in_characters():
 
 
 def test_untidy_text():
-    text = "\ufeff// Énergie\r\n#define TWICE(x) \\\r\n\t(2 * (x))\r\n\r\ndouble énergie(double θ) {\r\n\treturn TWICE(θ) * θ;\r\n}"
+    text = (
+        "\ufeff// Énergie\r\n#define TWICE(x) \\\r\n\t(2 * (x))\r\n\r\ndouble énergie(double θ) {\r\n"
+        "\treturn TWICE(θ) * θ;\r\n}"
+    )
     assert ez.grad(ez.compile(text, lang="c").énergie)(3.0) == 12
 
 

@@ -23,10 +23,12 @@ LIBRARY = r"""
 
 template <class T, int N> struct Vec {
     std::array<T, N> at{};
-    Vec operator+(const Vec &other) const { Vec sum; for (int i = 0; i < N; i++) sum.at[i] = at[i] + other.at[i]; return sum; }
+    Vec operator+(const Vec &other) const { Vec sum; for (int i = 0; i < N;
+        i++) sum.at[i] = at[i] + other.at[i]; return sum; }
     T norm() const { return std::sqrt(std::inner_product(at.begin(), at.end(), at.begin(), T(0))); }
 };
-double classes(const double *x) { return (Vec<double, 2>{{x[0], x[1]}} + Vec<double, 2>{{x[2], x[3] * x[0]}}).norm(); }
+double classes(const double *x) { return (Vec<double, 2>{{x[0], x[1]}} + Vec<double, 2>{{x[2],
+    x[3] * x[0]}}).norm(); }
 
 double sorted(const double *x) {
     std::vector<double> v(x, x + 4);
@@ -50,7 +52,8 @@ double closures(const double *x) {
     return twice(x[1]) + g(x[2]);
 }
 double maps(const double *x) {
-    std::map<std::string, double> named{{"mass", x[0]}, {"a name that is too long to be stored inline", x[1]}};
+    std::map<std::string, double> named{{"mass", x[0]}, {"a name that is too long to be stored inline",
+        x[1]}};
     named["speed" + std::to_string(1)] = x[2];
     named["mass"] *= x[3];
     double product = 1;
@@ -66,8 +69,10 @@ struct Product : Node {
 };
 double owners(const double *x) {
     auto leaf = std::make_shared<Leaf>(x[0]);
-    std::unique_ptr<Node> tree = std::make_unique<Product>(leaf, std::make_shared<Product>(leaf, std::make_shared<Leaf>(x[1])));
-    return tree->value() * (dynamic_cast<Product *>(tree.get()) && !dynamic_cast<Leaf *>(tree.get()) ? x[2] : 0);
+    std::unique_ptr<Node> tree = std::make_unique<Product>(leaf, std::make_shared<Product>(leaf,
+        std::make_shared<Leaf>(x[1])));
+    return tree->value() * (dynamic_cast<Product *>(tree.get()) && !dynamic_cast<Leaf *>(tree.get()) ?
+        x[2] : 0);
 }
 std::vector<double> weights{1, 2, 3, 4};
 double statics(const double *x) {
@@ -80,14 +85,17 @@ double statics(const double *x) {
 double report(double x) {
     std::ostringstream name;
     name << "x" << 1;
-    std::cout << name.str() << " = " << x << ", " << std::fixed << std::setprecision(2) << std::setw(6) << x * x
-              << std::defaultfloat << ' ' << std::complex<double>(1, 2) << std::boolalpha << true << std::endl;
+    std::cout << name.str() << " = " << x << ", " << std::fixed << std::setprecision(2) <<
+        std::setw(6) << x * x
+              << std::defaultfloat << ' ' << std::complex<double>(1, 2) << std::boolalpha << true <<
+                  std::endl;
     return x * x;
 }
 double element(const std::vector<double> &v, int i) {
     return v.at(i);
 }
-std::vector<double> squares(std::vector<double> v) { for (double &e : v) e *= e; v.push_back(v[0]); return v; }
+std::vector<double> squares(std::vector<double> v) { for (double &e : v) e *= e; v.push_back(v[0]);
+    return v; }
 void halve(std::vector<double> &v) { for (double &e : v) e /= 2; }
 void extend(std::vector<double> &v) { v.push_back(1); }
 double root(double x) {
@@ -170,7 +178,8 @@ def test_names_of_overloads_templates_and_namespaces():
         double scale(double x) { return 3 * x; }
         template <class T> T cube(T x) { return x * x * x; }
         namespace shapes { inline double area(double r) { return r * r; } }
-        struct Spring { double k; double force(double x) { return k * x; } static double rest() { return 1; } };
+        struct Spring { double k; double force(double x) { return k * x; }
+        static double rest() { return 1; } };
         """,
         lang="cpp",
     )
@@ -216,12 +225,14 @@ def test_enzymes_own_header():
         using Pair = std::array<double, 2>;
         double product(double x, double y) { return x * x * y; }
         void run(double *out) {
-            auto [adjoints, value] = autodiff<ReverseWithPrimal>(product, Active<double>(2), Active<double>(5));
+            auto [adjoints, value] = autodiff<ReverseWithPrimal>(product, Active<double>(2),
+                Active<double>(5));
             out[0] = get<0>(adjoints), out[1] = get<1>(adjoints), out[2] = value;
             out[3] = get<0>(autodiff<Forward>(product, Const<double>{2}, Duplicated<double>{5, 10}));
             out[4] = get<0>(get<0>(autodiff<Reverse>(product, Const<double>{3}, Active<double>{5})));
             Pair p{1, 2}, dp{};
-            autodiff<Reverse>([k = 3.0](const Pair &v) { return k * v[0] * v[1]; }, Duplicated<Pair &>{p, dp});
+            autodiff<Reverse>([k = 3.0](const Pair &v) { return k * v[0] * v[1];
+                }, Duplicated<Pair &>{p, dp});
             out[5] = dp[0];
         }
         """,

@@ -10,7 +10,8 @@ from tests.c_family.programs import PRELUDE, outputs
 FUNCTIONS = """
 double cube(double x) { return x * x * x; }
 double mix(double x, double y) { return x * x * y; }
-double dot(double *v, int n, double k) { double s = 0; for (int i = 0; i < n; i++) s += k * v[i] * v[i]; return s; }
+double dot(double *v, int n, double k) { double s = 0; for (int i = 0; i < n;
+    i++) s += k * v[i] * v[i]; return s; }
 void squares(double *x, double *y, int n) { for (int i = 0; i < n; i++) y[i] = x[i] * x[i]; }
 """
 
@@ -75,7 +76,8 @@ CASES = {
     "primal_return": (
         "Three __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...);",
         """*(Three *)out = __enzyme_autodiff(mix, enzyme_primal_return, 2.0, 3.0);
-           *(Three *)(out + 3) = __enzyme_fwddiff(cube, enzyme_width, 2, enzyme_primal_return, 2.0, 1.0, 2.0);""",
+           *(Three *)(out + 3) = __enzyme_fwddiff(cube, enzyme_width, 2, enzyme_primal_return, 2.0,
+               1.0, 2.0);""",
         [12, 12, 4, 8, 12, 24],
     ),
     "const_return and active_return": (
@@ -168,7 +170,8 @@ CASES = {
     "ignore_derivatives": (
         """double __enzyme_autodiff(void *, ...), __enzyme_ignore_derivatives(double);
            double *__enzyme_ignore_derivatives_p(double *);
-           double f(double *x) { return *x * __enzyme_ignore_derivatives(*x) + *x * *__enzyme_ignore_derivatives_p(x); }
+           double f(double *x) { return *x * __enzyme_ignore_derivatives(*x) + *x *
+               *__enzyme_ignore_derivatives_p(x); }
            void __enzyme_autodiff2(void *, ...);""",
         "double x = 3; __enzyme_autodiff2(f, &x, out);",
         [6],
@@ -212,14 +215,17 @@ CASES = {
     ),
     "batch": (
         "Three __enzyme_batch(void *, ...); void __enzyme_batch2(void *, ...);",
-        """*(Three *)out = __enzyme_batch(mix, enzyme_width, 3, enzyme_vector, 1.0, 2.0, 3.0, enzyme_scalar, 2.0);
+        """*(Three *)out = __enzyme_batch(mix, enzyme_width, 3, enzyme_vector, 1.0, 2.0, 3.0,
+           enzyme_scalar, 2.0);
            double x[] = {4, 5};
-           __enzyme_batch2(squares, enzyme_width, 2, x, x + 1, enzyme_buffer, 8, enzyme_vector, out + 3, enzyme_scalar, 1);""",
+           __enzyme_batch2(squares, enzyme_width, 2, x, x + 1, enzyme_buffer, 8, enzyme_vector,
+               out + 3, enzyme_scalar, 1);""",
         [2, 8, 18, 16, 25],
     ),
     "promotions through varargs": (
         """float __enzyme_autodiff(void *, ...);
-           float scaled(float x, size_t n, _Bool twice, char c) { return x * x * n * (twice ? 2 : 1) + c * x; }""",
+           float scaled(float x, size_t n, _Bool twice, char c) {
+               return x * x * n * (twice ? 2 : 1) + c * x; }""",
         "out[0] = __enzyme_autodiff(scaled, 1.5f, 3, 4, -2);",
         [16],
     ),
@@ -263,7 +269,10 @@ CASES = {
     ),
     "a pointer to integers, with or without a shadow": (
         "double __enzyme_autodiff(void *, ...); double f(double x, int *n) { return x * x * *n; }",
-        "int n = 3, dn = 0; out[0] = __enzyme_autodiff(f, 2.0, &n, &dn); out[1] = __enzyme_autodiff(f, 2.0, &n);",
+        (
+            "int n = 3, dn = 0; out[0] = __enzyme_autodiff(f, 2.0, &n, &dn); "
+            "out[1] = __enzyme_autodiff(f, 2.0, &n);"
+        ),
         [12, 12],
     ),
     "a choice of functions": (
@@ -288,7 +297,8 @@ CASES = {
     ),
     "a fourth derivative": (
         """double __enzyme_autodiff(void *, double);
-           double f(double x) { double s = 0; for (int i = 1; i <= 2; i++) s += sin(i * x); return s * exp(x); }
+           double f(double x) { double s = 0; for (int i = 1; i <= 2; i++) s += sin(i * x);
+               return s * exp(x); }
            double d1(double x) { return __enzyme_autodiff(f, x); }
            double d2(double x) { return __enzyme_autodiff(d1, x); }
            double d3(double x) { return __enzyme_autodiff(d2, x); }""",
@@ -364,7 +374,10 @@ def test_halves_that_do_not_match_are_refused():
 
 
 def test_a_function_cannot_differentiate_itself():
-    source = "double __enzyme_autodiff(void *, ...);\ndouble f(double x) { return x < 0 ? x : __enzyme_autodiff(f, x - 1); }"
+    source = (
+        "double __enzyme_autodiff(void *, ...);\n"
+        "double f(double x) { return x < 0 ? x : __enzyme_autodiff(f, x - 1); }"
+    )
     with pytest.raises(ez.NoDerivativeError, match="line 2"):
         ez.compile(source, lang="c").f(1.0)
 

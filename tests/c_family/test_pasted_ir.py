@@ -35,7 +35,7 @@ def test_a_rust_panic_raises():
 
 
 def test_any_layout_of_the_text_keeps_its_lines():
-    text = """define { double, float } @"two results"(double %x, <2 x float> %v) { entry: %y = fmul double %x, %x ; "
+    text = """define {double,float} @"two results"(double %x, <2 x float> %v) { a: %y = fmul double %x,%x ; "
       switch i32 0, label %last [
         i32 1, label %entry2 ]
     entry2: br label %last
@@ -43,7 +43,7 @@ def test_any_layout_of_the_text_keeps_its_lines():
       %z = tail call double
              @unknown(double %y)
       %e = extractelement <2 x float> %v, i32 1
-      %r = insertvalue { double, float } undef, double %z, 0  %s = insertvalue { double, float } %r, float %e, 1
+      %r = insertvalue {double,float} undef, double %z, 0  %s = insertvalue {double,float} %r, float %e, 1
       ret { double, float } %s }
     declare double @unknown(double)"""
     f = getattr(ez.compile(text.replace("@unknown", "@cbrt"), lang="llvm"), "two results")

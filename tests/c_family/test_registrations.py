@@ -1,4 +1,4 @@
-"""Each registration, attribute and form of custom rule. The rules are wrong on purpose, to show that they ran."""
+"""Each registration, attribute and form of rule. The rules are wrong on purpose, to show that they ran."""
 
 import pytest
 
@@ -55,7 +55,8 @@ CASES = {
     "pointers and integers are doubled": (
         SCALE
         + """double aug(double x, double *w, double *dw, int i, int di) { return x * w[i]; }
-        double rev(double x, double *w, double *dw, int i, int di, double d) { dw[di] += 10 * d; return 100 * d; }"""
+        double rev(double x, double *w, double *dw, int i, int di, double d) { dw[di] += 10 * d;
+            return 100 * d; }"""
         + REGISTER,
         REVERSE,
         [160],
@@ -72,7 +73,8 @@ CASES = {
         """void f(const double *x, double *y) { *y = *x * *x; }
         double g(double x) { double y; f(&x, &y); return y * x; }
         void *aug(const double *x, double *dx, double *y, double *dy) { *y = 7; return 0; }
-        void rev(const double *x, double *dx, double *y, double *dy, void *tape) { *dx += 10 * *dy; *dy = 0; }"""
+        void rev(const double *x, double *dx, double *y, double *dy, void *tape) { *dx += 10 * *dy;
+            *dy = 0; }"""
         + REGISTER,
         REVERSE,
         [37],
@@ -87,15 +89,18 @@ CASES = {
         [99],
     ),
     "a struct by value": (
-        """double f(Three p) { return p.a * p.b * p.c; } double g(double x) { return f((Three){x, 2 * x, 1}); }
-        double aug(Three p) { return f(p); } Three rev(Three p, double d) { return (Three){d, 10 * p.b * d, 1000}; }"""
+        """double f(Three p) { return p.a * p.b * p.c; }
+           double g(double x) { return f((Three){x, 2 * x, 1}); }
+        double aug(Three p) { return f(p); } Three rev(Three p, double d) {
+            return (Three){d, 10 * p.b * d, 1000}; }"""
         + REGISTER,
         REVERSE + "out[1] = g(3);",
         [121, 18],
     ),
     "a rule for libm": (
         """double g(double x) { return sqrt(x) + x; } double aug(double x) { return sqrt(x); }
-        double rev(double x, double d) { return 10 * d; } void *__enzyme_register_gradient_sqrt[] = {sqrt, aug, rev};""",
+        double rev(double x, double d) { return 10 * d; }
+        void *__enzyme_register_gradient_sqrt[] = {sqrt, aug, rev};""",
         REVERSE,
         [11],
     ),
@@ -119,7 +124,10 @@ CASES = {
     "a derivative that returns only the tangent": (
         SQUARE
         + CALLER
-        + "double fwd(double x, double dx) { return 10 * dx; } void *__enzyme_register_derivative_f[] = {f, fwd};",
+        + (
+            "double fwd(double x, double dx) { return 10 * dx; } "
+            "void *__enzyme_register_derivative_f[] = {f, fwd};"
+        ),
         FORWARD,
         [78],
     ),
@@ -137,8 +145,10 @@ CASES = {
     "inactivefn": (SQUARE + CALLER + "void *__enzyme_inactivefn_f = f;", REVERSE, [9]),
     "the inactive attribute": ("__attribute__((enzyme_inactive)) " + SQUARE + CALLER, REVERSE, [9]),
     "inactive_global": (
-        "double kept; void *__enzyme_inactive_global = &kept;"
-        "__attribute__((noinline)) void keep(double x) { kept = x; } double g(double x) { keep(x); return kept * x; }",
+        "double kept; void *__enzyme_inactive_global = &kept;"(
+            "__attribute__((noinline)) void keep(double x) { kept = x; } "
+            "double g(double x) { keep(x); return kept * x; }"
+        ),
         REVERSE,
         [3],
     ),

@@ -4,14 +4,19 @@ import importlib.util
 import os
 import platform
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import weakref
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from enzbench.diagnostics import CompileError, Source, Span
+from enzbench.frontends.clang.spelling import COMMENTS_AND_STRINGS
 
 TIME_LIMIT = 60  # Seconds.
 
@@ -49,17 +54,50 @@ _HINTS = {
 
 def run_clang(text: str, source: Source, file: str, flags: Sequence[str] = ()) -> str:
     """The LLVM text of `text`, whose lines are those of `source`. Debug information calls it `file`."""
+    if source.lang == "cpp" and (includes := _leading_includes(text)):
+        flags = [*flags, *_precompiled(includes).flags]
     with tempfile.TemporaryDirectory(prefix="enzbench-") as folder:
-        input, output = Path(folder, f"input.{source.lang}"), Path(folder, "output.ll")
-        input.write_text(f'#line {source.first_line} "{file}"\n{text}\n', encoding="utf-8", errors="replace")
-        # Naming the system selects the bundled headers, so that a cell compiles alike everywhere.
-        target = f"native-{'macos' if platform.system() == 'Darwin' else 'linux-gnu'}"
-        command = [_zig(), *_LANGUAGE_FLAGS[source.lang], "-target", target, *_FLAGS, "-iquote", ".", *flags]
-        command += [f"-ffile-prefix-map={folder}=.", str(input), "-o", str(output)]
-        status, messages = _run(command, {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder})
+        status, messages = _compile(
+            f'#line {source.first_line} "{file}"\n{text}\n', source.lang, folder, flags
+        )
         if status:
             raise _first_error(messages, source, file)
-        return output.read_text(encoding="utf-8")
+        return Path(folder, "output").read_text(encoding="utf-8")
+
+
+def _leading_includes(text: str) -> str:
+    """The standard headers that are included before anything else could change their meaning."""
+    lines = filter(None, map(str.strip, COMMENTS_AND_STRINGS.sub(" ", text).split("\n")))
+    return "\n".join(takewhile(re.compile(r"#\s*include\s*<[\w./]+>").fullmatch, lines))
+
+
+class _Headers:
+    """Precompiled headers, in a folder that lives as long as this object."""
+
+    def __init__(self, includes: str) -> None:
+        self.folder = tempfile.mkdtemp(prefix="enzbench-")
+        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        _compile(includes, "cpp", self.folder, ["-Xclang", "-emit-pch", "-fpch-instantiate-templates"])
+
+    @property
+    def flags(self) -> list[str]:
+        """None if they did not compile: clang will then report the error at the user's line."""
+        output = Path(self.folder, "output")
+        return ["-include-pch", str(output)] if output.exists() else []
+
+
+# Reading libc++ takes most of clang's time, and a cell's headers rarely change from one run to the next.
+_precompiled = lru_cache(maxsize=4)(_Headers)
+
+
+def _compile(text: str, lang: str, folder: str, flags: Sequence[str]) -> tuple[int, str]:
+    input = Path(folder, f"input.{lang}")
+    input.write_text(text, encoding="utf-8", errors="replace")
+    # Naming the system selects the bundled headers, so that a cell compiles alike everywhere.
+    target = f"native-{'macos' if platform.system() == 'Darwin' else 'linux-gnu'}"
+    command = [_zig(), *_LANGUAGE_FLAGS[lang], "-target", target, *_FLAGS, "-iquote", ".", *flags]
+    command += [f"-ffile-prefix-map={folder}=.", str(input), "-o", str(Path(folder, "output"))]
+    return _run(command, {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder})
 
 
 def _zig() -> str:
@@ -112,10 +150,6 @@ def _first_error(messages: str, source: Source, file: str) -> CompileError:
     notes = [
         message for *_, kind, message in diagnostics if kind == "note" and "instantiation" not in message
     ]
-    if source.lang == "c" and re.search(
-        r"\b(std::|template *<|namespace |extern \"C\"|#include *<\w+>)", source.text
-    ):
-        hints = ["this looks like C++: use `--lang cpp`"]
     return CompileError(errors[0], at, next(iter(hints + notes), "mend this line and run the cell again"))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-_COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _ATTRIBUTES = re.compile(r"__attribute__\s*\(\(.*?\)\)+|\[\[.*?\]\]")
 _ENZYME_ATTRIBUTE = re.compile(
     r"\benzyme(_|::)(inactive|nofree|shouldrecompute|function_like|shadow)\b(?:\s*\(([^()]*)\))?"
@@ -28,13 +28,13 @@ def with_annotations(text: str) -> str:
 
 def has_discarded_functions(text: str, emitted: Collection[str]) -> bool:
     """Whether the text seems to define a static or inline function that clang left out, as unused."""
-    code = _COMMENTS_AND_STRINGS.sub(" ", text)
+    code = COMMENTS_AND_STRINGS.sub(" ", text)
     return any(not template and name not in emitted for template, name in _DISCARDABLE.findall(code))
 
 
 def instantiations(text: str, emitted: Collection[str]) -> str:
     """Code that uses, with `double`, each function template of one type that nothing else uses."""
-    code = _COMMENTS_AND_STRINGS.sub(" ", text)
+    code = COMMENTS_AND_STRINGS.sub(" ", text)
     outermost = (
         t for t in _TEMPLATE.finditer(code) if code.count("{", 0, t.start()) == code.count("}", 0, t.start())
     )

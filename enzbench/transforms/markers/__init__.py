@@ -23,6 +23,6 @@ class Lowered:
 def lower_markers(module: Module, options: Options) -> Lowered:
     lowering = NestedLowering(read_registrations(raise_on_failure(module)), options)
     lowering.lower_all()
-    derivatives = tuple(lowering.derivatives.values())
-    warnings = dict.fromkeys(warning for derivative in derivatives for warning in derivative.warnings)
-    return Lowered(lowering.module, derivatives, tuple(warnings))
+    return Lowered(
+        lowering.module, tuple(lowering.derivatives.values()), tuple(dict.fromkeys(lowering.warnings))
+    )

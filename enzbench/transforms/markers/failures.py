@@ -8,7 +8,7 @@ from enzbench.ir.builder import Builder, undefined
 from enzbench.ir.core import Constant, Module, Op, Symbol, Value
 from enzbench.ir.failure import RAISE, Site
 from enzbench.ir.requests import THROW_INTO_TRY
-from enzbench.ir.types import I1, I64, PTR, IntType
+from enzbench.ir.types import I64, PTR, IntType
 from enzbench.transforms.markers.rewriting import callee_of, rewrite_callers
 
 _ALLOCATE_EXCEPTION = "__cxa_allocate_exception"
@@ -67,7 +67,7 @@ def raise_on_failure(module: Module) -> Module:
                 value for value in operands if isinstance(value.type, IntType) and "{0}" in site.message
             )
             details = [builder.cast("sext", value, I64) for value in integers][:2]
-            builder.raise_if(Constant(I1, value=1), module, site, *details)
+            builder.raise_(module, site, *details)
         else:
             return None
         return [undefined(value.type) for value in op.results]

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from enzbench.analysis.request import Mode, Request, Use
-from enzbench.diagnostics import CompileError, NoDerivativeError, Span
+from enzbench.diagnostics import CompileError, NoDerivativeError
 from enzbench.ir.builder import Builder
 from enzbench.ir.core import Module, Op, Symbol, Value
 from enzbench.ir.options import Options
 from enzbench.ir.references import reachable
 from enzbench.ir.requests import DERIVATIVE, NestedRequest, Sweep
 from enzbench.ir.types import leaves
+from enzbench.transforms.batch import batch_calls
 from enzbench.transforms.derivative import Derivative
 from enzbench.transforms.differentiate import differentiate
 from enzbench.transforms.markers.replay import record_and_replay
@@ -31,6 +32,7 @@ class NestedLowering:
     def __init__(self, module: Module, options: Options) -> None:
         self.module, self.options = module.copy(), options
         self.derivatives: dict[Request, Derivative] = {}
+        self.warnings: list[str] = []
         self._asked = [
             NestedRequest.parse(name) for name in module.declarations if name.startswith(DERIVATIVE)
         ]
@@ -91,13 +93,23 @@ class NestedLowering:
         inside = reachable(self.module, [target], registered=True)
         for name in [name for name in self.module.functions if name in inside]:
             self._lower(name)
-        derivative = self._differentiate(asked, lengthened_copy(self.module, target), op.origin.span)
+        if asked.sweep is Sweep.BATCH:
+            self._entries[key] = (self._batch(asked, target),) * 2
+            return
+        derivative = self._differentiate(asked, lengthened_copy(self.module, target))
         if asked.sweep is Sweep.SPLIT_FORWARD:
             self._entries[key] = record_and_replay(self.module, derivative, op.origin.span)
         else:
             self._entries[key] = (derivative.augmented or derivative.entry, derivative.entry)
 
-    def _differentiate(self, asked: NestedRequest, function: str, at: Span | None) -> Derivative:
+    def _batch(self, asked: NestedRequest, function: str) -> str:
+        per_lane = [position for position, use in enumerate(asked.params) if Use(use) is Use.ACTIVE]
+        batched = batch_calls(self.module, function, per_lane, asked.width)
+        self.module = batched.module.copy()
+        self.warnings += batched.warnings
+        return batched.entry
+
+    def _differentiate(self, asked: NestedRequest, function: str) -> Derivative:
         request = Request(
             function,
             _MODES[asked.sweep],
@@ -111,6 +123,7 @@ class NestedLowering:
         if request not in self.derivatives:
             self.derivatives[request] = differentiate(self.module, request)
             self.module = self.derivatives[request].module.copy()
+            self.warnings += self.derivatives[request].warnings
         return self.derivatives[request]
 
     def _call(self, builder: Builder, op: Op, operands: list[Value]) -> list[Value] | None:

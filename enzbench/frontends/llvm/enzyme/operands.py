@@ -44,11 +44,21 @@ class Tracer:
             choices = [Operand.parse(part) for part in split(rest)[1:3]]
         elif opcode == "phi":
             choices = [Operand(operand.type, value) for value in re.findall(rf"\[ (.*?), %{NAME} \]", rest)]
+        elif opcode == "extractvalue" and (field := self._field(*split(rest)[:2])):
+            choices = [field]
         else:
             yield operand
             return
         for choice in choices:
             yield from self.origins(choice, seen | {operand.value})
+
+    def _field(self, whole: str, index: str) -> Operand | None:
+        """What was inserted into a struct that a function returned in registers."""
+        opcode, _, rest = self._definitions.get(Operand.parse(whole).value, "").partition(" ")
+        if opcode != "insertvalue":
+            return None
+        before, value, position = split(rest)[:3]
+        return Operand.parse(value) if position == index else self._field(before, index)
 
     def marker(self, operand: Operand) -> str | None:
         """Only a marker's name counts, so the global, its address and its value all serve."""
@@ -115,15 +125,17 @@ def _inline_wrappers(listing: Listing) -> bool:
 
 def _wrappers(listing: Listing, function: FunctionText) -> Iterator[str]:
     tracer, calls = Tracer(listing, function), [call for _, call in function.calls()]
+    is_in_memory = any(re.match(r" *store ptr @\S*enzyme_", line) for line in function.body or ())
     for call in calls:
         operands = [operand for operand in call.operands if not operand.pointee("sret")]
         if not is_entry_point(listing, call.callee):
             yield from [call.callee] * any(map(tracer.marker, operands))
         elif _TAKES_FUNCTION.search(call.callee) and operands and tracer.functions(operands[0]) is None:
-            # It came from a caller, from a callee, or through a library's container such as a tuple.
             yield from (tracer.producer(origin) or function.name for origin in tracer.origins(operands[0]))
-            callees = (listing.functions.get(other.callee) for other in calls)
-            yield from (callee.name for callee in callees if callee and _is_plain_library(listing, callee))
+            is_in_memory = True
+    if is_in_memory:  # Perhaps in a library's container, such as a tuple.
+        callees = (listing.functions.get(call.callee) for call in calls)
+        yield from (callee.name for callee in callees if callee and _is_plain_library(listing, callee))
 
 
 def _is_plain_library(listing: Listing, function: FunctionText) -> bool:
