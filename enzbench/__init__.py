@@ -30,7 +30,14 @@ _HOMES = {
 }
 _LAZY = {name: home for home, names in _HOMES.items() for name in names.split()}
 
-__all__ = ["CompileError", "EnzymeError", "EnzymeWarning", "NativeFault", "NoDerivativeError", "SignatureError"]
+__all__ = [
+    "CompileError",
+    "EnzymeError",
+    "EnzymeWarning",
+    "NativeFault",
+    "NoDerivativeError",
+    "SignatureError",
+]
 
 
 def __getattr__(name: str) -> Any:

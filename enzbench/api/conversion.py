@@ -3,7 +3,7 @@
 import ctypes
 import operator
 from dataclasses import dataclass
-from numbers import Number
+from numbers import Complex
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,10 @@ from enzbench.api.parts import NDArray, Part, dtype_holds_floats, field_names, i
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Pointer, Record, Shape
 
+_FUNCTION = ctypes.CFUNCTYPE(None).__mro__[1]
 _CTYPES_DATA = (ctypes.Array, ctypes.Structure, ctypes.Union, ctypes._SimpleCData)
-_CTYPES_POINTERS = (ctypes._Pointer, ctypes._CFuncPtr, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p)
-_BYREF = type(ctypes.byref(ctypes.c_int()))
+_CTYPES_POINTERS = (ctypes._Pointer, _FUNCTION, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p)
+_BYREF: Any = type(ctypes.byref(ctypes.c_int()))
 
 
 @dataclass(eq=False, slots=True)
@@ -63,7 +64,7 @@ class Buffer:
     def dress(self, derivative: NDArray) -> Any:
         """A derivative in the form of the value: a ctypes object for one, and a number for a number."""
         if isinstance(self.given, _CTYPES_DATA) and not self.converted:
-            return type(self.given).from_buffer_copy(derivative)
+            return type(self.given).from_buffer_copy(derivative.tobytes())
         return derivative.item() if self.original is None and derivative.ndim == 0 else derivative
 
 
@@ -87,8 +88,8 @@ def split(name: str, shape: Shape, value: Any, *, optional: bool = False) -> lis
         return [value]
     if value is None and optional:
         value = [None] * len(shape.fields)
-    elif is_complex(shape) and isinstance(value, Number):
-        value = [np.real(value), np.imag(value)]
+    elif is_complex(shape) and isinstance(value, Complex):
+        value = [value.real, value.imag]
     elif isinstance(value, ctypes.Structure):
         value = [getattr(value, field[0]) for field in value._fields_]
     elif isinstance(value, dict) and shape.names and value.keys() == set(shape.names):
@@ -209,7 +210,7 @@ def _memory_of(value: Any) -> NDArray | None:
         shape: tuple[int, ...] = ()
         while dtype.subdtype:
             shape, dtype = shape + dtype.shape, dtype.subdtype[0]
-        return np.ndarray(shape, dtype, value)
+        return np.ndarray(shape, dtype, memoryview(value))
     if isinstance(value, list | tuple | str | bytes | int | float | np.generic):
         return None
     array = np.asarray(value)  # Such as a bytearray, an `array.array` or a pandas column.

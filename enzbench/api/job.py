@@ -7,21 +7,20 @@ from typing import Any
 import numpy as np
 
 from enzbench.analysis.request import Mode, Request, Use
-from enzbench.api.aliasing import overlapping
 from enzbench.api.call import Call
-from enzbench.api.function import as_function
+from enzbench.api.function import Function, as_function
 from enzbench.api.gradients import default_floats
 from enzbench.api.locking import once
 from enzbench.api.parameters import Argnums
 from enzbench.api.parts import Part, holds_floats
 from enzbench.api.sweeps import Tape, first_lanes, like_result, result_tangents, returns_arrays
-from enzbench.api.workspace import Workspace, checked_width, float_results, private_request
+from enzbench.api.workspace import Workspace, checked_width, choose_derivative, float_results, private_request
 from enzbench.backend.entry import Operand
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import shape_of
 from enzbench.frontends.signature import Scalar
 from enzbench.ir.builder import Builder, twin
-from enzbench.ir.core import Function, Module, Origin, Region
+from enzbench.ir import core
 from enzbench.transforms.derivative import Derivative
 
 
@@ -52,7 +51,7 @@ class Job:
         """
         if mode not in (modes := [choice.value for choice in Mode]):
             raise SignatureError(f"mode is {mode!r}", hint=f"choose one of {', '.join(modes)}")
-        self.function = as_function(f, options).differentiable
+        self.function: Function = as_function(f, options).differentiable
         self._cache: dict[str, Any] = {}
         self.width = checked_width(width)
         self.call = None if examples is None else self._prepare(examples, argnums)
@@ -120,10 +119,11 @@ class Job:
     @property
     def derivative(self) -> Derivative:
         """The very one that `run` runs."""
-        derivative = self.stages.derivative(self.request)
-        if self.call and overlapping(self.call.arrays, derivative.written):
-            return self.stages.derivative(replace(derivative.request, disjoint=False))
-        return derivative
+        return (
+            choose_derivative(self.call, self.request)[0]
+            if self.call
+            else self.stages.derivative(self.request)
+        )
 
     def workspace(self) -> Workspace:
         """Fresh copies and shadows for one run, with the tangents or the seeds of output arrays in place."""
@@ -193,13 +193,13 @@ class Job:
         return entry.seconds([*space.operands(), *self.seeds], count, restored)
 
 
-def _both_sweeps(derivative: Derivative) -> tuple[Module, str]:
+def _both_sweeps(derivative: Derivative) -> tuple[core.Module, str]:
     """A module with a function that runs the two halves of split mode in a row, and its name."""
     module = derivative.module.copy()
     first, second = module.functions[derivative.augmented or ""], module.functions[derivative.entry]
-    b = Builder(Region([*map(twin, second.params[:-1])]), Origin(first.span))
+    b = Builder(core.Region([*map(twin, second.params[:-1])]), core.Origin(first.span))
     tape, *results = b.call(first.name, b.region.params[: len(first.params)], first.result_types)
     b.region.yields = [*results, *b.call(second.name, [*b.region.params, tape], second.result_types)]
     name = module.unused_name("both_sweeps")
-    module.functions[name] = Function(name, b.region, first.span)
+    module.functions[name] = core.Function(name, b.region, first.span)
     return module, name

@@ -1,5 +1,6 @@
 """The one way from a front end's program to native code. Each stage runs when it is first needed."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +10,7 @@ from enzbench.analysis.memory import analyse_memory
 from enzbench.analysis.request import Request
 from enzbench.api.locking import COMPILING, once
 from enzbench.api.parts import parts_of
-from enzbench.api.state import GlobalState
+from enzbench.api.state import GlobalState, address_symbol, functions_pointed_to, with_outside_addresses
 from enzbench.backend.entry import Entry, link_entries
 from enzbench.diagnostics import CompileError, EnzymeWarning, Span
 from enzbench.frontends.signature import Argument, Pointer, Program, Scalar, Static
@@ -103,20 +104,29 @@ class Stages:
     def link(self, module: Module, *functions: str) -> list[Entry]:
         """Compiles functions of any module that was made from this one. Nothing is cached."""
         with COMPILING:
-            owners = self._owners(module, functions)
-            bound = {name: state.storage[name] for name, state in owners.items() if name in state.storage}
-            fresh = [name for name in owners if name not in bound]
+            used = reachable(module, functions) if self._states else set()
+            shared = self._mutable_globals() & used
+            outlives_call = bool(shared) or self._passes_pointers_out()
+            if outlives_call:
+                shared |= functions_pointed_to(module, used).intersection(self.normalized.functions)
+            owners = {name: owner for name in sorted(shared) if (owner := self._owner(name))}
+            bind = {
+                name: state.storage[name].address for name, state in owners.items() if name in state.storage
+            }
+            fresh = [name for name in owners if name not in bind]
+            if known := bind.keys() & module.functions.keys():
+                module = with_outside_addresses(module, known)
+                bind |= {address_symbol(name): bind.pop(name) for name in known}
             entries = link_entries(
                 module,
                 functions,
-                frees_heap=not owners and not self._passes_pointers_out(),
+                frees_heap=not outlives_call,
                 fastmath=self.options.fastmath,
                 exports=fresh,
-                bind={name: storage.address for name, storage in bound.items()},
+                bind=bind,
             )
-            library = entries[0].library
             for name in fresh:
-                owners[name].adopt(module.globals[name], library[name], library)
+                owners[name].adopt(module, name, entries[0].library[name], entries[0].library)
             return entries
 
     def _lower(self) -> Lowered:
@@ -138,30 +148,22 @@ class Stages:
             dtype is None or dtype.kind != "f" for dtype in (*pointees, *words)
         )
 
-    def _owners(self, module: Module, roots: Sequence[str]) -> dict[str, GlobalState]:
-        """The C module of each mutable global that is in use. Shadows that the engine added have none."""
-        mutable = [
-            name
-            for name, variable in self.normalized.globals.items()
-            if not variable.constant and variable.initializer is not None
-        ]
-        owners = {}
-        for name in reachable(module, roots).intersection(mutable) if mutable else ():
-            heads = (f"\n@{name} = ", f'\n@"{name}" = ')
-            states = [
-                state
-                for state, texts in self._states.items()
-                if any(head in text for head in heads for text in texts)
-            ]
-            if len(states) > 1:
-                raise CompileError(
-                    f"`{self.name}` uses two modules that both have a global called `{name}`",
-                    self.span,
-                    hint="rename one of the two",
-                )
-            if states:
-                owners[name] = states[0]
-        return owners
+    def _mutable_globals(self) -> set[str]:
+        """The program's own: the shadows that the engine adds belong to one derivative."""
+        variables = self.normalized.globals.values()
+        return {variable.name for variable in variables if variable.initializer and not variable.constant}
+
+    def _owner(self, name: str) -> GlobalState | None:
+        """The C module that defines a global or a function."""
+        definition = re.compile(rf'^(define .*)?@"?{re.escape(name)}"?(\(| = )', re.MULTILINE)
+        states = [state for state, texts in self._states.items() if any(map(definition.search, texts))]
+        if len(states) > 1:
+            raise CompileError(
+                f"`{self.name}` uses two modules that both define `{name}`",
+                self.span,
+                hint="rename one of the two",
+            )
+        return states[0] if states else None
 
 
 def warn(messages: Iterable[str]) -> None:

@@ -59,7 +59,7 @@ def key_of(shape: Shape) -> Hashable:
     """Equal for shapes that one program serves. Static values need not be hashable."""
     match shape:
         case Static(value):
-            return (type(value), value if isinstance(value, str | MethodType) else id(value))
+            return value if isinstance(value, str | MethodType) else id(value)
         case Record(fields, names):
             return (names, *map(key_of, fields))
     return shape

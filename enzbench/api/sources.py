@@ -125,7 +125,7 @@ def _run_python(code: CodeType, options: Options, namespace: dict[str, Any]) -> 
     exec(code, namespace)
     found = []
     for name in code.co_names:
-        value = namespace.get(name)
+        value: Any = namespace.get(name)
         plain = value.origin if isinstance(value, Function) else value
         if isinstance(plain, FunctionType) and plain.__code__.co_filename == code.co_filename:
             found.append((plain.__code__.co_firstlineno, name, plain, value))

@@ -1,22 +1,26 @@
-"""The mutable globals of a C, C++ or IR module.
+"""The state of a C, C++ or IR module: its mutable globals, and the addresses of its functions.
 
 Each function and each derivative is a library of its own. The first library to define a global keeps it,
-and every later one is bound to that copy.
+and every later one is bound to that copy. Likewise a function has one address, so that a pointer stored
+by one library means the same to the next.
 """
 
 import ctypes
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
-from enzbench.ir.core import Global
-from enzbench.ir.types import PTR, leaves
+from enzbench.ir.builder import copy_region
+from enzbench.ir.core import Constant, Global, Module, Symbol, Value
+from enzbench.ir.references import addresses_in, symbols_in
+from enzbench.ir.types import I8, PTR, ArrayType, StructType, Type
+
+_ALIGNMENT = 64
 
 
 @dataclass(frozen=True)
 class Storage:
     address: int
-    size: int
-    holds_pointers: bool
+    portable_bytes: int  # How much of it means the same in another process: all, or nothing.
     owner: object  # Keeps the memory alive.
 
 
@@ -24,19 +28,66 @@ class GlobalState:
     def __init__(self, contents: Mapping[str, bytes]) -> None:
         self.storage: dict[str, Storage] = {}
         for name, data in contents.items():
-            buffer = (ctypes.c_longdouble * (len(data) // 16 + 8))()
-            address = -(-ctypes.addressof(buffer) // 64) * 64
+            buffer = ctypes.create_string_buffer(len(data) + _ALIGNMENT)
+            address = ctypes.addressof(buffer) + -ctypes.addressof(buffer) % _ALIGNMENT
             ctypes.memmove(address, data, len(data))
-            self.storage[name] = Storage(address, len(data), False, buffer)
+            self.storage[name] = Storage(address, len(data), buffer)
 
-    def adopt(self, variable: Global, address: int, library: object) -> None:
-        holds_pointers = any(type == PTR for _, type in leaves(variable.type))
-        self.storage[variable.name] = Storage(address, variable.type.size, holds_pointers, library)
+    def adopt(self, module: Module, name: str, address: int, library: object) -> None:
+        variable = module.globals.get(name)
+        size = variable.type.size if variable and not _holds_pointers(variable.type) else 0
+        self.storage[name] = Storage(address, size, library)
 
     def contents(self) -> dict[str, bytes]:
-        """The values that mean the same in another process."""
         return {
-            name: ctypes.string_at(storage.address, storage.size)
+            name: ctypes.string_at(storage.address, storage.portable_bytes)
             for name, storage in self.storage.items()
-            if not storage.holds_pointers
+            if storage.portable_bytes
         }
+
+
+def _holds_pointers(type: Type) -> bool:
+    if isinstance(type, StructType):
+        return any(map(_holds_pointers, type.fields))
+    return _holds_pointers(type.element) if isinstance(type, ArrayType) else type == PTR
+
+
+def functions_pointed_to(module: Module, users: Collection[str]) -> set[str]:
+    """The functions whose address is taken by one of `users`, which are functions and globals."""
+    found: set[str] = set()
+    for name in users:
+        if name in module.functions:
+            found.update(addresses_in(module.functions[name]))
+        elif name in module.globals:
+            found.update(symbol.name for symbol in symbols_in(module.globals[name].initializer))
+    return found.intersection(module.functions)
+
+
+def address_symbol(function: str) -> str:
+    return f"{function}.address"
+
+
+def with_outside_addresses(module: Module, functions: Collection[str]) -> Module:
+    """Takes the address of each of `functions` from `address_symbol`, which is left to be bound."""
+
+    def redirect(value: Value) -> Value:
+        if isinstance(value, Symbol) and value.name in functions:
+            return Symbol(PTR, address_symbol(value.name))
+        if isinstance(value, Constant) and isinstance(value.value, tuple):
+            return Constant(value.type, value=tuple(map(redirect, value.value)))
+        return value
+
+    module = module.copy()
+    for name, function in module.functions.items():
+        body = copy_region(function.body, {})
+        for op in body.walk():
+            op.operands[:] = map(redirect, op.operands)
+        for region in (body, *(region for op in body.walk() for region in op.regions)):
+            region.yields[:] = map(redirect, region.yields)
+        module.functions[name] = replace(function, body=body)
+    for name, variable in module.globals.items():
+        module.globals[name] = replace(
+            variable, initializer=variable.initializer and redirect(variable.initializer)
+        )
+    module.globals |= {name: Global(name, I8, None) for name in map(address_symbol, functions)}
+    return module

@@ -16,6 +16,7 @@ from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Pointer, Scalar
 from enzbench.ir.options import MAX_WIDTH
 from enzbench.ir.types import F32, F64, Type
+from enzbench.transforms.derivative import Derivative
 
 
 def checked_width(width: Any) -> int:
@@ -89,6 +90,25 @@ def private_request(
     return replace(request, discarded=frozenset(part.position for part in memory))
 
 
+def choose_derivative(call: Call, request: Request) -> tuple[Derivative, frozenset[int], list[list[int]]]:
+    """The derivative for this call, the parameters that it writes, and the groups of them that overlap.
+
+    The usual one assumes that nothing overlaps what is written. Failing that, a second one is compiled.
+    """
+    derivative = call.stages.derivative(request)
+    written = derivative.written
+    groups = overlapping(call.arrays, written)
+    if groups:
+        # An input's elements are inputs through whichever argument they are read.
+        shared = set().union(*groups)
+        params = tuple(
+            Use.INPUT if use is Use.SCRATCH and position in shared else use
+            for position, use in enumerate(request.params)
+        )
+        derivative = call.stages.derivative(replace(request, params=params, disjoint=False))
+    return derivative, written, groups
+
+
 class Workspace:
     """The derivative for one call, with private memory to run it on. The caller's arrays stay as they are."""
 
@@ -111,11 +131,7 @@ class Workspace:
         request = request or private_request(stages, mode, active, width, want_value, foreign)
         if outlives_call and foreign:
             request = replace(request, overwritten=frozenset(foreign))
-        self.derivative = stages.derivative(request)
-        self.written = self.derivative.written
-        self.groups = overlapping(call.arrays, self.written)
-        if self.groups:
-            self.derivative = stages.derivative(replace(request, disjoint=False))
+        self.derivative, self.written, self.groups = choose_derivative(call, request)
         self.leaves = call.private_leaves(self.written, self.groups, everything=outlives_call)
         self.shadows: dict[int, NDArray] = {}  # Each has a leading axis of lanes.
         self.entries = stages.entries(self.derivative)
