@@ -116,14 +116,8 @@ def _internalise(module: Any, roots: Collection[str]) -> None:
         function.add_function_attribute("null_pointer_is_valid")  # A null store stays, to be reported.
         function.add_function_attribute("nobuiltin")  # The user's own `exp` is not libm's.
     for variable in module.global_variables:
-        if variable.is_declaration or variable.name.startswith("llvm."):
-            continue
-        # Separately compiled functions share a mutable global, so the optimiser must leave it whole.
-        mutable = re.match(r'@(?:"[^"]*"|\S+) = [^"@%\[{<]*\bglobal ', str(variable))
-        if mutable or variable.name in roots or is_registration(variable.name):
+        if not variable.is_declaration and (variable.name in roots or is_registration(variable.name)):
             variable.linkage = "external"
-        elif variable.linkage != llvm.Linkage.private:
-            variable.linkage = "internal"
 
 
 @contextmanager

@@ -25,6 +25,11 @@ _RESTORED_FCMP = re.compile(
     rf"= (?:tail )?call [^@\n]*@{re.escape(PREFIX)}fcmp\.(\w+)\.\w+"
     rf"\(({_TYPE}) (?:noundef )?({_OPERAND}), \2 (?:noundef )?({_OPERAND})\)(?: #\d+)?"
 )
+# Separately compiled functions share a mutable global, so the optimiser must not fold or split it.
+_LOCAL_MUTABLE = re.compile(
+    r'^(@(?:"[^"]*"|\S+) = )(?:private|internal|common|weak\w*|linkonce\w*) (?=[\w() ]*\bglobal )',
+    re.MULTILINE,
+)
 _ATTRIBUTE_GROUP = re.compile(r"^(attributes #\d+ = \{)(.*) \}$", re.MULTILINE)
 # What ties code to a CPU or loosens its arithmetic, forbids optimising, or lets an endless loop vanish.
 _UNWANTED = re.compile(r' (?:"(?!alloc-family)[^"]*"(?:="[^"]*")?|mustprogress\b|optnone\b|strictfp\b)')
@@ -44,7 +49,7 @@ def shield(text: str) -> str:
 
     code = _hide_kinks(_FCMP.sub(comparison, code))
     code = re.sub(r" nofpclass\([^)]*\)", "", _FASTMATH.sub(_harmless_flags, code))
-    code = _ATTRIBUTE_GROUP.sub(_portable_attributes, code)
+    code = _ATTRIBUTE_GROUP.sub(_portable_attributes, _LOCAL_MUTABLE.sub(r"\1", code))
     metadata = metadata.replace('!"llvm.loop.', '!"ignored.loop.')
     return code + "\n" + "".join(declarations) + mark + metadata
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enzbench.ir import opcodes
 from enzbench.ir.builder import Builder, number_in
 from enzbench.ir.core import Carried, Op, Value
-from enzbench.ir.types import I8, I64, PTR, IntType
+from enzbench.ir.types import I8, I64, PTR, IntType, Type
 from enzbench.normalize.linear import Atom, Facts, Linear, bits_of, materialise, term, wrapped
-from enzbench.normalize.tidy import is_undefined, source
+from enzbench.normalize.tidy import is_undefined
 
 EXACT = 128  # As `modulo`: wider than any value that we look into.
 _READ_ONLY = opcodes.PURE | {"copy", "if", "for", "while", "load"}
@@ -74,6 +74,7 @@ class Induction:
     column: Carried
     step: Linear  # In bytes for a pointer.
     exact: bool  # As a signed number, it never wraps.
+    element: Type = I8  # What a pointer steps over.
 
     def at(self, builder: Builder, facts: Facts, iteration: Value) -> Value:
         """Emits its value after `iteration` steps."""
@@ -84,14 +85,11 @@ class Induction:
         else:
             moved = term(builder.op("mul", iteration, materialise(builder, self.step, "step"), flags=flags))
         if param.type == PTR:
-            stepping = source(self.column.next).op
-            element = stepping.attrs["element"] if stepping and stepping.code == "gep" else I8
-            position = (
-                moved.divided_by(element.size) if element.size and not moved.offset % element.size else None
-            )
-            return builder.gep(
-                initial, materialise(builder, position or moved, "", flags), element if position else I8
-            )
+            element = self.element
+            whole = element.size and not moved.offset % element.size
+            if position := moved.divided_by(element.size) if whole else None:
+                return builder.gep(initial, materialise(builder, position, "", flags), element)
+            return builder.gep(initial, materialise(builder, moved, "", flags))
         start = facts.form(initial, modulo=64 if self.exact else bits_of(param))
         total = materialise(builder, start + moved, "", flags)
         return total if param.type == I64 else builder.op("trunc", total, type=param.type, flags=flags)
@@ -107,10 +105,14 @@ def find_inductions(loop: Op, facts: Facts, invariants: Invariants) -> Mapping[V
             if not is_undefined(column.initial) and (step := invariants.form(modular)):
                 step = Linear(wrapped(step.offset, bits_of(param)), step.terms)
                 exact = _continuing(column.next, facts, EXACT, invariants) - term(param) == modular
-                found[param] = Induction(
-                    column, step, param.type == PTR or (exact and step.offset == modular.offset)
-                )
+                exact = param.type == PTR or (exact and step.offset == modular.offset)
+                found[param] = Induction(column, step, exact, _element_of(param, loop))
     return found
+
+
+def _element_of(param: Value, loop: Op) -> Type:
+    steps = (op for op in loop.body.walk() if op.code == "gep" and op.operands[0] is param)
+    return next((op.attrs["element"] for op in steps), I8) if param.type == PTR else I8
 
 
 def _continuing(value: Value, facts: Facts, modulo: int, invariants: Invariants, depth: int = 16) -> Linear:

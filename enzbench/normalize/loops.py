@@ -217,6 +217,7 @@ def _peel_last_test(op: Op, branch: Op, continuing: int, after: Builder) -> None
         redefine(after, column.result, final.get(column.next, column.next))
     op.set_carried(columns)
     body.ops[-1:] = branch.regions[continuing].ops
+    body.label = branch.regions[continuing].label or body.label
     for result, value in zip(branch.results, branch.regions[continuing].yields, strict=True):
         redefine(Builder(body, branch.origin), result, value)
 

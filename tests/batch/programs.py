@@ -14,7 +14,8 @@ class Generator:
     def text(self):
         return f"""
             static double down{self.seed}(double x, long n) {{
-                return n <= 0 ? x : {self.rng.choice(["x", "0.5"])} + 0.5 * down{self.seed}(sin(x) + 1, n - 1 - (x > 1.5));
+                if (n <= 0) return x;
+                return 0.5 * x + down{self.seed}(sin(x) + 1, n - 1 - (x > 1.5));
             }}
             __attribute__((noinline)) static void bump{self.seed}(double *cell, double by) {{
                 if (by > 0) *cell += by; else *cell *= 0.5;
@@ -78,14 +79,17 @@ class Generator:
         self.loops += 1
         i = f"i{self.loops}"
         if kind == "if":
-            return f"if ({self.test()}) {{ {self.block(depth - 1, in_loop)} }} else {{ {self.block(depth - 1, in_loop)} }}"
+            then, otherwise = self.block(depth - 1, in_loop), self.block(depth - 1, in_loop)
+            return f"if ({self.test()}) {{ {then} }} else {{ {otherwise} }}"
         if kind == "for":
-            return f"for (long {i} = 0, n = {self.integer()} & 3; {i} < n; {i}++) {{ {self.block(depth - 1, True)} }}"
+            head = f"long {i} = 0, n = {self.integer()} & 3; {i} < n; {i}++"
+            return f"for ({head}) {{ {self.block(depth - 1, True)} }}"
         if kind == "while":
-            return f"for (int {i} = 0; {i} < 4 && {self.test()}; {i}++) {{ {self.block(depth - 1, True)} q += {i}; }}"
+            head = f"int {i} = 0; {i} < 4 && {self.test()}; {i}++"
+            return f"for ({head}) {{ {self.block(depth - 1, True)} q += {i}; }}"
         if kind == "switch":
-            cases = [self.statement(0, False) for _ in range(3)]
-            return f"switch ({self.integer()} & 3) {{ case 0: {cases[0]} case 1: {cases[1]} break; default: {cases[2]} }}"
+            a, b, c = (self.statement(0, False) for _ in range(3))
+            return f"switch ({self.integer()} & 3) {{ case 0: {a} case 1: {b} break; default: {c} }}"
         return rng.choice(
             [
                 f"{self.variable()} = {self.value()};",

@@ -18,6 +18,7 @@ class DebugInfo:
         self._sources = sources
         self._texts: dict[str, str] = dict(_NODE.findall(text))
         self._nodes: dict[str, dict[str, str]] = {}
+        self._files: dict[str, Source | None] = {}
         self._origins: dict[str, Origin] = {}
 
     def _node(self, number: str | None) -> dict[str, str]:
@@ -30,9 +31,11 @@ class DebugInfo:
     def _source(self, node: dict[str, str]) -> Source | None:
         while node and "file" not in node:
             node = self._node(node.get("scope"))
-        file = self._node(node.get("file"))
-        name, folder = unquote(file.get("filename", "")), unquote(file.get("directory", ""))
-        return self._sources.get(name) or self._sources.get(f"{folder}/{name}")
+        number = node.get("file", "")
+        if number not in self._files:
+            name, folder = (unquote(self._node(number).get(key, "")) for key in ("filename", "directory"))
+            self._files[number] = self._sources.get(name) or self._sources.get(f"{folder}/{name}")
+        return self._files[number]
 
     def span(self, number: str | None) -> Span | None:
         """The innermost place in the user's own text, through any inlined calls."""

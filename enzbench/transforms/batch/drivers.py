@@ -13,7 +13,7 @@ from enzbench.transforms.batch.program import Batched, batch
 
 
 def batch_calls(module: Module, function: str, per_lane: Collection[int], width: int) -> Batched:
-    """For `__enzyme_batch`. The entry takes W operands for each of `per_lane`, and gives each result W times."""
+    """The entry takes W operands for each of `per_lane`, and gives each result W times."""
     scalar = module.functions[function]
     warning = (
         interference(module, function, set(range(len(scalar.params))) - set(per_lane)) if width > 1 else None

@@ -1,0 +1,40 @@
+"""Derivatives of code that is already vectorised."""
+
+import ctypes
+import mmap
+import threading
+from pathlib import Path
+
+import numpy as np
+
+import enzbench as ez
+
+CASES = Path(__file__).parents[1] / "cases"
+
+
+def before_a_guard_page(values):
+    """A copy whose last byte is the last that may be touched."""
+    memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
+    array = np.frombuffer(memory, np.float64, len(values), mmap.PAGESIZE - values.nbytes)
+    array[:] = values
+    guard = ctypes.c_void_p(array.ctypes.data + array.nbytes)
+    assert ctypes.CDLL(None).mprotect(guard, mmap.PAGESIZE, 0) == 0
+    return array
+
+
+def test_four_threads_lose_no_update_and_touch_no_masked_lane():
+    f = ez.compile((CASES / "llvm/masked_tail.ll").read_text(), lang="llvm", atomic=True, checks=False).f
+    x, dx = before_a_guard_page(np.linspace(0.2, 1.4, 403)), before_a_guard_page(np.zeros(403))
+    start = threading.Barrier(4)
+
+    def sweeps():
+        start.wait()
+        for _ in range(1000):
+            ez.autodiff(ez.Reverse, f, ez.Duplicated(x, dx), ez.Const(len(x)))
+
+    threads = [threading.Thread(target=sweeps) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    np.testing.assert_allclose(dx, 4000 * np.sin(2 * x), rtol=1e-10)
