@@ -15,8 +15,10 @@ DEBUG = """
     !1 = !{i32 2, !"Debug Info Version", i32 3}
     !2 = !DIFile(filename: "célula.c", directory: "")
     !3 = !DIFile(filename: "header.h", directory: "")
-    !4 = distinct !DISubprogram(name: "energy", file: !2, line: 1, unit: !0, type: !9, spFlags: DISPFlagDefinition)
-    !5 = distinct !DISubprogram(name: "helper", file: !3, line: 70, unit: !0, type: !9, spFlags: DISPFlagDefinition)
+    !4 = distinct !DISubprogram(name: "energy", file: !2, line: 1,
+                               unit: !0, type: !9, spFlags: DISPFlagDefinition)
+    !5 = distinct !DISubprogram(name: "helper", file: !3, line: 70,
+                               unit: !0, type: !9, spFlags: DISPFlagDefinition)
     !6 = !DILocation(line: 2, column: 3, scope: !4)
     !7 = !DILocation(line: 71, scope: !5, inlinedAt: !8)
     !8 = !DILocation(line: 3, scope: !4)
@@ -113,8 +115,10 @@ def test_mutable_globals_and_registrations_survive_the_optimiser():
 @pytest.mark.parametrize(
     ("body", "kept"),
     [
-        ("%c = fcmp oeq double %x, 1.5\n%y = fmul double %x, %x\n%r = select i1 %c, double %x, double %y", None),
-        ("%c = fcmp fast olt double %x, 0.0\n%n = fneg fast double %x\n%r = select fast i1 %c, double %n, double %x",
+        ("%c = fcmp oeq double %x, 1.5\n%y = fmul double %x, %x\n"
+         "%r = select i1 %c, double %x, double %y", None),
+        ("%c = fcmp fast olt double %x, 0.0\n%n = fneg fast double %x\n"
+         "%r = select fast i1 %c, double %n, double %x",
          ["fcmp", "fneg", "select"]),
         ("%r = call fast double @pow(double %x, double 0.5)", ["pow"]),
         ("%s = call fast double @llvm.sqrt.f64(double %x)\n%r = fmul fast double %s, %s", ["sqrt", "fmul"]),

@@ -38,7 +38,8 @@ def test_every_function_of_libm_is_a_math_operation(suffix, real):
 )
 def test_a_result_through_a_pointer_becomes_a_store(call, stored):
     declared = call.replace(" %x", "").replace(" %p", "").replace(" -1.5", "")
-    text = f"declare double @{declared}\ndefine double @f(double %x, ptr %p) {{\n%r = call double @{call}\nret double %r\n}}"
+    text = f"""declare double @{declared}
+        define double @f(double %x, ptr %p) {{\n%r = call double @{call}\nret double %r\n}}"""
     module = normalised(text)
     assert "call" not in codes(module.functions["f"])
 
@@ -59,9 +60,13 @@ def test_a_result_through_a_pointer_becomes_a_store(call, stored):
         ("aligned_alloc(i64 64, i64 %n)", "free(ptr %p)", {"align": 64}),
         ("_Znam(i64 %n)", "_ZdaPvm(ptr %p, i64 %n)", {}),
         ("_ZnwmSt11align_val_t(i64 %n, i64 32)", "_ZdlPvSt11align_val_t(ptr %p, i64 32)", {"align": 32}),
-        ("_RNvCs1_7___rustc19___rust_alloc_zeroed(i64 %n, i64 8)", "__rust_dealloc(ptr %p, i64 %n, i64 8)", {"zeroed": True}),
+        (
+            "_RNvCs1_7___rustc19___rust_alloc_zeroed(i64 %n, i64 8)",
+            "__rust_dealloc(ptr %p, i64 %n, i64 8)",
+            {"zeroed": True},
+        ),
     ],
-)  # fmt: skip
+)
 def test_allocators_become_heap_operations(allocate, release, attrs):
     text = f"""declare ptr @{allocate.partition("(")[0]}(...)\ndeclare void @{release.partition("(")[0]}(...)
         define void @f(i64 %n) {{\n%p = call ptr @{allocate}\ncall void @{release}\nret void\n}}"""

@@ -152,6 +152,24 @@ def test_an_unsigned_counter_that_cannot_fall_below_zero_is_not_counted():
     assert "while" in codes(normalised(Loop(64, "uge", -1, "top", "", bound=0).text()).functions["f"])
 
 
+@pytest.mark.parametrize(("first", "carried", "total"), [(0, 1, 0 + 1 + 2), (5, 2, 5 + 1 + 2)])
+def test_a_variable_that_lags_behind_the_counter_is_not_carried(first, carried, total):
+    module = normalised(f"""
+        define i64 @f(i64 %n) {{
+        entry: br label %loop
+        loop: %j = phi i64 [1, %entry], [%next, %loop]
+          %i = phi i64 [{first}, %entry], [%j, %loop]
+          %s = phi i64 [0, %entry], [%sum, %loop]
+          %sum = add i64 %s, %i
+          %next = add nsw i64 %j, 1
+          %more = icmp slt i64 %next, %n
+          br i1 %more, label %loop, label %done
+        done: ret i64 %sum
+        }}""")
+    assert [len(op.carried) for op in module.functions["f"].body.ops if op.regions] == [carried]
+    assert Native(write(module)).function("f", ctypes.c_int64, ctypes.c_int64)(4) == total
+
+
 POINTER_WALK = """
     define double @f(ptr %begin, ptr %end) {
     entry: %empty = icmp eq ptr %begin, %end

@@ -13,19 +13,24 @@ V, I, M = "<4 x double>", "<4 x i64>", "<4 x i1>"  # noqa: E741
 
 # Each makes %r from the vectors %a and %b, the mask %m, the integer %k and the memory %p.
 BODIES = {
-    "arithmetic": f"%t = fmul {V} %a, %b\n%r = select {M} %m, {V} %t, {V} <double 1.0, double 2.0, double 3.0, double 4.0>",
-    "math": f"%t = call {V} @llvm.fmuladd({V} %a, {V} splat (double 2.0), {V} %b)\n%r = call {V} @llvm.sin({V} %t)",
+    "arithmetic": f"""%t = fmul {V} %a, %b
+        %r = select {M} %m, {V} %t, {V} <double 1.0, double 2.0, double 3.0, double 4.0>""",
+    "math": f"""%t = call {V} @llvm.fmuladd({V} %a, {V} splat (double 2.0), {V} %b)
+        %r = call {V} @llvm.sin({V} %t)""",
     "shuffle": f"%r = shufflevector {V} %a, {V} %b, <4 x i32> <i32 7, i32 0, i32 0, i32 5>",
-    "dynamic lanes": f"%t = extractelement {V} %b, i32 %k\n%j = xor i32 %k, 1\n%r = insertelement {V} %a, double %t, i32 %j",
+    "dynamic lanes": f"""%t = extractelement {V} %b, i32 %k\n%j = xor i32 %k, 1
+        %r = insertelement {V} %a, double %t, i32 %j""",
     "narrower lanes": f"""%t = bitcast {V} %a to <8 x float>
-        %u = shufflevector <8 x float> %t, <8 x float> poison, <8 x i32> <i32 2, i32 1, i32 0, i32 3, i32 6, i32 7, i32 4, i32 5>
+        %u = shufflevector <8 x float> %t, <8 x float> poison,
+            <8 x i32> <i32 2, i32 1, i32 0, i32 3, i32 6, i32 7, i32 4, i32 5>
         %r = bitcast <8 x float> %u to {V}""",
     "one integer": f"%t = bitcast {V} %a to i256\n%u = lshr i256 %t, 64\n%r = bitcast i256 %u to {V}",
     "mask bits": f"""%t = bitcast {M} %m to i4\n%u = add i4 %t, 3\n%n = bitcast i4 %u to {M}
         %r = select {M} %n, {V} %a, {V} %b""",
     "reductions": f"""%s = call double @llvm.vector.reduce.fmul(double 2.0, {V} %a)
         %t = call double @llvm.vector.reduce.fmax({V} %b)
-        %i = fptosi {V} %a to {I}\n%u = call i64 @llvm.vector.reduce.smin({I} %i)\n%v = sitofp i64 %u to double
+        %i = fptosi {V} %a to {I}
+        %u = call i64 @llvm.vector.reduce.smin({I} %i)\n%v = sitofp i64 %u to double
         %1 = insertelement {V} %a, double %s, i32 0\n%2 = insertelement {V} %1, double %t, i32 1
         %r = insertelement {V} %2, double %v, i32 2""",
     "masked": f"""call void @llvm.masked.store.v4f64.p0({V} %b, ptr align 8 %p, {M} %m)
