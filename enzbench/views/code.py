@@ -3,13 +3,14 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from enzbench.diagnostics import Source, Span
 from enzbench.ir.core import Function, Op, Role
 from enzbench.ir.writer import Line
 from enzbench.views.highlight import highlight, highlight_llvm
 from enzbench.views.links import Links
+from enzbench.views.prose import mathematics
 from enzbench.views.readable.printer import readable
 
 MAX_ROWS = 4000  # In one pane of the page.
@@ -119,7 +120,7 @@ def code_html(code: Code, links: Links, stepped: Mapping[Op, int], *, margins: b
     for position, (row, piece) in enumerate(zip(rows, pieces, strict=True)):
         margin = f"<samp>{code.margin(position)} </samp>" if margins else ""
         html.append(
-            f"<div{''.join(_attributes(row, links, stepped))}>{margin}{piece}{_rule(rows, position)}</div>"
+            f"<div{''.join(_attributes(row, links, stepped))}>{margin}{piece}{_rule(rows, position) if code.lang == 'llvm' else ''}</div>"
         )
     if hidden := len(code.rows) - len(rows):
         html.append(f"<div><em>… and {hidden:,} more lines: print the report to see them all</em></div>")
@@ -127,6 +128,8 @@ def code_html(code: Code, links: Links, stepped: Mapping[Op, int], *, margins: b
 
 
 def _attributes(row: Row, links: Links, stepped: Mapping[Op, int]) -> Iterator[str]:
+    if (depth := len(row.text) - len(row.text.lstrip())) > 2:
+        yield f' style="--depth:{min(depth, 16)}"'  # A line that wraps stays under its own start.
     if row.role and row.role != "primal":
         yield f' class="ez-{row.role.replace(" ", "-")}"'
     yield links.attributes(row.things, [row.span])
@@ -143,4 +146,4 @@ def ends_rule(rows: Sequence[Row], position: int) -> bool:
 
 
 def _rule(rows: Sequence[Row], position: int) -> str:
-    return f"  <cite>{escape(rows[position].note)}</cite>" if ends_rule(rows, position) else ""
+    return f"  <cite>{mathematics(rows[position].note)}</cite>" if ends_rule(rows, position) else ""

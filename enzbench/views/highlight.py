@@ -25,7 +25,8 @@ _TAGS = (
 # What an LLVM line says to the optimiser only. Names in quotes are matched first, and so passed over.
 _LLVM_DETAIL = re.compile(
     r'"[^"]*"|(, align \d+|, ![\w.]+ !\d+'
-    r"| (?:nsw|nuw|nneg|exact|disjoint|samesign|inbounds|reassoc|contract|nsz|arcp|afn|noalias|nounwind|internal)"
+    r"| (?:nsw|nuw|nusw|nneg|exact|disjoint|samesign|inbounds"
+    r"|reassoc|contract|nsz|arcp|afn|noalias|nounwind|internal)"
     r"(?= ))"
 )
 _QUOTED_NAME = re.compile(r'''([%@])"([\w.']+)"''')

@@ -19,10 +19,12 @@ from enzbench.diagnostics import Span
 from enzbench.views import tape
 from enzbench.views.code import MARGINS, code_html
 from enzbench.views.contents import Contents
+from enzbench.views.graphs.activity import defined_as
 from enzbench.views.graphs.cut import cut_graphs
 from enzbench.views.graphs.model import Graph, pages
 from enzbench.views.graphs.svg import draw
 from enzbench.views.links import Links
+from enzbench.views.prose import mathematics, sentence
 from enzbench.views.stepper import numbered_ops, stepper_data
 from enzbench.views.why import facts
 
@@ -57,7 +59,8 @@ def fragment(contents: Contents) -> str:
         explanation = contents.explanation
         known = facts(explanation, contents.shadow.rows, links)
         steps = trace and stepper_data(trace, explanation.shadow_listing, contents.derivative.entry, links)
-        return _as_json({"facts": known, "trace": steps, "notes": list(links.notes)})
+        notes = [(label, (mathematics if label == "Rule" else sentence)(text)) for label, text in links.notes]
+        return _as_json({"facts": known, "trace": steps, "notes": notes})
 
     return _TEMPLATES.get_template("report.html").render(
         report=contents,
@@ -69,6 +72,8 @@ def fragment(contents: Contents) -> str:
         pictures=partial(_pictures, links=links),
         cut_graphs=partial(cut_graphs, contents.explanation),
         primal_op=contents.explanation.primal_op,
+        sentence=sentence,
+        defined_as=partial(defined_as, contents.explanation),
         cells=tape.cells,
         margins=MARGINS,
     )

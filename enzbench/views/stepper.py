@@ -9,6 +9,7 @@ from enzbench.ir.types import PTR
 from enzbench.ir.writer import Line
 from enzbench.views.highlight import plain_llvm
 from enzbench.views.links import Links
+from enzbench.views.prose import mathematics
 
 ARRAY_ENDS = 24  # Of a long array, this many cells are kept at each end.
 
@@ -68,7 +69,7 @@ def _operation(
     return {
         "text": lines.get(op, moment),
         "role": origin.role.value,
-        "note": origin.note if origin.role in (Role.ADJOINT, Role.TANGENT) else "",
+        "note": mathematics(origin.note) if origin.role in (Role.ADJOINT, Role.TANGENT) else "",
         "where": f"line {origin.span.line}" if origin.span else "",
         "line": links.line(origin.span) if origin.span else "",
         "scope": step.function,

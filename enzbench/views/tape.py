@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from enzbench.inspection.explain import Explanation, title_of
 from enzbench.ir.core import Op
+from enzbench.ir.types import PTR
 from enzbench.plan.tape import CheckpointedLoop, Dimension, Recomputed, Slot, TapePlan
 from enzbench.views.graphs.model import loop_title
 
@@ -30,7 +31,12 @@ class Layout:
 
     @property
     def recomputed(self) -> list[Recomputed]:
-        return self.plan.recomputed
+        return [each for each in self.plan.recomputed if each.value.type != PTR]
+
+    @property
+    def addresses(self) -> list[str]:
+        """Those that are recomputed."""
+        return [each.name for each in self.plan.recomputed if each.value.type == PTR]
 
     @property
     def checkpoints(self) -> list[CheckpointedLoop]:

@@ -43,7 +43,7 @@ def _sections(contents: Contents) -> Iterator[tuple[str, Iterable[str]]]:
 def _code(code: Code) -> Iterator[str]:
     for position, row in enumerate(code.rows):
         text = plain_llvm(row.text) if code.lang == "llvm" else row.text
-        rule = f"  {';' if code.lang == 'llvm' else '#'} {row.note}" if ends_rule(code.rows, position) else ""
+        rule = f"  ; {row.note}" if code.lang == "llvm" and ends_rule(code.rows, position) else ""
         yield f"{code.margin(position)}  {text}{rule}".rstrip()
 
 
@@ -88,7 +88,7 @@ def _tape(contents: Contents) -> Iterator[str]:
 
 def _layout(layout: Layout) -> Iterator[str]:
     yield from _nest(layout.nest)
-    for each in layout.recomputed:
+    for each in layout.plan.recomputed:
         yield f"recomputed: {each.name}{f' (line {each.span.line})' if each.span else ''}: {each.reason}"
     if layout.kept:
         yield f"kept in registers between the sweeps: {', '.join(layout.kept)}"

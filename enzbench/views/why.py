@@ -5,16 +5,18 @@ from typing import Any
 
 from enzbench.analysis.activity import Reason
 from enzbench.analysis.flows import Node
-from enzbench.analysis.memory import MemoryObject
+from enzbench.analysis.memory import MemoryObject, Storage
 from enzbench.diagnostics import Span
 from enzbench.inspection.explain import Explanation
 from enzbench.inspection.explain_activity import active_pointees, name_of, span_of
 from enzbench.ir.core import Op, Role
+from enzbench.ir.types import PTR
 from enzbench.ir.writer import Line
 from enzbench.plan.tape import Slot, TapePlan
 from enzbench.views.code import Row
 from enzbench.views.highlight import plain_llvm
 from enzbench.views.links import Links
+from enzbench.views.prose import sentence
 
 Fact = dict[str, Any]
 Detail = tuple[str, str, int | None]  # A label, a text, and the key of something to link to.
@@ -43,6 +45,8 @@ def facts(explanation: Explanation, shadow_rows: Sequence[Row], links: Links) ->
             fact["rules"] = list(dict.fromkeys([*fact.get("rules", ()), links.note("Rule", row.note)]))
     for plan in explanation.derivative.plans.values():
         _add_plan(explanation, plan, found, links)
+    for fact in found.values():
+        fact["rows"] = [(label, sentence(text), other) for label, text, other in fact["rows"]]
     return found
 
 
@@ -60,8 +64,12 @@ def _about_node(explanation: Explanation, node: Node, text: str, links: Links) -
     kind = "active" if activity.is_active(node) else "constant"
     name = name_of(explanation, node) + "[ ]" * isinstance(node, MemoryObject)
     fact = _fact(name, text, kind, span_of(explanation, node), links) | {"verdict": kind}
-    if not isinstance(node, MemoryObject) and node.op and node.op.origin.role is Role.CHECK:
+    if isinstance(node, MemoryObject):
+        fact |= {"variable": 1} if node.storage is Storage.ARGUMENT else {}
+    elif node.op and node.op.origin.role is Role.CHECK:
         fact["verdict"] = "check"
+    elif node.variable and node.type != PTR:
+        fact["variable"] = 1
 
     def link(reason: Reason) -> tuple[str, int | None]:
         return reason.text, None if reason.because is None else links.key(reason.because)

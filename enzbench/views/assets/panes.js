@@ -11,6 +11,11 @@ function element(tag, attributes = {}, ...children) {
   return made;
 }
 
+/** For HTML that the report's Python side has escaped and typeset. */
+function typeset(html, className = "") {
+  return Object.assign(document.createElement("span"), { className, innerHTML: html });
+}
+
 function button(text, title, onclick) {
   return element("button", { type: "button", title, "aria-label": title, onclick }, text);
 }

@@ -5,12 +5,15 @@ const LINKED = "[data-k], [data-l]";
 const words = (text) => (text ? text.split(" ") : []);
 
 function relativesOf(root, { k, l }) {
-  const having = (attribute, values, extra = "") =>
-    values.length ? [...root.querySelectorAll(values.map((v) => `[${attribute}~="${v}"]${extra}`).join())] : [];
+  const having = (attribute, values, within = "") =>
+    values.length ? [...root.querySelectorAll(values.map((v) => `${within}[${attribute}~="${v}"]`).join())] : [];
   if (!k) return having("data-l", words(l));
-  const relatives = having("data-k", words(k));
+  const isSlot = root.querySelector(`.ez-slot[data-k="${k}"]`);
+  // A slot is also linked to what needs it and what overwrites it. That does not make two slots relatives.
+  const isOtherSlot = (each) => isSlot && each.matches(".ez-slot") && each.dataset.k !== k;
+  const relatives = having("data-k", words(k)).filter((each) => !isOtherSlot(each));
   const lines = new Set(relatives.filter((each) => !each.matches(".ez-node")).flatMap((each) => words(each.dataset.l)));
-  return [...relatives, ...having("data-l", [...lines], ".ez-source > *")];
+  return [...relatives, ...having("data-l", [...lines], ".ez-source > ")];
 }
 
 /** Gives the class `name` to `elements`, and to nothing else in the report. */

@@ -66,7 +66,7 @@ function describeStep(trace, [op, , operands, results, writes]) {
   const effects = [...equations(sets, results), ...writes.slice(0, 4).map(([name, at, value]) => `${name}[${at}] = ${value}`)];
   return [
     element("p", {}, element("span", { class: `ez-badge ez-${role.replace(" ", "-")}` }, role), ` ${where} `,
-      element("span", { class: "ez-maths" }, note)),
+      typeset(note, "ez-maths")),
     element("p", {}, element("code", {}, text)),
     element("p", {}, element("code", { class: "ez-faint" }, equations(reads, operands).join(", ")),
       element("code", {}, effects.length > 0 && ` ⟶ ${effects.join(", ")}`)),

@@ -8,7 +8,9 @@ function makeWhy(panel, { facts, notes }) {
   const chip = (key) =>
     element("button", { type: "button", class: `ez-${facts[key].kind}`, "data-k": key }, facts[key].name);
   const row = (label, ...content) => [element("dt", {}, label), element("dd", {}, ...content)];
-  const maths = (text) => element("span", { class: "ez-maths" }, text);
+  const maths = (text) => typeset(text, "ez-maths");
+
+  const rules = (indices) => indices.length > 0 && row(indices.length > 1 ? "Rules" : "Rule", indices.map((index) => maths(notes[index][1])));
 
   /** Follows `direction` from `key`: each link is [how, the next key or null]. */
   function chain(key, direction) {
@@ -28,7 +30,7 @@ function makeWhy(panel, { facts, notes }) {
 
   function aboutThing(key, note) {
     const fact = facts[key] ?? { name: "This line", rows: [] };
-    const rule = note?.[0] === "Rule" ? [] : (fact.rules ?? []).map((index) => notes[index]);
+    const ownRule = note?.[0] === "Rule";
     return [
       element(
         "h4",
@@ -40,17 +42,17 @@ function makeWhy(panel, { facts, notes }) {
       element(
         "dl",
         {},
-        [note, ...rule].filter(Boolean).flatMap(([label, text]) => row(label, label === "Rule" ? maths(text) : text)),
+        note && row(note[0], ownRule ? maths(note[1]) : typeset(note[1])),
+        !ownRule && rules(fact.rules ?? []),
         fact.from && row("From an input", chain(key, "from")),
         fact.to && row("To the output", chain(key, "to")),
-        fact.rows.flatMap(([label, text, other]) => row(label, other in facts && [chip(other), " "], text)),
+        fact.rows.flatMap(([label, text, other]) => row(label, other in facts && [chip(other), " "], typeset(text))),
       ),
     ];
   }
 
   function aboutLine(line, source) {
     const keys = Object.keys(facts).filter((key) => facts[key].line === line);
-    const rules = new Set(keys.flatMap((key) => facts[key].rules ?? []));
     const verdicts = [...new Set(keys.map((key) => facts[key].verdict).filter(Boolean))].sort();
     const chips = (verdict) => keys.filter((key) => facts[key].verdict === verdict).map((key) => [chip(key), " "]);
     return [
@@ -61,11 +63,15 @@ function makeWhy(panel, { facts, notes }) {
         "dl",
         {},
         verdicts.flatMap((verdict) => row(verdict[0].toUpperCase() + verdict.slice(1), chips(verdict))),
-        rules.size > 0 && row("Rules", [...rules].map((index, at) => [at > 0 && faint(" ;  "), maths(notes[index][1])])),
+        rules([...new Set(keys.flatMap((key) => facts[key].rules ?? []))]),
       ),
     ];
   }
 
+  // To start with, the last value of each of the user's variables is on offer.
+  const variables = new Map(Object.keys(facts).filter((key) => facts[key].variable).map((key) => [facts[key].name, key]));
+  invitation.push(element("p", {}, [...variables.values()].slice(0, 24).map((key) => [chip(key), " "])));
+  panel.append(...invitation);
   panel.hidden = false;
   panel.removeAttribute("style");
   return ({ k, l, n }, source) => {

@@ -1,6 +1,7 @@
 """The flow graph of the activity analysis, a function at a time, grouped by loop."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 
 from enzbench.analysis import flows
@@ -12,6 +13,7 @@ from enzbench.ir.core import Function, Op, Region, Role, Value
 from enzbench.ir.opcodes import LOOPS
 from enzbench.ir.types import PTR, is_float
 from enzbench.views.graphs.model import Edge, Graph, Group, Node, loop_title
+from enzbench.views.readable.expressions import definition
 
 
 def activity_graphs(explanation: Explanation) -> list[Graph]:
@@ -59,13 +61,18 @@ class _Drawing:
             if op.code == "call" and not is_opaque(op, self.activity.memory):
                 group.members.append(self.call(op))
             else:
-                group.members += [self.value(v, _made_by(op)) for v in op.results if self.is_drawn(v)]
+                group.members += [self.value(v, self.made_by(v, op)) for v in op.results if self.is_drawn(v)]
 
     def is_drawn(self, value: Value) -> bool:
         if value.type == PTR:
             return False
         is_counter = value.op is None and bool(value.variable)
         return is_float(value.type) or is_counter or value in self.wanted or self.activity.is_active(value)
+
+    def made_by(self, value: Value, op: Op) -> str:
+        if op.regions:
+            return f", after the {'branch' if op.code == 'if' else 'loop'}"
+        return f" = {defined_as(self.explanation, value)}"
 
     def value(self, value: Value, how: str) -> Node:
         return self.node(value, f"{name_of(self.explanation, value)}{how}", "")
@@ -121,7 +128,8 @@ def _carried(loop: Op, param: Value) -> str:
     return ", counter" if loop.code == "for" and param is loop.body.params[0] else ", carried"
 
 
-def _made_by(op: Op) -> str:
-    if op.regions:
-        return f", after the {'branch' if op.code == 'if' else 'loop'}"
-    return f" = {op.attrs.get('function') or op.attrs.get('callee') or op.code}"
+def defined_as(explanation: Explanation, value: Value | None) -> str:
+    """How the primal computes `value`, as in "x[i]" or "sin(%mul)"; nothing if no one operation does."""
+    if value is None or value.op is None or value.op.regions:
+        return ""
+    return definition(value.op, partial(name_of, explanation))

@@ -1,4 +1,4 @@
-"""The graph that the tape planner cuts, between what cannot be recomputed and what the reverse sweep needs."""
+"""The graph that the tape planner cuts: what the reverse sweep needs, and what that is computed from."""
 
 from math import isinf
 
@@ -7,6 +7,7 @@ from enzbench.inspection.explain import Explanation, title_of
 from enzbench.inspection.explain_activity import name_of
 from enzbench.ir.core import Function, Op, Value
 from enzbench.plan.tape import Candidate, TapePlan
+from enzbench.views.graphs.activity import defined_as
 from enzbench.views.graphs.model import Edge, Graph, Group, Node, loop_title
 
 
@@ -50,11 +51,11 @@ def _graph(explanation: Explanation, function: Function, plan: TapePlan) -> Grap
 def _node(explanation: Explanation, candidate: Candidate, primal: Value | None) -> Node:
     value = candidate.value
     name = name_of(explanation, primal) if primal and "'" not in value.name else f"%{value.name}"
-    how = f" = {value.op.attrs.get('function', value.op.code)}" if value.op else ""
+    how = "" if "'" in value.name else defined_as(explanation, primal)
     redo = "cannot redo" if isinf(candidate.recompute_cost) else f"redo {_cost(candidate.recompute_cost)}"
     kind = "saved" if candidate.saved else "recomputed" if candidate.recomputed else "constant"
     span = explanation.span_of(primal) if primal else value.op and value.op.origin.span
-    lines = (name + how, f"save {_cost(candidate.save_cost)}, {redo}")
+    lines = (f"{name} = {how}" if how else name, f"save {_cost(candidate.save_cost)}, {redo}")
     return Node(lines, kind, (primal,) if primal else (), (span,))
 
 

@@ -1,13 +1,14 @@
 """Values as Python expressions. A pointer reads as an array, and an offset from it as a slice."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Constant, Op, Symbol, Value
+from enzbench.ir.opcodes import CASTS
 from enzbench.ir.types import I1, PTR, Type, scalar_of
-from enzbench.views.readable.inlining import Inlining, is_invisible, operands_of
-from enzbench.views.readable.names import Names, identifier
+from enzbench.views.readable.inlining import guarded_product, is_invisible, operands_of
+from enzbench.views.readable.names import identifier
 
 # How tightly Python's operators bind.
 CHOICE, OR, AND, NOT, COMPARISON, BITS, SHIFT, SUM, PRODUCT, SIGN, POWER, ATOM = range(12)
@@ -71,8 +72,9 @@ def literal(value: Value) -> Expression:
 
 
 class Expressions:
-    def __init__(self, inlining: Inlining, names: Names) -> None:
-        self._inlining, self._names = inlining, names
+    def __init__(self, inlined: Container[Op | None], name: Callable[[Value], str]) -> None:
+        """The results of `inlined` operations are written out. Any other value goes by its `name`."""
+        self._inlined, self._name = inlined, name
 
     def of(self, value: Value) -> Expression:
         if isinstance(value, Constant | Symbol):
@@ -82,6 +84,8 @@ class Expressions:
     def computed_by(self, op: Op) -> Expression:
         if is_invisible(op):
             return self.of(operands_of(op)[0])
+        if product := guarded_product(op):
+            return call("unless_zero", [self.of(product)])
         if op.code == "load":
             return self.cell(op.operands[0], op.result.type)
         if op.code == "gep":
@@ -98,6 +102,8 @@ class Expressions:
                 condition, then, otherwise = operands
                 text = f"{then.within(OR)} if {condition.within(OR)} else {otherwise.text}"
                 return Expression(text, CHOICE)
+            case "trunc", _:
+                return binary(operands[0], "&", Expression("1"), BITS)
             case "extractelement", _:
                 return Expression(f"{operands[0].within(ATOM)}[{operands[1].text}]")
             case "math", "pow" | "powi":
@@ -176,10 +182,23 @@ class Expressions:
         return binary(left, sign, right, binding)
 
     def _is_inlined(self, value: Value) -> bool:
-        return value.op in self._inlining.inlined
+        return value.op in self._inlined
 
     def _named(self, value: Value) -> Expression:
-        return Expression(self._names[value])
+        return Expression(self._name(value))
+
+
+def definition(op: Op, name: Callable[[Value], str]) -> str:
+    """One operation in terms of its operands' names, with the arithmetic of its address written out."""
+    inlined: set[Op | None] = set()
+    level = [op]
+    for _ in range(4 if op.code in ("load", "gep") else 0):
+        values = (value for user in level for value in user.operands if not value.variable)
+        level = [v.op for v in values if v.op and v.op.code in ("gep", "add", "mul", "shl", "sext", "zext")]
+        inlined.update(level)
+    if op.code in CASTS:
+        return f"{op.result.type}({Expressions(inlined, name).of(op.operands[0]).text})"
+    return Expressions(inlined, name).computed_by(op).text
 
 
 def call(name: str, arguments: Iterable[Expression]) -> Expression:

@@ -7,7 +7,7 @@ from enzbench.ir.core import Constant, Function, Op, Region, Role, Symbol, Value
 from enzbench.ir.opcodes import PURE, is_guard
 from enzbench.ir.types import I1, is_float
 
-MAX_DEPTH = 4  # Of one statement's expression.
+MAX_DEPTH = 5  # Of one statement's expression.
 Place = Op | Region  # A region stands for its own end, where it yields.
 
 
@@ -15,7 +15,18 @@ def is_invisible(op: Op) -> bool:
     """Whether Python would write `op` as its first operand alone."""
     if op.code in ("sext", "zext", "trunc", "sitofp", "uitofp", "fpext", "freeze"):
         return op.result.type != I1
+    if op.attrs.get("function") == "umin" and op.origin.role is Role.TAPE_WRITE:
+        return True  # It only keeps an absurd size from overflowing.
     return op.code == "shufflevector" and splatted(op) is not None
+
+
+def guarded_product(op: Op) -> Value | None:
+    """The `product` in "0 if factor == 0 and product is NaN, else product", if that is what `op` is."""
+    both = op.operands[0].op if op.code == "select" and op.origin.role is not Role.PRIMAL else None
+    is_nan = both.operands[1].op if both and both.code == "and" else None
+    if is_nan and is_nan.attrs.get("predicate") == "uno" and is_nan.operands == [op.operands[2]] * 2:
+        return op.operands[2]
+    return None
 
 
 def splatted(op: Op) -> Value | None:
@@ -30,8 +41,8 @@ def splatted(op: Op) -> Value | None:
 def operands_of(place: Place) -> list[Value]:
     if isinstance(place, Region):
         return place.yields
-    scalar = splatted(place) if place.code == "shufflevector" else None
-    return [scalar] if scalar else place.operands
+    only = splatted(place) if place.code == "shufflevector" else guarded_product(place)
+    return [only] if only else place.operands
 
 
 class Inlining:
@@ -110,4 +121,4 @@ def _reads_as_one(op: Op, user: Place) -> bool:
         return False
     if mine.role in (Role.ADJOINT, Role.TANGENT):
         return mine.primal is theirs.primal
-    return (mine.span and mine.span.line) == (theirs.span and theirs.span.line)
+    return not (mine.span and theirs.span) or mine.span.line == theirs.span.line

@@ -1,10 +1,10 @@
 """Regions as Python's loops and branches, with carried values as ordinary variables."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from enzbench.ir.core import Constant, Function, Op, Region, Value
-from enzbench.ir.types import I1
 from enzbench.views.readable.expressions import SUM, Expression, Expressions, negation
 from enzbench.views.readable.inlining import Inlining, operands_of
 from enzbench.views.readable.names import Names, identifier
@@ -27,12 +27,12 @@ class _Printer:
     def __init__(self, function: Function) -> None:
         self.inlining = Inlining(function)
         self.names = Names(function, self.inlining)
-        self.expressions = Expressions(self.inlining, self.names)
+        self.expressions = Expressions(self.inlining.inlined, self.names.__getitem__)
         self.statements: list[Statement] = []
         self.depth = 0
 
         body = function.body
-        params = [self.names.define(param, Region()) for param in function.params]
+        params = [self.names.for_parameter(param) for param in function.params]
         self.line(f"def {identifier(function.name)}({', '.join(params)}):")
         self.depth = 1
         self.print_ops(body)
@@ -60,13 +60,17 @@ class _Printer:
             text = "raise"
         else:
             expression = self.expressions.computed_by(op)
-            targets = ", ".join(self.names.define(result, op) for result in op.results)
+            # A nameless load of `x[i]` is called `x_i`.
+            after = (
+                expression.text if op.code == "load" and re.fullmatch(r"\w+\[\w+\]", expression.text) else ""
+            )
+            targets = ", ".join(self.names.for_result(result, op, after) for result in op.results)
             text = _assignment(targets, expression) if targets else expression.text
         self.line(text, op, operands_of(op))
 
     def print_if(self, op: Op) -> None:
         condition = self.expressions.of(op.operands[0])
-        targets = [self.names.define(result, op) for result in op.results]
+        targets = self.names.for_branch(op)
         header = len(self.statements)
         self.line(f"if {condition.text}:", op, op.operands)
         is_empty = not self.print_block(op, op.regions[0], targets)
@@ -80,37 +84,37 @@ class _Printer:
             self.line("else:", op)
         if not self.print_block(op, op.regions[1], targets):
             del self.statements[header:]
-        for result, target in zip(op.results, targets, strict=True):
-            self.names.alias(result, target)
+        self.hand_over(op, targets)
 
     def print_for(self, op: Op) -> None:
         (count, *initial), (counter, *carried) = op.operands, op.body.params
-        targets = [self.names.define(param, op) for param in carried]
+        targets = self.names.for_carried(op, carried, initial)
         self.assign(targets, initial, op)
         steps = f"range({self.expressions.of(count).text})"
         steps = f"reversed({steps})" if op.attrs.get("descending") else steps
-        with self.names.keeping(targets, op.body.yields):
-            name = self.names.counter(counter, op)
+        name = self.names.for_counter(counter, op, targets)
         self.line(f"for {name} in {steps}:", op, [count])
         self.print_block(op, op.body, targets, counter=name)
-        for result, target in zip(op.results, targets, strict=True):
-            self.names.alias(result, target)
+        self.hand_over(op, targets)
 
     def print_while(self, op: Op) -> None:
-        targets = [self.names.define(param, op) for param in op.body.params]
+        targets = self.names.for_carried(op, op.body.params, op.operands)
         self.assign(targets, op.operands, op)
         self.line("while True:", op)
-        again = self.names.define(Value(I1, "again"), op)
+        again = self.names.fresh("again")
         self.print_block(op, op.body, [again, *targets])
         self.line(f"{INDENT}if not {again}: break", op)
+        self.hand_over(op, targets)
+
+    def hand_over(self, op: Op, targets: Sequence[str]) -> None:
         for result, target in zip(op.results, targets, strict=True):
-            self.names.alias(result, target)
+            self.names.give(result, target)
 
     def print_block(self, owner: Op, region: Region, targets: list[str], counter: str = "") -> bool:
         """Prints `region` indented, leaving what it yields in `targets`. Returns whether it does anything."""
         start = len(self.statements)
         self.depth += 1
-        with self.names.keeping([*targets, counter], [*region.yields, Value(I1)]):
+        with self.names.inside({counter: None, **dict(zip(targets, region.yields, strict=False))}):
             self.print_ops(region)
         if not region.never_ends:
             self.assign(targets, region.yields, owner)
