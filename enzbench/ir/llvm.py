@@ -27,6 +27,7 @@ _OPTIMISING = [
     ("max-jump-threading-live-blocks", "0", "24"),
     ("simplifycfg-max-small-block-size", "0", "10"),
 ]
+INLINING_THRESHOLD = 450  # Twice LLVM's own, because it takes each shielded comparison for a real call.
 _OPTIONS_LOCK = threading.RLock()
 _PARSE_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)")
 
@@ -124,6 +125,7 @@ def _internalise(module: Any, roots: Collection[str]) -> None:
 def _pass_builder(opt: int) -> Iterator[Any]:
     with llvm.create_pipeline_tuning_options(opt) as tuning:
         tuning.loop_unrolling = tuning.loop_interleaving = False
+        tuning.inlining_threshold = INLINING_THRESHOLD
         tuning.loop_vectorization = tuning.slp_vectorization = False
         with llvm.create_pass_builder(_machine(), tuning) as builder:
             yield builder

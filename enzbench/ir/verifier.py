@@ -104,11 +104,12 @@ class _Verifier:
             self.require(False, op, f"its types are {_show(operands)} -> {_show(results)}{expected}")
 
     def control(self, op: Op, results: list[Type]) -> tuple[list[Type], list[Type]]:
-        operands, params, yields = {
+        signatures: dict[str, tuple[list[Type], list[Type], list[Type]]] = {
             "if": ([I1], [], results),
             "for": ([I64, *results], [I64, *results], results),
             "while": (results, results, [I1, *results]),
-        }[op.code]
+        }
+        operands, params, yields = signatures[op.code]
         self.require(
             len(op.regions) == (2 if op.code == "if" else 1), op, "it has the wrong number of regions"
         )
@@ -117,7 +118,7 @@ class _Verifier:
             if found != (params, yields):
                 complaint = f"a region is {_show(found[0])} -> {_show(found[1])}"
                 self.require(False, op, f"{complaint}, not {_show(params)} -> {_show(yields)}")
-        return list(operands), results
+        return operands, results
 
     def expected(
         self, op: Op, operands: list[Type], results: list[Type]
@@ -155,8 +156,8 @@ def _arithmetic(code: str, operands: list[Type], type: Type) -> tuple[list[Type]
     if code == "select":
         return [I1 if operands[0] == I1 else shaped_like(type, I1), type, type], [type]
     if code == "gep":
-        vectors = [operand for operand in operands if isinstance(operand, VectorType)] or [PTR]
-        return [shaped_like(operands[0], PTR), shaped_like(operands[1], I64)], [shaped_like(vectors[0], PTR)]
+        widest = operands[isinstance(operands[1], VectorType)]
+        return [shaped_like(operands[0], PTR), shaped_like(operands[1], I64)], [shaped_like(widest, PTR)]
     if code in opcodes.INTEGER:
         return ([type, type], [type]) if isinstance(scalar_of(type), IntType) else None
     if code in opcodes.FLOAT and not is_float(type):

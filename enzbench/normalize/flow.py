@@ -140,7 +140,9 @@ def _dispatch(entries: list[Block], sources: dict[Block, list[tuple[Block, Edge]
     sources[header] = []
     for number, entry in enumerate(entries):
         for source, edge in sources[entry]:
-            given = {other: [undefined(param.type) for param in other.params] for other in entries}
+            given: dict[Block, list[Value]] = {
+                other: [undefined(param.type) for param in other.params] for other in entries
+            }
             given[entry] = edge.arguments
             edge.target = header
             edge.arguments = [

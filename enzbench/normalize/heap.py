@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from enzbench.diagnostics import CompileError
 from enzbench.ir.builder import Builder, index, number_in
@@ -16,10 +17,10 @@ PAGE = 4096
 def _allocate(builder: Builder, size: Value, align: Value | None = None, *, zeroed: bool = False) -> Value:
     """An alignment that is only known at run time gets a whole page, which serves any usual one."""
     wanted = NATURAL_ALIGN if align is None else number_in(align) or PAGE
-    attrs = {"align": wanted} if wanted > NATURAL_ALIGN else {}
-    return builder.op(
-        "malloc", widened(builder, size, "zext"), type=PTR, **attrs, **{"zeroed": True} if zeroed else {}
-    )
+    attrs: dict[str, Any] = {"align": wanted} if wanted > NATURAL_ALIGN else {}
+    if zeroed:
+        attrs["zeroed"] = True
+    return builder.op("malloc", widened(builder, size, "zext"), type=PTR, **attrs)
 
 
 def _calloc(builder: Builder, call: Op, count: Value, size: Value) -> Value:

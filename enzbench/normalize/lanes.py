@@ -61,7 +61,7 @@ def _apply(builder: Builder, name: str, type: Type, *operands: Value) -> Value:
     if name in opcodes.INTEGER | opcodes.FLOAT | opcodes.CASTS:
         return builder.op(name, *operands, type=type)
     if name in ("icmp", "fcmp"):
-        return builder.compare(operands[2].name, *operands[:2])
+        return builder.compare(operands[2].name, operands[0], operands[1])
     if name == "fmuladd":
         return builder.op("fadd", builder.op("fmul", *operands[:2]), operands[2])
     if name in _MATH:

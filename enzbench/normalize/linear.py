@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from math import gcd
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from enzbench.ir.builder import Builder, index, number_in
 from enzbench.ir.core import Constant, Op, Symbol, Value
@@ -271,7 +271,7 @@ def _conjuncts(op: Op, truth: bool) -> list[Value]:
 
 def materialise(builder: Builder, form: Linear, name: str = "", flags: tuple[str, ...] = ()) -> Value:
     """Emits `form` as an i64."""
-    attrs = {"flags": flags} if flags else {}
+    attrs: dict[str, Any] = {"flags": flags} if flags else {}
     total: Value | None = None
     offset = wrapped(form.offset, 64)
     for (value, signed), factor in sorted(form.terms.items(), key=lambda item: item[1] < 0):

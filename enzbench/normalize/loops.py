@@ -134,7 +134,8 @@ class _Loops:
 
     def unguard(self, op: Op, builder: Builder, facts: Facts) -> None:
         """LLVM guards a loop with `if (n > 0)`. A `for` needs no guard, so it moves in front of the `if`."""
-        for side, other, truth in ((*op.regions, True), (*op.regions[::-1], False)):
+        then, otherwise = op.regions
+        for side, other, truth in ((then, otherwise, True), (otherwise, then, False)):
             skipped, movable = facts.assuming(op.operands[0], not truth), 0
             for position, inner in enumerate(side.ops):
                 if inner in self.counts and skipped.proves(self.counts[inner].distance * -1):

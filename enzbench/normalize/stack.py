@@ -39,6 +39,8 @@ def _move_lasting_allocas(region: Region) -> None:
     for op in ops:
         if op.attrs.get("callee") == SAVE:
             saved = op.result
+        elif op.attrs.get("callee") == RESTORE:
+            saved = None
         if op.code == "alloca" and (saved is None or saved in region.yields):
             builder = Builder(region, op.origin)
             size = builder.multiply(op.operands[0], index(op.attrs["element"].size))

@@ -98,6 +98,15 @@ def test_roots_decide_what_is_written_and_what_is_visible():
     assert "define i64 @f" in text and "define internal i64 @used" in text and "unused" not in text
 
 
+def test_a_function_called_cos_does_not_replace_libms():
+    module = module_of(
+        lambda b, x: [b.op("fadd", *b.call("cos", [x], [F64]), b.op("math", x, function="cos"))], F64
+    )
+    module.functions |= module_of(lambda b, x: [x], F64, name="cos").functions
+    f = Native(write(module, roots=["f"])).function("f", ctypes.c_double, ctypes.c_double)
+    assert f(2) == 2 + math.cos(2)
+
+
 def test_fastmath_never_gives_up_nan_or_infinity():
     module = module_of(lambda b, x: [b.op("math", b.op("fadd", x, x, flags=("nnan",)), function="exp")], F64)
     assert accepted(write(module, fastmath=True)).count("reassoc nsz arcp contract afn") == 2

@@ -175,7 +175,7 @@ def _alloca(builder: Builder, code: str, cursor: Cursor) -> Value:
     element = cursor.type()
     (count,) = cursor.indices() or [index(1)]
     align = int(cursor.take()) if cursor.accept("align") else 0
-    attrs = {"align": align} if align > 16 else {}
+    attrs: dict[str, Any] = {"align": align} if align > 16 else {}
     return builder.op(code, widened(builder, count, "zext"), type=PTR, element=element, **attrs)
 
 

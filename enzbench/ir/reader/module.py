@@ -1,7 +1,7 @@
 """A module's top level. Only what the roots reach is read."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from enzbench.diagnostics import CompileError, Source, Span
@@ -28,7 +28,7 @@ def read(text: str, roots: Iterable[str], sources: Mapping[str, Source]) -> tupl
 @dataclass
 class _Header:
     results: list[Type]
-    params: list[tuple[Type, Mapping[str, object], str]]  # With its attributes and its name.
+    params: Sequence[tuple[Type, Mapping[str, object], str]]  # With its attributes and its name.
     variadic: bool
     attributes: str
     subprogram: str | None

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable
 
+from enzbench.ir import libm
 from enzbench.ir.core import Declaration, Global, Module
 from enzbench.ir.references import reachable
 from enzbench.ir.writer.control import write_function
 from enzbench.ir.writer.spelling import identifier, literal, result_type, string
 from enzbench.ir.writer.text import FunctionText, Line, ModuleText
 
+_LIBRARY_NAMES = {"memcpy", "memmove", "memset"} | {
+    name + suffix for name in (*libm.SIGNATURES, "frexp", "sincos") for suffix in libm.SUFFIXES.values()
+}
 _ATTRIBUTES = {"noreturn": "noreturn cold", "readnone": "memory(none)", "readonly": "memory(read)"}
 
 
@@ -31,7 +35,8 @@ def listing(module: Module, *, roots: Iterable[str] | None = None, fastmath: boo
             shared.declarations[name] = _declaration(declaration)
 
     def linkage(name: str) -> str:
-        return "" if name in exported else "internal "
+        """A private name is no symbol, so LLVM's own calls of `cos` cannot end up in the user's `cos`."""
+        return "" if name in exported else "private " if name in _LIBRARY_NAMES else "internal "
 
     functions = [
         write_function(FunctionText(shared, function), linkage(name))

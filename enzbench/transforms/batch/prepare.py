@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from enzbench.analysis.memory import Storage, accesses, analyse_memory
+from enzbench.analysis.memory import MemoryObject, Storage, accesses, analyse_memory
 from enzbench.analysis.privacy import factor_of
 from enzbench.diagnostics import describe
 from enzbench.ir.builder import Builder, copy_region, index, number_in
@@ -70,7 +70,8 @@ def _word_loop(builder: Builder, op: Op) -> None:
 def interference(module: Module, function: str, shared: Collection[int]) -> str | None:
     """A warning, if one lane could read what another writes to a global or through a `shared` parameter."""
     memory = analyse_memory(module, function)
-    read, written = set(), {}
+    read: set[MemoryObject] = set()
+    written: dict[MemoryObject, Op] = {}
     for op in (op for reached in memory.functions for op in reached.body.walk()):
         # Sums and atomic updates are made lane by lane, so that none is lost.
         for access in accesses(op) if op.code not in ("accumulate", "atomicrmw", "cmpxchg") else ():

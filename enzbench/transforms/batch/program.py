@@ -75,7 +75,7 @@ class _Program:
         self, name: str, masked: bool, consecutive: int | None = None, *, entry: bool = False
     ) -> str:
         """It has its name before it has its body, so that it can call itself."""
-        key = name, masked, entry
+        key: tuple[str, bool, bool] = name, masked, entry
         if key not in self.names:
             scalar = self.facts.functions[name]
             new = Function(
