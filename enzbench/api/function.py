@@ -3,13 +3,11 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from functools import partial
-from operator import attrgetter
 from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from enzbench.api.call import Call
 from enzbench.api.conversion import describe_value
@@ -19,7 +17,7 @@ from enzbench.api.parameters import Parameters
 from enzbench.api.pickling import Portable
 from enzbench.api.pipeline import Stages
 from enzbench.api.shapes import as_python, floated, is_current, key_of
-from enzbench.api.shortcuts import Fallback, Uncommon, primal_shortcut
+from enzbench.api.shortcuts import Learner, primal_steps
 from enzbench.api.state import GlobalState
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import Described, Transformed, definition_of, shape_of
@@ -27,13 +25,11 @@ from enzbench.frontends.python.custom import NO_RULES, RULES, rule_holder
 from enzbench.frontends.signature import Capture, Definition, Program, Record, Shape, Static
 from enzbench.ir.options import Options
 
+T = TypeVar("T")
+
 MAX_SPECIALISATIONS = 64  # Of one function; past this, the oldest is dropped.
-MAX_SHORTCUTS = 6
 _DEFAULTS = Options()
 _REMEMBERED = "__enzbench_function__"
-
-# Takes the number of arguments passed, and the callable to fall back on.
-MakeShortcut = Callable[[int, Fallback], Callable[..., Any]]
 
 
 def override(options: Options, changes: Mapping[str, Any]) -> Options:
@@ -49,7 +45,7 @@ def override(options: Options, changes: Mapping[str, Any]) -> Options:
     return replace(options, **changes)
 
 
-class Compiled(Described, Portable):
+class Compiled(Learner, Described, Portable):
     """A callable that runs native code, and that otherwise behaves like a Python function."""
 
     __name__: str
@@ -60,38 +56,22 @@ class Compiled(Described, Portable):
         self.__setstate__({})
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_cache", "_entry")}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_cache", "_entry", "_chained")
+        }
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         vars(self).update(state)
         self._cache: dict[Any, Any] = {}
-        self._entry: Callable[..., Any] = self._general
-
-    if TYPE_CHECKING:
-
-        def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
-
-    else:
-        # A method would cost a Python frame, which is more than a whole native call.
-        __call__ = property(attrgetter("_entry"))
+        self._forget()
 
     def _general(self, /, *args: Any, **kwargs: Any) -> Any:
-        result, shortcut = self.apply_and_learn(self.parameters.bind(args, kwargs))
-        if shortcut and not kwargs:
-            # Each shortcut falls back on the one before. The oldest may be stale, so the chain starts afresh.
-            chained = self._cache.get("shortcuts", 0) % MAX_SHORTCUTS
-            with suppress(Uncommon):
-                self._entry = shortcut(len(args), self._entry if chained else self._general)
-                self._cache["shortcuts"] = chained + 1
-        return result
+        values = self.parameters.bind(args, kwargs)
+        return self(*values) if kwargs and self.parameters.all_positional else self.apply(values)
 
+    @abstractmethod
     def apply(self, values: Sequence[Any]) -> Any:
-        """The result for `values`, one for each parameter. A subclass gives this or `apply_and_learn`."""
-        return self.apply_and_learn(values)[0]
-
-    def apply_and_learn(self, values: Sequence[Any]) -> tuple[Any, MakeShortcut | None]:
-        """The result, and perhaps a way to serve such calls natively from now on."""
-        return self.apply(values), None
+        """The result for `values`, one for each parameter."""
 
     @property
     @abstractmethod
@@ -159,7 +139,7 @@ class Function(Compiled):
             return Parameters.declared(self.__name__, span, stages.arguments, stages.result)
         return Parameters(self.__name__, span, inspect.signature(self.origin, follow_wrapped=False))
 
-    def remember(self, key: Hashable, build: Callable[[], Any]) -> Any:
+    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
         """Something made from this function, kept for as long as the function is."""
         return once(self._cache, key, build)
 
@@ -169,9 +149,11 @@ class Function(Compiled):
             return self
         return once(self._cache, options, lambda: Function(self.origin, options))
 
-    def apply_and_learn(self, values: Sequence[Any]) -> tuple[Any, MakeShortcut]:
+    def apply(self, values: Sequence[Any]) -> Any:
         call = self.call(values)
-        return call.run(), partial(primal_shortcut, call)
+        result = call.run()
+        self._learn(call, self.parameters.arity(len(values)), partial(primal_steps, call))
+        return result
 
     def call(self, values: Sequence[Any], floats: Mapping[int, Any] | None = None) -> Call:
         """Compiles for `values` if need be, and converts them.

@@ -9,14 +9,15 @@ import numpy as np
 from enzbench.analysis.request import Mode
 from enzbench.api.call import Call
 from enzbench.api.conversion import describe_value, split
-from enzbench.api.function import Function, MakeShortcut, Transform, as_function
+from enzbench.api.function import Function, Transform, as_function
 from enzbench.api.parameters import Argnums
 from enzbench.api.parts import NDArray, holds_floats
 from enzbench.api.pipeline import Stages
-from enzbench.api.shortcuts import gradient_shortcut
+from enzbench.api.shortcuts import Learner, gradient_steps, jvp_steps
 from enzbench.api.sweeps import Tape, first_lanes, forward, like_result, require_derivable_result, reverse
 from enzbench.api.tangents import as_lanes, is_constant, tangents_of
 from enzbench.api.workspace import Workspace, checked_width
+from enzbench.backend.entry_shortcut import Arity
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import shape_of, transform
 from enzbench.frontends.signature import Array, Record, Scalar
@@ -53,19 +54,21 @@ class Gradient(ByArguments):
         doc = f"The {what} of `{function.__name__}`, for argnums={argnums}."
         super().__init__(kind, function, doc, argnums)
 
-    def apply_and_learn(self, values: Sequence[Any]) -> tuple[Any, MakeShortcut]:
+    def apply(self, values: Sequence[Any]) -> Any:
         call, chosen = self.prepare(values)
         _require_one_float(call.stages)
         space = Workspace(call, Mode.REVERSE, call.chosen_parts(chosen), want_value=self.with_value)
         value, adjoints = reverse(space, [1.0])
-        first = first_lanes(adjoints)
 
         def arrange(value: Any, gradients: Mapping[int, Any] | Sequence[Any]) -> Any:
             gradient = self.by_argnums([gradients[argnum] for argnum in chosen])
             return (value, gradient) if self.with_value else gradient
 
-        result = arrange(value, {argnum: call.like_argument(argnum, first) for argnum in chosen})
-        return result, partial(gradient_shortcut, space, self.function.guards, arrange)
+        arity, guards = self.parameters.arity(len(values)), self.function.guards
+        self._learn(call, arity, lambda shortcut: arrange(*gradient_steps(space, guards, shortcut)))
+        return arrange(
+            value, {argnum: call.like_argument(argnum, first_lanes(adjoints)) for argnum in chosen}
+        )
 
 
 def _require_one_float(stages: Stages) -> None:
@@ -82,10 +85,7 @@ def _require_one_float(stages: Stages) -> None:
 def _gradient(f: Any, argnums: Argnums, with_value: bool, options: dict[str, Any]) -> Gradient:
     function = as_function(f, options)
     chosen = resolve(function, argnums)
-    gradient: Gradient = function.remember(
-        ("grad", chosen, with_value), lambda: Gradient(function, chosen, with_value)
-    )
-    return gradient
+    return function.remember(("grad", chosen, with_value), lambda: Gradient(function, chosen, with_value))
 
 
 @transform
@@ -129,13 +129,34 @@ def jvp(
             f"there are {len(primals)} primals but {len(tangents)} tangents",
             hint="give a tangent for each, or None for a constant",
         )
-    lanes = 1 if width is None else checked_width(width)
-    tangents = [None if is_constant(*pair) else pair[1] for pair in zip(primals, tangents, strict=True)]
-    floats = {number: tangent for number, tangent in enumerate(tangents) if tangent is not None}
-    call = function.call(function.parameters.bind(primals), floats)
-    require_derivable_result(call.stages)
-    value, outputs = forward(call, tangents_of(call, tangents, width), lanes)
-    return value, like_result(call.stages, outputs, batched=width is not None)
+    return pushforward(function, None if width is None else checked_width(width))(
+        tuple(primals), tuple(tangents)
+    )
+
+
+class Pushforward(Learner):
+    """`jvp` for one function and one width. It takes the tuple of primals and that of tangents."""
+
+    def __init__(self, function: Function, width: int | None) -> None:
+        self.function, self.width = function, width
+        self._forget()
+
+    def _general(self, /, *args: Any, **kwargs: Any) -> Any:
+        primals, given = args
+        function, batched = self.function, self.width is not None
+        tangents = [None if is_constant(*pair) else pair[1] for pair in zip(primals, given, strict=True)]
+        floats = {number: tangent for number, tangent in enumerate(tangents) if tangent is not None}
+        call = function.call(function.parameters.bind(primals), floats)
+        require_derivable_result(call.stages)
+        space, value, outputs = forward(call, tangents_of(call, tangents, self.width), self.width or 1)
+        self._learn(
+            call, Arity(2, 2, (None, None)), partial(jvp_steps, space, function.guards, given, batched)
+        )
+        return value, like_result(call.stages, outputs, batched=batched)
+
+
+def pushforward(function: Function, width: int | None) -> Callable[..., tuple[Any, Any]]:
+    return function.remember(("jvp", width), lambda: Pushforward(function, width))
 
 
 class Pullback:

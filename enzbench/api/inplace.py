@@ -16,7 +16,7 @@ from enzbench.api.parts import Part, holds_floats, join
 from enzbench.api.pipeline import warn
 from enzbench.api.sweeps import like_result, result_tangents
 from enzbench.api.tangents import as_lanes
-from enzbench.api.workspace import checked_width, float_results, may_carry_floats, request_for
+from enzbench.api.workspace import checked_width, may_carry_floats, request_for
 from enzbench.backend.entry import Operand, address_of
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Pointer, Scalar
@@ -144,7 +144,7 @@ class _InPlace:
         # The caller cannot annotate the arrays that a Python function captures.
         for parts in call.stages.input_parts[len(annotations) :]:
             self.uses |= {part.position: Use.SCRATCH for part in parts if may_carry_floats(part)}
-        outputs = float_results(call.stages)
+        outputs = call.stages.float_results
         if mode is Reverse and (len(outputs) > 1 or any(part.is_memory for part in outputs)):
             raise SignatureError(
                 f"reverse mode seeds one float result with 1, but `{call.stages.name}` returns several",
@@ -231,7 +231,7 @@ class _InPlace:
         if self._overlaps(derivative, changed):
             derivative = stages.derivative(replace(request, disjoint=False))
         warn(derivative.warnings)
-        seeds = [1.0] * self.width * len(float_results(stages)) if self.mode is Reverse else []
+        seeds = [1.0] * self.width * len(stages.float_results) if self.mode is Reverse else []
         try:
             with stages.entries(derivative)[0].run([*self._operands(derivative), *seeds]) as run:
                 return Result(self.call.read(run.results), self._derivative(request, run.results))

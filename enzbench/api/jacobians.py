@@ -1,6 +1,7 @@
 """Whole Jacobians, from sweeps that each take several unit seeds at once."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -10,18 +11,19 @@ from enzbench.analysis.request import Mode
 from enzbench.api.call import Call
 from enzbench.api.conversion import split
 from enzbench.api.function import Function, as_function
-from enzbench.api.gradients import ByArguments, grad, resolve
+from enzbench.api.gradients import ByArguments, grad, pushforward, resolve
 from enzbench.api.parameters import Argnums
 from enzbench.api.parts import NDArray, Part, join
 from enzbench.api.results import number_of
 from enzbench.api.sweeps import Tape, forward, require_derivable_result, returns_arrays, reverse
-from enzbench.api.workspace import Workspace, checked_width, float_results
+from enzbench.api.workspace import Workspace, checked_width
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import transform
 from enzbench.frontends.signature import Array, Scalar
 
 MODES = ("auto", "forward", "reverse")
 DEFAULT_WIDTH = 8
+SHORT = 256  # Up to this many inputs, the seeds are kept from call to call.
 REVERSE_COST = 2  # Of one reverse sweep, in forward sweeps.
 
 Shapes = Mapping[int, tuple[int, ...]]
@@ -44,10 +46,12 @@ class Jacobian(ByArguments):
         inputs = {part.position: _shape_of(call, part) for part in active}
         if self.mode == "forward" or (self.mode == "auto" and _forward_is_cheaper(call, _size(inputs))):
             blocks = _by_columns(call, inputs, self.width)
+            if self._is_simple(call, values):
+                self._chain(partial(self._by_pushforward, values))
         else:
             blocks = _by_rows(call, active, inputs, self.width)
         stages = call.stages
-        outputs = float_results(stages)
+        outputs = stages.float_results
 
         def row(output: Part) -> Any:
             return self.by_argnums(
@@ -57,6 +61,41 @@ class Jacobian(ByArguments):
         return join(
             stages.result.shape, [row(part) if part in outputs else None for part in stages.result_parts]
         )
+
+    def _is_simple(self, call: Call, values: Sequence[Any]) -> bool:
+        """Whether it is by one short vector, with one result. SciPy asks for such ones very often."""
+        if not isinstance(self.argnums, int) or not self.parameters.all_positional:
+            return False
+        x = values[self.argnums]
+        is_vector = type(x) is np.ndarray and x.dtype == float and x.ndim == 1 and 0 < len(x) <= SHORT
+        return is_vector and isinstance(call.stages.result.shape, Scalar | Array)
+
+    def _by_pushforward(self, example: Sequence[Any], fallback: Callable[..., Any]) -> Callable[..., Any]:
+        """A shortcut for vectors of this length, with the seeds made once and each sweep a native `jvp`."""
+        argnum = self.argnums
+        assert isinstance(argnum, int)
+        count, (length,) = len(example), example[argnum].shape
+        width = self.width or _width_for(length)
+        push = pushforward(self.function, width)
+        seeds = [
+            tuple(np.eye(width, length, start) if number == argnum else None for number in range(count))
+            for start in range(0, length, width)
+        ]
+
+        def shortcut(*args: Any, **kwargs: Any) -> Any:
+            if (
+                not kwargs
+                and len(args) == count
+                and type(x := args[argnum]) is np.ndarray
+                and x.shape == (length,)
+            ):
+                rows = [push(args, tangents)[1] for tangents in seeds]
+                if isinstance(rows[0], np.ndarray):
+                    columns = (np.concatenate(rows) if len(rows) > 1 else rows[0])[:length]
+                    return columns.transpose(*range(1, columns.ndim), 0).copy()
+            return fallback(*args, **kwargs)
+
+        return shortcut
 
 
 def _by_argument(shape: Any, call: Call, argnum: int, output: Part, blocks: Blocks) -> Any:
@@ -87,7 +126,7 @@ def _size(shapes: Shapes) -> int:
 
 
 def _forward_is_cheaper(call: Call, inputs: int) -> bool:
-    outputs = float_results(call.stages)
+    outputs = call.stages.float_results
     if not returns_arrays(call.stages):
         return inputs <= REVERSE_COST * len(outputs) and (inputs == 1 or len(outputs) > 1)
     if inputs <= DEFAULT_WIDTH:
@@ -142,14 +181,14 @@ def _by_columns(call: Call, inputs: Shapes, width: int | None) -> Blocks:
     width = width or _width_for(_size(inputs))
     columns, outputs = [], {}
     for chosen, seeds in _unit_seeds(inputs, width):
-        _, tangents = forward(call, seeds, width)
+        *_, tangents = forward(call, seeds, width)
         outputs = {position: lanes.shape[1:] for position, lanes in tangents.items()}
         columns.append(_side_by_side(tangents, outputs, width)[: chosen.stop - chosen.start].T)
     return _blocks(np.hstack(columns), outputs, inputs)
 
 
 def _by_rows(call: Call, active: Sequence[Part], inputs: Shapes, width: int | None) -> Blocks:
-    outputs: Shapes = {part.position: () for part in float_results(call.stages)}
+    outputs: Shapes = {part.position: () for part in call.stages.float_results}
     arrays = returns_arrays(call.stages)
     width = width or (DEFAULT_WIDTH if arrays else _width_for(len(outputs)))
     if not arrays and len(outputs) <= width:
@@ -177,8 +216,7 @@ def jacobian(
         raise SignatureError(f"mode is {mode!r}", hint=f"choose one of {', '.join(MODES)}")
     function = as_function(f, options)
     details = (resolve(function, argnums), mode, None if width is None else checked_width(width))
-    result: Jacobian = function.remember(("jacobian", *details), lambda: Jacobian(function, *details))
-    return result
+    return function.remember(("jacobian", *details), lambda: Jacobian(function, *details))
 
 
 class Hessian(ByArguments):
@@ -201,5 +239,4 @@ def hessian(f: Callable[..., Any], argnums: Argnums = 0, **options: Any) -> Call
     """A function that takes the arguments of `f` and returns its Hessian, by forward over reverse mode."""
     function = as_function(f, options)
     chosen = resolve(function, argnums)
-    result: Hessian = function.remember(("hessian", chosen), lambda: Hessian(function, chosen))
-    return result
+    return function.remember(("hessian", chosen), lambda: Hessian(function, chosen))

@@ -14,13 +14,13 @@ from enzbench.api.locking import once
 from enzbench.api.parameters import Argnums
 from enzbench.api.parts import Part, holds_floats
 from enzbench.api.sweeps import Tape, first_lanes, like_result, result_tangents, returns_arrays
-from enzbench.api.workspace import Workspace, checked_width, choose_derivative, float_results, private_request
+from enzbench.api.workspace import Workspace, checked_width, choose_derivative, private_request
 from enzbench.backend.entry import Operand
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import shape_of
 from enzbench.frontends.signature import Scalar
-from enzbench.ir.builder import Builder, twin
 from enzbench.ir import core
+from enzbench.ir.builder import Builder, twin
 from enzbench.transforms.derivative import Derivative
 
 
@@ -106,7 +106,7 @@ class Job:
             position for position, buffer in buffers.items() if buffer.address or buffer.holds_pointers
         ]
         request = private_request(self.stages, self.mode, self.active, self.width, unshadowed=foreign)
-        if float_results(self.stages):
+        if self.stages.float_results:
             return request
         params = tuple(
             Use.ACTIVE
@@ -133,7 +133,7 @@ class Job:
             space.allocate_shadows({part.position: self._ones(space, part.position) for part in self.active})
         else:
             space.allocate_shadows()
-            if not float_results(self.stages):
+            if not self.stages.float_results:
                 for position in space.written.intersection(space.shadows):
                     space.shadows[position][...] = 1
         return space
@@ -145,7 +145,7 @@ class Job:
     @property
     def seeds(self) -> list[float]:
         """What follows the parameters in a reverse sweep: the lanes of each scalar float result."""
-        scalars = [part for part in float_results(self.stages) if not part.is_memory]
+        scalars = [part for part in self.stages.float_results if not part.is_memory]
         return [] if self.mode is Mode.FORWARD else [1.0] * (self.width * len(scalars))
 
     def operands(self) -> list[Operand]:
@@ -165,7 +165,7 @@ class Job:
             flat = run.results
             if self.mode is Mode.REVERSE:
                 derivatives = self._by_name(space.adjoints(flat[len(stages.result.shape.leaves) :]))
-            elif float_results(stages):
+            elif stages.float_results:
                 derivatives = {
                     "result": like_result(stages, result_tangents(stages, flat, self.width), batched=False)
                 }

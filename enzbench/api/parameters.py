@@ -5,6 +5,7 @@ import keyword
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from enzbench.backend.entry_shortcut import Arity
 from enzbench.diagnostics import SignatureError, Span
 from enzbench.frontends.signature import Argument, Record, Shape
 
@@ -22,7 +23,7 @@ class Parameters:
             raise SignatureError(f"`{name}` takes **{self.names[-1]}", span, hint="name each parameter")
         rest = inspect.Parameter.VAR_POSITIONAL
         self._rest = kinds.index(rest) if rest in kinds else None
-        self._plain = all(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
+        self.all_positional = all(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
 
     @classmethod
     def declared(cls, name: str, span: Span, arguments: Sequence[Argument], result: Argument) -> Self:
@@ -40,7 +41,7 @@ class Parameters:
         )
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any] | None = None) -> Sequence[Any]:
-        if self._plain and not kwargs and len(args) == len(self.names):
+        if self.all_positional and not kwargs and len(args) == len(self.names):
             return args
         try:
             bound = self.signature.bind(*args, **kwargs or {})
@@ -52,6 +53,22 @@ class Parameters:
         if self._rest is not None:
             values[self._rest : self._rest + 1] = values[self._rest]
         return values
+
+    def arity(self, count: int) -> Arity | None:
+        """The calls without keywords that `bind` turns into `count` values, if there are any."""
+        parameters = [*self.signature.parameters.values()]
+        if self._rest is not None:
+            parameters[self._rest : self._rest + 1] = [parameters[self._rest]] * (count - len(parameters) + 1)
+        most = sum(parameter.kind is not parameter.KEYWORD_ONLY for parameter in parameters)
+        required = [
+            number for number, parameter in enumerate(parameters) if parameter.default is parameter.empty
+        ]
+        fewest = max(required, default=-1) + 1
+        return (
+            Arity(fewest, most, tuple(parameter.default for parameter in parameters))
+            if fewest <= most
+            else None
+        )
 
     def gather(self, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         """One shape for each parameter, as a front end wants them."""

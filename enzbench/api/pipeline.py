@@ -3,13 +3,13 @@
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from enzbench.analysis.memory import analyse_memory
 from enzbench.analysis.request import Request
 from enzbench.api.locking import COMPILING, once
-from enzbench.api.parts import parts_of
+from enzbench.api.parts import holds_floats, parts_of
 from enzbench.api.state import GlobalState, address_symbol, functions_pointed_to, with_outside_addresses
 from enzbench.backend.entry import Entry, link_entries
 from enzbench.diagnostics import CompileError, EnzymeWarning, Span
@@ -22,6 +22,8 @@ from enzbench.transforms.checks import add_checks
 from enzbench.transforms.derivative import Derivative
 from enzbench.transforms.differentiate import differentiate
 from enzbench.transforms.markers import Lowered, lengthen_series, lower_markers
+
+T = TypeVar("T")
 
 
 class Stages:
@@ -49,6 +51,12 @@ class Stages:
             part.position: part for parts in self.input_parts for part in parts if part.shape.leaves
         }
         self.result_parts = parts_of([self.result])[0]
+        # The results that have a derivative. A C pointer has no known size, and so has none.
+        self.float_results = [
+            part
+            for part in self.result_parts
+            if not isinstance(part.shape, Pointer) and holds_floats(part.shape)
+        ]
         self._states = states
         self._cache: dict[Any, Any] = {}
 
@@ -90,6 +98,9 @@ class Stages:
     @property
     def primal(self) -> Entry:
         return once(self._cache, "primal", lambda: self.link(self.module, self.entry)[0])
+
+    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
+        return once(self._cache, key, build)
 
     def derivative(self, request: Request) -> Derivative:
         return once(

@@ -11,13 +11,13 @@ from enzbench.api.call import Call
 from enzbench.api.parts import NDArray, Part, holds_floats, join
 from enzbench.api.pipeline import Stages
 from enzbench.api.results import number_of, view_of
-from enzbench.api.workspace import Workspace, float_results
+from enzbench.api.workspace import Workspace
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Pointer, Scalar
 
 
 def returns_arrays(stages: Stages) -> bool:
-    return any(part.is_memory for part in float_results(stages))
+    return any(part.is_memory for part in stages.float_results)
 
 
 def require_derivable_result(stages: Stages) -> None:
@@ -28,7 +28,7 @@ def require_derivable_result(stages: Stages) -> None:
             stages.span,
             hint="let it write into an argument, and use ez.autodiff",
         )
-    if not float_results(stages):
+    if not stages.float_results:
         nothing = not stages.result.shape.leaves
         raise SignatureError(
             f"`{stages.name}` returns {'nothing' if nothing else 'no floats'}, so it has no derivative",
@@ -37,17 +37,19 @@ def require_derivable_result(stages: Stages) -> None:
         )
 
 
-def forward(call: Call, tangents: Mapping[int, NDArray], width: int) -> tuple[Any, dict[int, NDArray]]:
+def forward(
+    call: Call, tangents: Mapping[int, NDArray], width: int
+) -> tuple[Workspace, Any, dict[int, NDArray]]:
     """The value and its tangents, given those of the active parts. Both are keyed by position."""
     space = Workspace(call, Mode.FORWARD, [call.stages.parts[position] for position in tangents], width)
     space.allocate_shadows(tangents)
     with space.entries[0].run(space.operands()) as run:
-        return call.read(run.results), result_tangents(call.stages, run.results, width)
+        return space, call.read(run.results), result_tangents(call.stages, run.results, width)
 
 
 def result_tangents(stages: Stages, flat: Sequence[Any], width: int) -> dict[int, NDArray]:
     tangents = {}
-    for number, part in enumerate(float_results(stages)):
+    for number, part in enumerate(stages.float_results):
         start = len(stages.result.shape.leaves) + number * width
         lanes = flat[start : start + width]
         if isinstance(part.shape, Scalar):
@@ -98,7 +100,7 @@ class Tape:
         self._tape, *flat = self.run.results
         self.value = space.call.read(flat)
         self._lock = threading.Lock()  # The tape refers to one set of shadows.
-        self._outputs = float_results(space.call.stages)
+        self._outputs = space.call.stages.float_results
         addresses = iter(flat[len(space.call.stages.result.shape.leaves) :])
         # The shadow of each returned array, lane by lane.
         self._returned = {

@@ -13,7 +13,7 @@ from enzbench.api.parts import NDArray, Part, holds_floats
 from enzbench.api.pipeline import Stages, warn
 from enzbench.backend.entry import Operand
 from enzbench.diagnostics import SignatureError
-from enzbench.frontends.signature import Array, Pointer, Scalar
+from enzbench.frontends.signature import Array, Pointer
 from enzbench.ir.options import MAX_WIDTH
 from enzbench.ir.types import F32, F64, Type
 from enzbench.transforms.derivative import Derivative
@@ -33,12 +33,6 @@ def may_carry_floats(part: Part) -> bool:
     return part.is_memory and holds_floats(shape)
 
 
-def float_results(stages: Stages) -> list[Part]:
-    """The parts of the result that have a derivative. A C pointer has no known size, and so has none."""
-    parts = stages.result_parts
-    return [part for part in parts if isinstance(part.shape, Scalar | Array) and holds_floats(part.shape)]
-
-
 def _element(part: Part | None) -> Type | None:
     match part and part.shape:
         case Array(np.dtype(kind="f") as dtype) | Pointer(np.dtype(kind="f") as dtype):
@@ -51,7 +45,7 @@ def request_for(
 ) -> Request:
     """A request with every float result active. Parameters that are not in `uses` are constant."""
     count = sum(len(argument.shape.leaves) for argument in stages.inputs)
-    active = {part.position for part in float_results(stages)}
+    active = {part.position for part in stages.float_results}
     return Request(
         stages.entry,
         mode,
@@ -128,7 +122,8 @@ class Workspace:
         stages = call.stages
         foreign = [at for at, buffer in call.buffers.items() if buffer.address or buffer.holds_pointers]
         _refuse_foreign(call, active, foreign)
-        request = request or private_request(stages, mode, active, width, want_value, foreign)
+        details = (mode, tuple(active), width, want_value, tuple(foreign))
+        request = request or stages.remember(details, lambda: private_request(stages, *details))
         if outlives_call and foreign:
             request = replace(request, overwritten=frozenset(foreign))
         self.derivative, self.written, self.groups = choose_derivative(call, request)

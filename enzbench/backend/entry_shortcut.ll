@@ -15,14 +15,15 @@ declare ptr @enzbench_guarded(ptr, ptr, ptr, i64, i1 zeroext)
 @shortcut_name = constant [9 x i8] c"shortcut\00"
 
 %Header = type {
-  i64,  ; 0 how many arguments it takes
+  i64,  ; 0 the most arguments that it takes; they go into the first slots, over their defaults
   i64,  ; 1 how many slots there are; their first contents follow the header, and the steps follow those
   i64,  ; 2 how many steps
   i64,  ; 3 the first of the last slots, which hold references to drop
   i64,  ; 4 the slot of the result
   i64,  ; 5 the slot of the call's record
   i64,  ; 6 whether to free the heap blocks that the call leaves
-  ptr   ; 7 the Python callable for every other call
+  ptr,  ; 7 the Python callable for every other call
+  i64   ; 8 the fewest arguments
 }
 %Step = type { ptr, [6 x i64] }
 
@@ -31,14 +32,17 @@ entry:
   %bytes = call ptr @PyTuple_GetItem(ptr %self, i64 0)
   %table = call ptr @PyBytes_AsString(ptr %bytes)
   %header = load %Header, ptr %table
-  %wanted = extractvalue %Header %header, 0
-  %as_many = icmp eq i64 %count, %wanted
+  %most = extractvalue %Header %header, 0
+  %fewest = extractvalue %Header %header, 8
+  %not_more = icmp sle i64 %count, %most
+  %not_fewer = icmp sge i64 %count, %fewest
+  %as_many = and i1 %not_more, %not_fewer
   %positional = icmp eq ptr %keywords, null
   %fits = and i1 %as_many, %positional
   br i1 %fits, label %try, label %fall_back
 
 try:
-  %result = call ptr @attempt(%Header %header, ptr %table, ptr %args)
+  %result = call ptr @attempt(%Header %header, ptr %table, ptr %args, i64 %count)
   %stopped = icmp eq ptr %result, null
   br i1 %stopped, label %why, label %done
 
@@ -57,9 +61,8 @@ fall_back:
 }
 
 ; The result, or null: with an exception set if the call failed, and without if a requirement did.
-define internal ptr @attempt(%Header %header, ptr %table, ptr %args) {
+define internal ptr @attempt(%Header %header, ptr %table, ptr %args, i64 %arguments) {
 entry:
-  %arguments = extractvalue %Header %header, 0
   %size = extractvalue %Header %header, 1
   %slots = alloca i64, i64 %size
   %initial = getelementptr %Header, ptr %table, i64 1
@@ -214,11 +217,13 @@ define i1 @step_address(ptr %to, ptr %slot, ptr, ptr, ptr, ptr) {
   ret i1 true
 }
 
-define i1 @step_multiply(ptr %to, ptr %left, ptr %right, ptr, ptr, ptr) {
+define i1 @step_multiply_add(ptr %to, ptr %left, ptr %right, ptr %addend, ptr, ptr) {
   %x = load i64, ptr %left
   %y = load i64, ptr %right
+  %z = load i64, ptr %addend
   %product = mul i64 %x, %y
-  store i64 %product, ptr %to
+  %sum = add i64 %product, %z
+  store i64 %sum, ptr %to
   ret i1 true
 }
 

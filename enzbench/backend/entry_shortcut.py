@@ -49,16 +49,26 @@ class ArraySlots:
     shape: list[Slot]
 
 
+@dataclass(frozen=True)
+class Arity:
+    """How many arguments may be passed by position."""
+
+    fewest: int
+    most: int
+    defaults: tuple[Any, ...]  # One for every argument, keyword-only ones too; anything if it is required.
+
+
 class Shortcut:
     """Collects the steps. Each method that *requires* something declines any call that differs."""
 
-    def __init__(self, count: int) -> None:
-        self.arguments = [Slot() for _ in range(count)]
+    def __init__(self, arity: Arity) -> None:
+        self._arity = arity
+        self.arguments = [Slot(id(default)) for default in arity.defaults]
         self._steps: list[tuple[str, tuple[Slot, ...]]] = []
-        self._frame: list[Slot] = []  # With the extents after it; these slots must be adjacent.
+        self._rows = dict.fromkeys(self.arguments)  # Slots that must stay in this order.
         self._record = Slot()
         self._frees_heap = False
-        self._kept: list[object] = []
+        self._kept: list[object] = [arity]
 
     def _step(self, name: str, *operands: Slot | int) -> None:
         self._steps.append((name, tuple(each if isinstance(each, Slot) else Slot(each) for each in operands)))
@@ -133,10 +143,28 @@ class Shortcut:
         return self._array(given, example.dtype, shape)
 
     def _array(self, array: Slot, dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
+        return ArraySlots(array, dtype, self._value("load", array, _DATA), self._bytes(dtype, shape), shape)
+
+    def _bytes(self, dtype: np.dtype[Any], shape: Sequence[Slot]) -> Slot:
         size = Slot(dtype.itemsize)
         for length in shape:
-            size = self._value("multiply", size, length)
-        return ArraySlots(array, dtype, self._value("load", array, _DATA), size, shape)
+            size = self._value("multiply_add", size, length, 0)
+        return size
+
+    def rows(self, array: ArraySlots, count: int) -> list[ArraySlots]:
+        """The slices along the leading axis, which has length `count`."""
+        shape = array.shape[1:]
+        size = self._bytes(array.dtype, shape)
+        starts = [self._value("multiply_add", size, row, array.data) for row in range(count)]
+        return [ArraySlots(array.object, array.dtype, start, size, shape) for start in starts]
+
+    def element(self, array: ArraySlots) -> Slot:
+        """The first element of an array of 8-byte numbers."""
+        return self._value("load", array.data, 0)
+
+    def require_shape(self, array: ArraySlots, shape: Sequence[Slot]) -> None:
+        for length, wanted in zip(array.shape, shape, strict=True):
+            self._step("either", length, wanted, wanted)
 
     def require_apart(self, one: ArraySlots, other: ArraySlots) -> None:
         self._step("apart", one.data, one.bytes, other.data, other.bytes)
@@ -144,25 +172,29 @@ class Shortcut:
     def copy(self, array: ArraySlots) -> ArraySlots:
         return self._array(self._new("PyArray_NewCopy", array.object, 0), array.dtype, array.shape)
 
-    def zeros_like(self, array: ArraySlots) -> ArraySlots:
-        return self._allocate(
-            "PyArray_Zeros", array.dtype, array.shape, self._value("load", array.object, _SHAPE)
-        )
+    def zeros(self, dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
+        return self._allocate("PyArray_Zeros", dtype, shape)
 
-    def _allocate(self, function: str, dtype: np.dtype[Any], shape: list[Slot], lengths: Slot) -> ArraySlots:
+    def _allocate(self, function: str, dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
+        lengths = self._value("address", self._row([*shape, Slot()])[0])
         stolen = self._value("call", _c_function("Py_NewRef"), self.constant(dtype))
         return self._array(self._new(function, len(shape), lengths, stolen, 0), dtype, shape)
+
+    def _row(self, words: Sequence[Slot]) -> list[Slot]:
+        """Adjacent slots with the contents of `words`. A slot that is in a row already is copied."""
+        start = len(self._rows)
+        for word in words:
+            self._rows[self._value("multiply_add", word, 1, 0) if word in self._rows else word] = None
+        return list(self._rows)[start:]
 
     def run(self, entry: Entry, operands: Sequence[Slot | ArraySlots]) -> list[Slot]:
         """Calls `entry` under the guard, and returns its flat results. Nothing may be required after this."""
         arrays = [operand for operand in operands if isinstance(operand, ArraySlots)]
-        words = [operand.data if isinstance(operand, ArraySlots) else operand for operand in operands]
-        params = [self._value("multiply", word, 1) for word in words]
+        params = [operand.data if isinstance(operand, ArraySlots) else operand for operand in operands]
         results = [Slot() for _ in entry.results]
-        extents = [self._value("multiply", word, 1) for array in arrays for word in (array.data, array.bytes)]
-        self._frame = [*params, *results, *extents, Slot()]
-        start = self._frame[len(params) + len(results)]
-        self._step("run", self._record, entry.thunk, self._frame[0], start, len(arrays), entry.may_run_long)
+        frame = self._row([*params, *results, Slot()])
+        extents = self._row([*(word for array in arrays for word in (array.data, array.bytes)), Slot()])
+        self._step("run", self._record, entry.thunk, frame[0], extents[0], len(arrays), entry.may_run_long)
         self._frees_heap = entry.frees_heap
         self._kept.append(entry)
         return results
@@ -179,11 +211,22 @@ class Shortcut:
         return self._new("PyBool_FromLong" if dtype.kind == "b" else "PyLong_FromUnsignedLongLong", number)
 
     def copied_out(self, data: Slot, shape: list[Slot], dtype: np.dtype[Any]) -> Slot:
-        """A new array with the contents of a returned one, whose `shape` is a row of the results."""
-        array = self._allocate("PyArray_Empty", dtype, shape, self._value("address", shape[0]))
-        self._value(
-            "call", ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0, array.data, data, array.bytes
-        )
+        """A new array with the contents of a returned one."""
+        array = self._allocate("PyArray_Empty", dtype, shape)
+        self._value("call", _c_function("memmove"), array.data, data, array.bytes)
+        return array.object
+
+    def stacked(self, lanes: Sequence[Slot], shape: list[Slot], dtype: np.dtype[Any]) -> Slot:
+        """A new array with a row for each lane: a returned array, or if `shape` is empty, a number."""
+        array = self._allocate("PyArray_Empty", dtype, [Slot(len(lanes)), *shape])
+        for row, lane in zip(self.rows(array, len(lanes)), lanes, strict=True):
+            self._value(
+                "call",
+                _c_function("memmove"),
+                row.data,
+                lane if shape else self._value("address", lane),
+                row.bytes,
+            )
         return array.object
 
     def tuple_of(self, items: Sequence[Slot]) -> Slot:
@@ -194,12 +237,12 @@ class Shortcut:
 
     def finish(self, result: Slot, fallback: Callable[..., Any]) -> Callable[..., Any]:
         mentioned = [slot for _, operands in self._steps for slot in operands]
-        slots = list(dict.fromkeys([*self.arguments, *self._frame, self._record, result, *mentioned]))
+        slots = list(dict.fromkeys([*self._rows, self._record, result, *mentioned]))
         slots.sort(key=lambda slot: slot.owned)
         number = {slot: k for k, slot in enumerate(slots)}
         first_owned = sum(not slot.owned for slot in slots)
-        words = [len(self.arguments), len(slots), len(self._steps), first_owned]
-        words += [number[result], number[self._record], self._frees_heap, id(fallback)]
+        words = [self._arity.most, len(slots), len(self._steps), first_owned]
+        words += [number[result], number[self._record], self._frees_heap, id(fallback), self._arity.fewest]
         words += [slot.initial & _ALL_BITS for slot in slots]
         library, definition = _native()
         for name, operands in self._steps:
