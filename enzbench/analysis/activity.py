@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from enzbench.analysis.affine import Polynomial, address
 from enzbench.analysis.flows import Flow, Node, flows_of, transparent_functions
 from enzbench.analysis.kinds import Kinds
 from enzbench.analysis.memory import Memory, MemoryObject, Storage, analyse_memory
-from enzbench.analysis.nesting import is_literal
+from enzbench.analysis.nesting import is_literal, root_of
 from enzbench.analysis.request import Request, Use
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Function, Module, Op, Value
@@ -33,7 +34,23 @@ def name_of(node: Node) -> str:
         return node.name
     if (number := number_in(node)) is not None:
         return f"{number:g}"
+    if not node.variable and node.op and node.op.code == "load" and root_of(node.op.operands[0]).variable:
+        return cell_name(node.op.operands[0], node.type.size)
     return node.variable or (f"%{node.name}" if node.name else f"the {node.op.code if node.op else 'value'}")
+
+
+def cell_name(pointer: Value, size: int) -> str:
+    """`x[i + 1]` for an element of `size` bytes, as nearly as its address tells."""
+    root, offset = address(pointer)
+    step = pointer.op.operands if pointer.op and pointer.op.code == "gep" else None
+    if step and step[0] is root and step[1].variable:
+        position = step[1].variable
+    elif all(value.variable for value in offset.unknowns) and not any(f % size for f in offset.terms.values()):
+        elements = Polynomial({product: factor // size for product, factor in offset.terms.items()})
+        position = elements.show(lambda value: value.variable)
+    else:
+        position = "…"
+    return f"{root.variable or root.name}[{position}]"
 
 
 @dataclass(frozen=True)

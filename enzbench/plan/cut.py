@@ -10,6 +10,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from enzbench.plan.tape import Candidate
 
@@ -78,7 +79,7 @@ class _Network:
                 choices.pop()
             elif path.pop() != _SOURCE:
                 onward[path[-1]].pop()
-        edges = list(zip(path, path[1:], strict=False))
+        edges = list(pairwise(path))
         flow = min((self.room[tail][head] for tail, head in edges), default=0)
         for tail, head in edges:
             self.room[tail][head] -= flow

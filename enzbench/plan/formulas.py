@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 
-from enzbench.analysis.affine import polynomial
+from enzbench.analysis.affine import Polynomial, polynomial
 from enzbench.analysis.nesting import Nesting
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Op, Value
 from enzbench.rules.table import rule_name
 
 _DEPTH = 4
+_SIGNS = {"add": "+", "sub": "-", "mul": "·"}
 
 
 def formula(value: Value, depth: int = _DEPTH) -> str:
-    return polynomial(value).show(lambda unknown: _atom(unknown, depth))
+    return show(polynomial(value), depth)
+
+
+def show(sum_of_products: Polynomial, depth: int = _DEPTH) -> str:
+    return sum_of_products.show(lambda unknown: _atom(unknown, depth))
 
 
 def _atom(value: Value, depth: int) -> str:
@@ -29,8 +34,8 @@ def _atom(value: Value, depth: int) -> str:
         return f"⌊{_factor(operands[0])}/{_factor(operands[1])}⌋"
     if name in {"lshr", "ashr"} and last is not None:
         return f"⌊{_factor(operands[0])}/{1 << int(last)}⌋"
-    if name in {"add", "sub", "mul"}:
-        return f"({operands[0]} {dict(add='+', sub='-', mul='·')[name]} {operands[1]})"
+    if name in _SIGNS:
+        return f"({operands[0]} {_SIGNS[name]} {operands[1]})"
     return value.name or "?"
 
 

@@ -174,4 +174,4 @@ class _Planner:
             return 'tape="recompute" saves only what cannot be recomputed'
         if candidate.save_cost == 0 or self.policy == "all":
             return "it is only an address or an index"
-        return f"running `{rule_name(op)}` again is cheaper than saving {candidate.value.type.size} bytes each time"
+        return f"running `{rule_name(op)}` again is cheaper than saving it each time"

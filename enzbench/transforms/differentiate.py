@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from enzbench.analysis.activity import Activity, analyse_activity, name_of
 from enzbench.analysis.memory import MemoryObject, Storage
+from enzbench.analysis.plumbing import reachable
 from enzbench.analysis.request import Mode, Request
 from enzbench.analysis.shadows import Shadows
 from enzbench.diagnostics import NoDerivativeError, describe
@@ -13,50 +14,66 @@ from enzbench.transforms.derivative import Derivative
 from enzbench.transforms.forward import forward_mode
 from enzbench.transforms.prepare import prepare, with_wrapped_entry
 from enzbench.transforms.reverse.functions import ReverseMode
+from enzbench.transforms.reverse.strategies import checkpoint_loops, fuse_sums
 from enzbench.transforms.shadow.context import Context
 from enzbench.transforms.shadow.globals import declare_shadow_globals
+from enzbench.transforms.speed import improve_derivative, improve_primal
 
 
 def differentiate(module: Module, request: Request) -> Derivative:
     module, request = with_wrapped_entry(module, request)
     primal = prepare(module, request)
+    is_tuned = request.options.opt > 0 and request.options.tape == "mincut"
+    decisions = improve_primal(reachable(primal, request.function)) if is_tuned else []
     activity = analyse_activity(primal, request)
-    shadows = Shadows(activity, request)
-    context = Context(request, activity, shadows, replace(primal.copy(), rules=dict(module.rules)))
+    shadows, memory = Shadows(activity, request), activity.memory
     warnings = _warn_of_lost_stores(activity)
-    declare_shadow_globals(context)
-    augmented, plans, decisions = None, {}, []
+
+    def new_context() -> Context:
+        context = Context(request, activity, shadows, replace(primal.copy(), rules=dict(module.rules)))
+        declare_shadow_globals(context)
+        return context
+
+    context = new_context()
     if request.mode is Mode.FORWARD:
-        entry = forward_mode(context)
-        for name in context.module.functions.keys() - primal.functions.keys():
-            prune(context.module.functions[name])
+        entries, plans = [forward_mode(context)], {}
     else:
         mode = ReverseMode(context)
-        plans, decisions = mode.plans, mode.decisions
-        if request.mode is Mode.REVERSE:
-            entry = mode.combined()
-        else:
-            halves = mode.split()
-            entry, augmented = halves.reverse, halves.augmented.name
-    memory = activity.memory
-    unused = frozenset(k for k, target in memory.arguments.items() if target not in shadows.objects)
+        fuse_sums(mode)
+        if request.options.checkpoint:
+            # A trial run shows which loops have a tape at all.
+            trial = ReverseMode(new_context())
+            fuse_sums(trial)
+            trial.generate()
+            warnings += checkpoint_loops(mode, trial.plans)
+        entries, plans = mode.generate(), mode.plans
+        decisions += mode.decisions
+    generated = [
+        function for name, function in context.module.functions.items() if name not in primal.functions
+    ]
+    for function in generated:
+        prune(function)
+    if request.options.opt > 0:
+        decisions += improve_derivative(generated)
     return Derivative(
         request=request,
         primal=primal,
         module=context.module,
-        entry=entry.name,
-        augmented=augmented,
+        entry=entries[-1].name,
+        augmented=entries[0].name if request.mode is Mode.SPLIT else None,
         activity=activity,
         plans=plans,
         written=memory.written_params,
-        unused_shadows=unused,
-        warnings=warnings,
-        decisions=tuple(decisions),
+        unused_shadows=frozenset(
+            k for k, target in memory.arguments.items() if target not in shadows.objects
+        ),
+        warnings=tuple(warnings),
+        decisions=tuple(dict.fromkeys(decisions)),
     )
 
 
-def _warn_of_lost_stores(activity: Activity) -> tuple[str, ...]:
-    """Active data in a constant argument is the caller's choice. Anywhere else without a shadow, it is refused."""
+def _warn_of_lost_stores(activity: Activity) -> list[str]:
+    """Active data in a constant argument is the caller's choice; elsewhere without a shadow it is refused."""
     warnings = {}
     for flow in activity.lost_stores():
         target, span = flow.target, flow.op.origin.span
@@ -73,4 +90,4 @@ def _warn_of_lost_stores(activity: Activity) -> tuple[str, ...]:
                 span,
                 "pass that memory as an argument, or allocate it inside the function",
             )
-    return tuple(warnings.values())
+    return list(warnings.values())

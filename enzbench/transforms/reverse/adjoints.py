@@ -6,6 +6,7 @@ used as the forward sweep defined them; `plan/` then finds a way to get each one
 
 from collections.abc import Callable, Sequence
 
+from enzbench.analysis.activity import cell_name
 from enzbench.analysis.memory import accesses
 from enzbench.analysis.nesting import free_values
 from enzbench.analysis.request import Mode
@@ -104,7 +105,7 @@ class ReverseSweep:
             elif writes and value.type != PTR and kinds.at(pointer, value.type.size).may_be_real:
                 self._write(op, pointer, value)
             elif not writes and value in self.adjoint:
-                with self.b.at(op.derive(Role.ADJOINT, f"shadow cell += {adjoint_name(value)}")):
+                with self.b.at(op.derive(Role.ADJOINT, f"{_shadow_cell(pointer, value)} += {adjoint_name(value)}")):
                     self.memory.give(sweep.place(pointer), self.take(value), value.type, kinds.of(value))
         if op.code in ALLOCATIONS and self.context.request.mode is Mode.SPLIT and sweep.carries(op.result):
             with self.b.at(op.derive(Role.SHADOW, "the reverse sweep may run again, and must find zeros")):
@@ -112,8 +113,9 @@ class ReverseSweep:
                 self.memory.clear(sweep.place(op.result), kinds.layout([op.result], size), size)
 
     def _write(self, op: Op, pointer: Value, value: Value) -> None:
-        note = f"{adjoint_name(value)} += shadow cell" + "; shadow cell = 0" * (not is_sum(op))
-        with self.b.at(op.derive(Role.ADJOINT, note if self.has_adjoint(value) else "shadow cell = 0")):
+        cell = _shadow_cell(pointer, value)
+        note = f"{adjoint_name(value)} += {cell}" + f"; {cell} = 0" * (not is_sum(op))
+        with self.b.at(op.derive(Role.ADJOINT, note if self.has_adjoint(value) else f"{cell} = 0")):
             place = self.sweep.written_place(op, pointer)
             if not is_sum(op):
                 self.add(
@@ -155,13 +157,17 @@ class ReverseSweep:
         body = Op("if", [], [], op.origin, regions=[op.body])
         return columns, list(filter(self.has_adjoint, free_values(body)))
 
-    def iteration(self, op: Op, adjoints: Sequence[Value], reverse_body: Callable[[], None]) -> list[Value]:
+    def enter_loop(self, op: Op) -> list[Value]:
+        columns, outer = self.loop_state(op)
+        return [self.take(value) for value in [*(column.result for column in columns), *outer]]
+
+    def iteration(self, op: Op, adjoints: Sequence[Value]) -> list[Value]:
         """One reversed iteration, from the adjoints of `loop_state` after it to those before it."""
         columns, outer = self.loop_state(op)
         self.adjoint.update(zip(outer, adjoints[len(columns) :], strict=True))
         for column, adjoint in zip(columns, adjoints, strict=False):
             self.add(column.next, adjoint)
-        reverse_body()
+        self.region(op.body)
         return [self.take(value) for value in [*(column.param for column in columns), *outer]]
 
     def leave_loop(self, op: Op, adjoints: Sequence[Value]) -> None:
@@ -170,21 +176,27 @@ class ReverseSweep:
         for column, adjoint in zip(columns, adjoints, strict=False):
             self.add(column.initial, adjoint)
 
-    def loop(self, op: Op, reverse_body: Callable[[], None] | None = None) -> None:
+    def reversed_loop(
+        self, op: Op, initial: Sequence[Value], iteration: Callable[[list[Value]], list[Value]] | None = None
+    ) -> list[Value]:
+        """Every reversed loop is counted, since a `while` has counted its trips by now."""
         columns, outer = self.loop_state(op)
-        initial = [self.take(value) for value in [*(column.result for column in columns), *outer]]
         adjoints = [self.new_adjoint(value) for value in [*(column.param for column in columns), *outer]]
         copy = self.sweep.trail.copies[op]
         with self.b.inside(Region([Value(I64, "iv'ac"), *adjoints], label=f"invert{op.body.label}")) as body:
-            body.yields = self.iteration(op, adjoints, reverse_body or (lambda: self.region(op.body)))
+            body.yields = iteration(adjoints) if iteration else self.iteration(op, adjoints)
         self.mirrored[body] = copy.body
-        loop = self.b.structured("for", [trip_count(copy), *initial], [body], descending=True)
+        descending = not copy.attrs.get("descending")
+        loop = self.b.structured("for", [trip_count(copy), *initial], [body], descending=descending)
         # The adjoint of a sum is the same in every iteration, and need not be carried.
         same = {column.param: column.initial for column in loop.carried if column.next is column.param}
         final = [same.get(column.param, column.result) for column in loop.carried]
         loop.set_carried([column for column in loop.carried if column.param not in same])
         replace_uses(body, same)
-        self.leave_loop(op, final)
+        return final
+
+    def loop(self, op: Op) -> None:
+        self.leave_loop(op, self.reversed_loop(op, self.enter_loop(op)))
 
     def _call(self, op: Op) -> None:
         sweep, name = self.sweep, op.attrs["callee"]
@@ -232,3 +244,7 @@ class ReverseSweep:
         ]
         for value, lanes in zip(inputs, zip(*calls, strict=True), strict=True):
             self.add(value, self.lanes.join(lanes)[0])
+
+
+def _shadow_cell(pointer: Value, value: Value) -> str:
+    return cell_name(pointer, value.type.size).replace("[", "′[", 1)

@@ -7,7 +7,7 @@ from enzbench.analysis.kinds import Kind
 from enzbench.analysis.memory import MemoryObject
 from enzbench.analysis.nesting import uses_in
 from enzbench.analysis.overwrites import Overwrite, Overwrites
-from enzbench.analysis.request import Use
+from enzbench.analysis.request import Mode, Use
 from enzbench.ir.builder import constant, twin
 from enzbench.ir.core import Function, Op, Region, Role, Value
 from enzbench.ir.prune import prune
@@ -36,9 +36,16 @@ class ReverseMode:
         self.reverse_loops: dict[Op, Callable[[ReverseSweep, Op], None]] = {}
         self._discarded = possibly_discarded(context.activity)
         self._halves: dict[str, Halves] = {}
-        self._revisited: set[MemoryObject] = set()  # Primal memory that the reverse sweep uses.
+        self.revisited: set[MemoryObject] = set()  # Primal memory that the reverse sweep uses.
 
-    def combined(self) -> Function:
+    def generate(self) -> list[Function]:
+        """The entry function, after the augmented primal in split mode."""
+        if self.context.request.mode is Mode.REVERSE:
+            return [self._combined()]
+        halves = self._split()
+        return [halves.augmented, halves.reverse]
+
+    def _combined(self) -> Function:
         context, primal = self.context, self.context.activity.functions[0]
         entry = context.new_function("diffe", primal)
         sweep = self._sweep_entry(entry)
@@ -53,7 +60,7 @@ class ReverseMode:
         release_arena(entry, context.module)
         return entry
 
-    def split(self) -> Halves:
+    def _split(self) -> Halves:
         context, request, primal = self.context, self.context.request, self.context.activity.functions[0]
         halves = Halves(context.new_function("augmented_", primal), context.new_function("diffe", primal))
         sweep = self._sweep_entry(halves.augmented)
@@ -156,7 +163,7 @@ class ReverseMode:
         if record:
             own[record.block] = backward.params[-1]
         install_tape(sweeps, plan, layout, own)
-        self._note_revisits([*backward.walk(), *(forward.walk() if within else ())])
+        self._note_revisits([*backward.walk(), *(forward.walk() if join is Join.REPLAYED else ())])
         return record.block if record else None
 
     def _overwrite(self, load: Op, sweep: ForwardSweep, within: Op | None) -> Overwrite | None:
@@ -176,9 +183,9 @@ class ReverseMode:
             primal = op.origin.primal
             if primal and primal.code == "call":
                 if op.origin.role is Role.RECOMPUTED or primal.attrs["callee"] in memory.module.rules:
-                    self._revisited.update(memory.handed_to(primal))
+                    self.revisited.update(memory.handed_to(primal))
             elif primal and op.origin.role is Role.RECOMPUTED:
-                self._revisited.update(memory.touched_by(primal, True), memory.touched_by(primal, False))
+                self.revisited.update(memory.touched_by(primal, True), memory.touched_by(primal, False))
 
     def _finish(self, entries: Sequence[Function], whole: Function | None) -> None:
         generated = [
@@ -186,5 +193,5 @@ class ReverseMode:
             *(f for halves in self._halves.values() for f in (halves.augmented, halves.reverse)),
         ]
         for function in generated:
-            extend_lifetimes(function, self._revisited, self.context.activity.memory, function is whole)
+            extend_lifetimes(function, self.revisited, self.context.activity.memory, function is whole)
             prune(function)

@@ -1,6 +1,7 @@
 """The forward sweep: the primal, with shadow memory made ready for the adjoints that come later."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from enzbench.analysis.kinds import Field, Kind
@@ -48,6 +49,13 @@ class ForwardSweep(Mirror):
 
     def carries(self, value: Value) -> bool:
         return self.shadows.has_shadow(value)
+
+    @contextmanager
+    def repeating(self) -> Iterator[None]:
+        """For primal code that runs again during the reverse sweep."""
+        outer, self.role = self.role, Role.RECOMPUTED
+        yield
+        self.role = outer
 
     def op(self, op: Op) -> None:
         # An inner derivative's tape must outlast it, since our reverse sweep will revisit it.
