@@ -225,10 +225,8 @@ class Generator:
                 cells[start + j] = UNARY["sin({})"](value)
 
         return Piece(
-            (
             f"{{ double *h = malloc(n * sizeof *h); for (int j = 0; j < n; "
             f"j++) h[j] = {source.text}[j] * {factor};\n"
-            )
             f"for (int j = 0; j < n; j++) {to.text}[j] = sin(h[n - 1 - j]); free(h); }}",
             run,
         )
@@ -288,8 +286,8 @@ class Generator:
 
         return Piece(
             (
-            f"switch ({selector.text}) {{ case 0: {first.text} case 2: {second.text} break; "
-            f"default: {other.text} }}"
+                f"switch ({selector.text}) {{ case 0: {first.text} case 2: {second.text} break; "
+                f"default: {other.text} }}"
             ),
             run,
         )

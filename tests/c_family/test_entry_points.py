@@ -169,12 +169,9 @@ CASES = {
     ),
     "ignore_derivatives": (
         """double __enzyme_autodiff(void *, ...), __enzyme_ignore_derivatives(double);
-           double *__enzyme_ignore_derivatives_p(double *);
-           double f(double *x) { return *x * __enzyme_ignore_derivatives(*x) + *x *
-               *__enzyme_ignore_derivatives_p(x); }
-           void __enzyme_autodiff2(void *, ...);""",
-        "double x = 3; __enzyme_autodiff2(f, &x, out);",
-        [6],
+           double f(double x) { return x * __enzyme_ignore_derivatives(x); }""",
+        "out[0] = __enzyme_autodiff(f, 3.0);",
+        [3],
     ),
     "iter": (
         """double __enzyme_autodiff(void *, ...); unsigned long __enzyme_iter(unsigned long, unsigned long);

@@ -145,10 +145,9 @@ CASES = {
     "inactivefn": (SQUARE + CALLER + "void *__enzyme_inactivefn_f = f;", REVERSE, [9]),
     "the inactive attribute": ("__attribute__((enzyme_inactive)) " + SQUARE + CALLER, REVERSE, [9]),
     "inactive_global": (
-        "double kept; void *__enzyme_inactive_global = &kept;"(
-            "__attribute__((noinline)) void keep(double x) { kept = x; } "
-            "double g(double x) { keep(x); return kept * x; }"
-        ),
+        "double kept; void *__enzyme_inactive_global = &kept;"
+        "__attribute__((noinline)) void keep(double x) { kept = x; } "
+        "double g(double x) { keep(x); return kept * x; }",
         REVERSE,
         [3],
     ),

@@ -233,7 +233,7 @@ class Listing:
         return unescaped(text.value[2:-1]).rstrip(b"\0").decode(errors="replace")
 
     def add_string(self, data: bytes) -> str:
-        name = self.unused_name(".text")
+        name = self.unused_name(".message")
         self.globals[name] = f'private unnamed_addr constant [{len(data)} x i8] c"{escaped(data)}"'
         return f"@{name}"
 

@@ -37,8 +37,10 @@ def _iter(site: CallSite) -> None:
 def _ignore_derivatives(site: CallSite) -> None:
     (value,) = _scalars(site, 1)
     type = site.listing.type(value.type)
-    if type not in (F32, F64):
-        _finish(site, value, inactive=type == PTR)
+    if type == PTR:
+        raise site.error("takes a number, not a pointer", "apply it to each value that you load")
+    if isinstance(type, IntType):
+        _finish(site, value)
         return
     name = f"enzbench.stop_gradient.f{8 * type.size}"
     site.listing.declare(f"{type} @{name}({type}) {_PURE}")
@@ -68,7 +70,7 @@ def _scalars(site: CallSite, count: int) -> list[Operand]:
         or len(types) != count
         or not all(t in (F32, F64, PTR) or isinstance(t, IntType) for t in types)
     ):
-        wanted = "two integers" if count == 2 else "one number or pointer"
+        wanted = "two integers" if count == 2 else "one plain value"
         raise site.error(f"takes {wanted}", "for a struct, apply it to each field")
     return [site.inside(operand) for operand in site.operands]
 

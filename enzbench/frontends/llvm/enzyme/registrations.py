@@ -12,7 +12,7 @@ from enzbench.frontends.llvm.enzyme.request import call_derivative
 from enzbench.frontends.llvm.enzyme.rules import RuleAdapter
 from enzbench.frontends.llvm.glue import Glue, zero
 from enzbench.frontends.llvm.listing import FunctionText, Listing, renamed
-from enzbench.frontends.llvm.syntax import Operand, spelled
+from enzbench.frontends.llvm.syntax import NAME, Operand, spelled
 from enzbench.ir import libm, requests
 from enzbench.ir.types import I64, PTR, FloatType, IntType, is_float
 
@@ -26,6 +26,7 @@ def register_all(listing: Listing, prototypes: Callable[[str], Prototype]) -> No
         subject, details = registration.subject, registration.details
         if registration.kind == "inactive_global":
             mark_inactive(listing, subject)
+            _keep_loads(listing, subject)
         elif registration.kind == "shadow":
             _add_table(listing, requests.SHADOW, [subject, details[0]])
         elif registration.kind == "allocation_like":
@@ -42,6 +43,19 @@ def register_all(listing: Listing, prototypes: Callable[[str], Prototype]) -> No
 
 def mark_inactive(listing: Listing, symbol: str) -> None:
     listing.globals[listing.unused_name(requests.INACTIVE + symbol)] = f"constant ptr @{spelled(symbol)}"
+
+
+def _keep_loads(listing: Listing, variable: str) -> None:
+    """The optimiser would hand a stored value straight to a later load, with its derivative."""
+    for body in (function.body for function in listing.functions.values() if function.body):
+        inside = {f"@{spelled(variable)}"}
+        for position, line in enumerate(body):
+            found = re.match(rf" *(%{NAME}) = (load(?! volatile| atomic)|getelementptr) (.*)", line)
+            if found and not inside.isdisjoint(re.findall(rf"[@%]{NAME}", found[3])):
+                if found[2] == "load":
+                    body[position] = line.replace(" = load ", " = load volatile ", 1)
+                else:
+                    inside.add(found[1])
 
 
 def _add_table(listing: Listing, prefix: str, symbols: Sequence[str | None]) -> None:
