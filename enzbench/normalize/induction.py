@@ -98,47 +98,38 @@ class Induction:
 def find_inductions(loop: Op, facts: Facts, invariants: Invariants) -> Mapping[Value, Induction]:
     """By the parameter that carries each."""
     found: dict[Value, Induction] = {}
-    following = {
-        column: _continuing(column.next, facts, bits_of(column.param), invariants)
-        for column in loop.carried
-        if column.param.type == PTR
-        or (isinstance(column.param.type, IntType) and 1 < bits_of(column.param) <= 64)
-        if not is_undefined(column.initial)
-    }
-    for lagging in (False, True):
-        for column, form in following.items():
+
+    def own_step(column: Carried, modulo: int) -> Linear | None:
+        return invariants.form(_continuing(column.next, facts, modulo, invariants) - term(column.param))
+
+    def lagging_step(column: Carried, modulo: int) -> Linear | None:
+        """`i`, in a loop that counts `j` and sets `i = j`, if it starts as iteration -1 would leave it."""
+        step = Linear()
+        before = following = _continuing(column.next, facts, modulo, invariants)
+        for (value, signed), factor in following.terms.items():
+            if leader := found.get(value):
+                if bits_of(value) < modulo and not (signed and leader.exact):
+                    return None
+                start = facts.form(leader.column.initial, modulo=modulo)
+                step += leader.step * factor
+                before += (start - leader.step - term(value, signed)) * factor
+        return step if before == facts.form(column.initial, modulo=modulo) else None
+
+    for step_of in (own_step, lagging_step):
+        for column in filter(_could_count, loop.carried):
             param = column.param
-            if param in found:
-                continue
-            step = (
-                _lagging_step(column, form, found, facts) if lagging else invariants.form(form - term(param))
-            )
-            if step:
-                offset = wrapped(step.offset, bits_of(param))
-                exact = offset == step.offset and _continuing(column.next, facts, EXACT, invariants) == form
-                exact &= all(
-                    found[atom.value].exact for atom in form.terms if lagging and atom.value in found
-                )
-                element = _element_of(param, loop)
-                found[param] = Induction(
-                    column, Linear(offset, step.terms), exact or param.type == PTR, element
-                )
+            if param not in found and (modular := step_of(column, bits_of(param))):
+                step = Linear(wrapped(modular.offset, bits_of(param)), modular.terms)
+                exact = param.type == PTR or step_of(column, EXACT) == step
+                found[param] = Induction(column, step, exact, _element_of(param, loop))
     return found
 
 
-def _lagging_step(
-    column: Carried, following: Linear, found: Mapping[Value, Induction], facts: Facts
-) -> Linear | None:
-    """`i`, when the loop counts `j` and sets `i = j`: its start must be what iteration -1 would have left."""
-    step, before = Linear(), following
-    for (value, signed), factor in following.terms.items():
-        if leader := found.get(value):
-            if bits_of(value) < bits_of(column.param) and not (signed and leader.exact):
-                return None
-            start = facts.form(leader.column.initial, modulo=bits_of(column.param))
-            step += leader.step * factor
-            before += (start - leader.step - term(value, signed)) * factor
-    return step if before == facts.form(column.initial, modulo=bits_of(column.param)) else None
+def _could_count(column: Carried) -> bool:
+    type = column.param.type
+    return (type == PTR or (isinstance(type, IntType) and 1 < type.bits <= 64)) and not is_undefined(
+        column.initial
+    )
 
 
 def _element_of(param: Value, loop: Op) -> Type:

@@ -115,6 +115,7 @@ def random_loop(rng):
 def test_random_loops_match_a_simulation(opt, batch):
     rng = random.Random(batch)
     loops = {f"f{k}": random_loop(rng) for k in range(150)}
+    loops["lags_and_wraps"] = Loop(8, "sgt", -1, "top", "", ahead=-1, bound=1)
     module = normalised("\n".join(loop.text(name) for name, loop in loops.items()), list(loops), opt)
     native = Native(write(module))
     for name, loop in loops.items():

@@ -120,7 +120,7 @@ class _Emitter:
 
     def _note(self, op: Op) -> str:
         if op.code in opcodes.ALLOCATIONS and (layout := self.facts.layout(op.result)) is not Layout.PUBLIC:
-            return layout.value
+            return str(layout.value)
         return "; ".join(self.facts.why(op.results[0])[:3]) if op.results else ""
 
     def _in_lanes(self, op: Op, region: Region) -> bool:
