@@ -1,6 +1,6 @@
 """One derivative, indexed so that the views can find their way between its stages."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from enzbench.api.job import Job, Outcome
@@ -69,16 +69,17 @@ class Explanation:
         return line.function.span if line.function else None
 
     def excerpts(self) -> list[tuple[Source, range]]:
-        """The user's text that the primal comes from, the differentiated function's first."""
-        lines: dict[Source, set[int]] = {}
-        for span in filter(None, self._spans()):
-            lines.setdefault(span.source, set()).add(span.line)
-        return [(source, _lines_to_show(source, used)) for source, used in lines.items()]
+        return excerpts(self.job.stages.span, functions_in(self.primal_listing))
 
-    def _spans(self) -> Iterator[Span | None]:
-        yield self.job.stages.span
-        yield from (function.span for function in functions_in(self.primal_listing))
-        yield from (op.origin.span for op in self.function_of)
+
+def excerpts(first: Span, functions: Sequence[Function]) -> list[tuple[Source, range]]:
+    """The user's text that `functions` come from, starting with the source of `first`."""
+    spans = [first, *(function.span for function in functions)]
+    spans += [op.origin.span for function in functions for op in function.body.walk()]
+    lines: dict[Source, set[int]] = {}
+    for span in filter(None, spans):
+        lines.setdefault(span.source, set()).add(span.line)
+    return [(source, _lines_to_show(source, used)) for source, used in lines.items()]
 
 
 def functions_in(lines: list[Line]) -> list[Function]:

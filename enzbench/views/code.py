@@ -119,9 +119,8 @@ def code_html(code: Code, links: Links, stepped: Mapping[Op, int], *, margins: b
     html = []
     for position, (row, piece) in enumerate(zip(rows, pieces, strict=True)):
         margin = f"<samp>{code.margin(position)} </samp>" if margins else ""
-        html.append(
-            f"<div{''.join(_attributes(row, links, stepped))}>{margin}{piece}{_rule(rows, position) if code.lang == 'llvm' else ''}</div>"
-        )
+        rule = _rule(rows, position) if code.lang == "llvm" else ""
+        html.append(f"<div{''.join(_attributes(row, links, stepped))}>{margin}{piece}{rule}</div>")
     if hidden := len(code.rows) - len(rows):
         html.append(f"<div><em>… and {hidden:,} more lines: print the report to see them all</em></div>")
     return Markup("".join(html))

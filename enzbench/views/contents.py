@@ -1,190 +1,94 @@
-"""What a report holds, ready for either the page or the terminal. Each part is made when first needed."""
+"""What every kind of report has, ready for either the page or the terminal."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
-import numpy as np
-
-from enzbench.analysis.request import Mode, Use
+from enzbench.api.pipeline import Stages
 from enzbench.diagnostics import EnzymeError
-from enzbench.inspection.explain import Explanation, functions_in, title_of
-from enzbench.inspection.explain_tape import Tape, tape_of
+from enzbench.inspection.explain_stages import StageTexts
+from enzbench.inspection.explain_targets import TARGETS
 from enzbench.inspection.quiet import discarding_output
-from enzbench.inspection.trace import trace
-from enzbench.inspection.trace_steps import Trace
-from enzbench.ir.core import Function, Op
-from enzbench.ir.writer import Line
-from enzbench.views.code import Code, llvm_code, readable_code, source_code
-from enzbench.views.graphs.activity import activity_graphs
-from enzbench.views.graphs.control_flow import control_flow_graph
-from enzbench.views.graphs.model import Graph
-from enzbench.views.tape import Layout, layouts
-from enzbench.views.timing import Timing, timing
+from enzbench.ir.core import Op
+from enzbench.views.code import Code, Row
+from enzbench.views.links import Links
+from enzbench.views.timing import Timing
 
-STEPS = 900  # That the stepper keeps of a run.
 T = TypeVar("T")
 
-_USES = {
-    Use.CONSTANT: "constant",
-    Use.ACTIVE: "active",
-    Use.NO_NEED: "active",
-    Use.INPUT: "active",
-    Use.SCRATCH: "scratch",
-}
 
+class Contents(ABC):
+    """Each part is made when it is first needed."""
 
-@dataclass(frozen=True)
-class ArgumentRow:
-    """One source argument, and the IR parameters that carry it."""
+    template: str
+    summary: list[str]
+    warnings: Sequence[str]
 
-    name: str
-    declared: str
-    passing: str
-    parameters: list[tuple[str, str]]  # Each as LLVM text, with its use.
-    things: Sequence[Hashable] = ()
-
-
-class Contents:
     def __init__(
-        self, explanation: Explanation, show: Collection[str], examples: Sequence[Any] | None
+        self, stages: Stages, texts: StageTexts, show: Collection[str], examples: Sequence[Any] | None
     ) -> None:
-        self.explanation, self.show, self.examples = explanation, show, examples
-        self.job, self.derivative = explanation.job, explanation.derivative
-        self.name = self.job.stages.name
-        self.has_tape = self.job.mode is not Mode.FORWARD
+        self.stages, self.texts, self.show, self.examples = stages, texts, show, examples
+        self.name = stages.name
         self.omissions: dict[str, str] = {}  # Why a view that was asked for is not there.
 
     @property
-    def summary(self) -> list[str]:
-        job, options = self.job, self.derivative.request.options
-        by = ", ".join(job.stages.arguments[argnum].name for argnum in job.argnums)
-        flags = [name for name in ("fastmath", "strong_zero", "atomic") if getattr(options, name)]
+    @abstractmethod
+    def results(self) -> list[tuple[str, str]]:
+        """What the examples gave, as labels and text."""
+
+    @property
+    @abstractmethod
+    def timing(self) -> Timing | None: ...
+
+    @abstractmethod
+    def data(self, links: Links) -> dict[str, Any]:
+        """For the page's script."""
+
+    @property
+    def stepped(self) -> Mapping[Op, int]:
+        """The operations that the stepper may point at, numbered."""
+        return {}
+
+    @property
+    def options(self) -> list[str]:
+        """The optimisation level, and the options that are not at their defaults."""
+        options = self.stages.options
         words = [
-            f"{job.mode.value} mode" + (f" by {by}" if by else ""),
-            f"width {job.width}" if job.width > 1 else "",
             f"-O{options.opt}",
             "" if options.checks else "no checks",
             "" if options.tape == "mincut" else f"tape={options.tape}",
             f"checkpoint={options.checkpoint}" if options.checkpoint else "",
         ]
-        return [*filter(None, words), *flags]
-
-    @cached_property
-    def results(self) -> list[tuple[str, str]]:
-        """What the examples gave, as labels and text."""
-        if (outcome := self.explanation.outcome) is None:
-            return []
-        rows = [] if outcome.value is None else [(f"{self.name}(…)", _numbers(outcome.value))]
-        for name, derivative in outcome.derivatives.items():
-            if self.has_tape:
-                label = (
-                    f"∂{self.name}/∂{name}" if np.isscalar(outcome.value) else f"adjoint of {name}, seeds 1"
-                )
-            else:
-                label = f"tangent of {name}, input tangents 1"
-            rows.append((label, _numbers(derivative)))
-        return rows
-
-    @cached_property
-    def source(self) -> Code:
-        return source_code(self.explanation.excerpts())
-
-    @cached_property
-    def primal(self) -> Code:
-        return llvm_code(self.explanation.primal_listing, self.explanation.subjects, generated=False)
-
-    @cached_property
-    def shadow(self) -> Code:
-        return llvm_code(self._generated_first, self.explanation.subjects, generated=True)
-
-    @cached_property
-    def readable(self) -> Code:
-        return readable_code(functions_in(self._generated_first), self.explanation.subjects)
-
-    @cached_property
-    def _generated_first(self) -> list[Line]:
-        order = {name: place for place, name in enumerate(self.explanation.roots)}
-        lines = self.explanation.shadow_listing
-        return sorted(
-            lines, key=lambda line: order.get(line.function.name if line.function else "", len(order))
-        )
-
-    @cached_property
-    def activity_graphs(self) -> list[Graph]:
-        return activity_graphs(self.explanation)
-
-    @cached_property
-    def control_flow_graphs(self) -> list[Graph]:
-        explanation = self.explanation
-        served = {
-            each.name: explanation.served_by(each) or each for each in functions_in(self._generated_first)
-        }
-        lines: dict[Function, list[Line]] = {}
-        for line in self._generated_first:
-            if line.function:
-                lines.setdefault(served[line.function.name], []).append(line)
-
-        def opens(op: Op) -> str | None:
-            return served[op.attrs["callee"]].name if op.attrs.get("callee") in served else None
-
         return [
-            control_flow_graph(primal.name, title_of(primal), its_lines, explanation.subjects, opens)
-            for primal, its_lines in lines.items()
+            *filter(None, words),
+            *(name for name in ("fastmath", "strong_zero", "atomic") if getattr(options, name)),
         ]
 
     @cached_property
-    def tape(self) -> Tape:
-        return tape_of(self.explanation)
+    def assemblies(self) -> dict[str, Code]:
+        """By the target's title."""
+        if "assembly" not in self.show:
+            return {}
+        texts = {"Assembly: host": self.texts.assembly("host")}
+        with ThreadPoolExecutor(2) as pool:
+            texts |= zip(
+                (target.title for target in TARGETS.values()),
+                pool.map(self.texts.assembly, TARGETS),
+                strict=True,
+            )
+        return {
+            title: Code([Row(line) for line in text.splitlines()], "gas") for title, text in texts.items()
+        }
 
-    @cached_property
-    def layouts(self) -> list[Layout]:
-        return layouts(self.explanation)
-
-    @cached_property
-    def arguments(self) -> list[ArgumentRow]:
-        return list(self._arguments())
-
-    def _arguments(self) -> Iterator[ArgumentRow]:
-        stages, request, explanation = self.job.stages, self.derivative.request, self.explanation
-        flat = iter(zip(explanation.entry.params, request.params, strict=True))
-        for argument in stages.inputs:
-            own = [next(flat) for _ in argument.shape.leaves]
-            texts = [(f"{param.type} {explanation.definitions[param][0]}", _USES[use]) for param, use in own]
-            yield ArgumentRow(argument.name, argument.declared, argument.passing, texts, [p for p, _ in own])
-        types = zip(explanation.entry.result_types, request.results, strict=True)
-        if returned := [(str(type), _USES[use]) for type, use in types]:
-            yield ArgumentRow("result", stages.result.declared, stages.result.passing, returned)
-
-    @cached_property
-    def trace(self) -> Trace | None:
-        return self._from_examples("tape", "stepper", lambda: trace(self.job, STEPS))
-
-    @cached_property
-    def timing(self) -> Timing | None:
-        job, kind = self.job, "reverse" if self.has_tape and self.job.width > 1 else "forward"
-        examples = self.examples or ()
-        return self._from_examples(
-            "timing", "timing", lambda: timing(job.function, *examples, kind=kind, argnums=job.argnums)
-        )
-
-    def _from_examples(self, view: str, title: str, run: Callable[[], T]) -> T | None:
+    def measured(self, view: str, title: str, run: Callable[[Sequence[Any]], T]) -> T | None:
         """A part that needs runs of its own. If it is refused, the rest of the report still stands."""
         if self.examples is None or view not in self.show:
             return None
         try:
             with discarding_output():
-                return run()
+                return run(self.examples)
         except EnzymeError as refusal:
             self.omissions[title] = refusal.message
             return None
-
-
-def _numbers(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"({', '.join(map(_numbers, value))})"
-    if isinstance(value, np.ndarray):
-        text = np.array2string(value, threshold=8, separator=", ", formatter={"float_kind": "{:.6g}".format})
-        return " ".join(text.split())
-    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)

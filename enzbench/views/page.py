@@ -16,17 +16,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from enzbench.diagnostics import Span
+from enzbench.inspection.explain_schedule import Schedule
 from enzbench.views import tape
 from enzbench.views.code import MARGINS, code_html
 from enzbench.views.contents import Contents
-from enzbench.views.graphs.activity import defined_as
-from enzbench.views.graphs.cut import cut_graphs
 from enzbench.views.graphs.model import Graph, pages
 from enzbench.views.graphs.svg import draw
 from enzbench.views.links import Links
 from enzbench.views.prose import mathematics, sentence
-from enzbench.views.stepper import numbered_ops, stepper_data
-from enzbench.views.why import facts
 
 SCRIPTS = ("panes", "selection", "why", "graph", "stepper", "report")
 
@@ -48,32 +45,27 @@ class Picture:
 def fragment(contents: Contents) -> str:
     """For a notebook's output area."""
     links = Links()
-    trace = contents.trace
-    stepped = numbered_ops(trace) if trace else {}
 
     def linked(things: Iterable[Hashable], *spans: Span | None) -> Markup:
         return Markup(links.attributes((thing for thing in things if thing is not None), spans))
 
     def data() -> Markup:
         """Called last, once every note has its number."""
-        explanation = contents.explanation
-        known = facts(explanation, contents.shadow.rows, links)
-        steps = trace and stepper_data(trace, explanation.shadow_listing, contents.derivative.entry, links)
+        known = contents.data(links)
         notes = [(label, (mathematics if label == "Rule" else sentence)(text)) for label, text in links.notes]
-        return _as_json({"facts": known, "trace": steps, "notes": notes})
+        return _as_json(known | {"notes": notes})
 
-    return _TEMPLATES.get_template("report.html").render(
+    return _TEMPLATES.get_template(contents.template).render(
         report=contents,
         style=_asset("report.css"),
         script=Markup("\n").join(_asset(f"{name}.js") for name in SCRIPTS),
+        start=links.line(contents.stages.span),
         data=data,
+        schedule_image=_schedule_image,
         linked=linked,
-        rows=partial(code_html, links=links, stepped=stepped),
+        rows=partial(code_html, links=links, stepped=contents.stepped),
         pictures=partial(_pictures, links=links),
-        cut_graphs=partial(cut_graphs, contents.explanation),
-        primal_op=contents.explanation.primal_op,
         sentence=sentence,
-        defined_as=partial(defined_as, contents.explanation),
         cells=tape.cells,
         margins=MARGINS,
     )
@@ -87,13 +79,19 @@ def document(contents: Contents, body: str) -> str:
 def _pictures(graphs: Sequence[Graph], links: Links) -> list[Picture]:
     every = [page for graph in graphs for page in pages(graph)]
     return [
-        Picture("\N{EM SPACE}" * page.depth + page.root.title, image_address(svg))
+        Picture("\N{EM SPACE}" * page.depth + page.root.title, _address("svg+xml", svg.encode()))
         for page, svg in zip(every, draw(every, links), strict=True)
     ]
 
 
-def image_address(svg: str) -> str:
-    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+def _schedule_image(schedule: Schedule) -> str:
+    from enzbench.views.schedule_plot import schedule_png  # noqa: PLC0415 - Matplotlib is slow to load.
+
+    return _address("png", schedule_png(schedule))
+
+
+def _address(kind: str, image: bytes) -> str:
+    return f"data:image/{kind};base64,{b64encode(image).decode()}"
 
 
 def _as_json(data: dict[str, Any]) -> Markup:

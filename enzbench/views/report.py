@@ -6,20 +6,25 @@ from typing import Any
 
 import graphviz
 
+from enzbench.api.batch import Batch
 from enzbench.api.job import Job
 from enzbench.api.parameters import Argnums
 from enzbench.diagnostics import SignatureError
 from enzbench.inspection.explain import Explanation, functions_in
 from enzbench.inspection.explain_activity import ActivityEntry, entries, why
+from enzbench.inspection.explain_batch import BatchExplanation
 from enzbench.inspection.explain_tape import Tape
 from enzbench.ir.writer import Line
 from enzbench.views.contents import Contents
+from enzbench.views.derivative import DerivativeContents
 from enzbench.views.graphs.dot import digraph
 from enzbench.views.graphs.model import Graph, Group
+from enzbench.views.lanes import BatchContents
 from enzbench.views.page import document, fragment
 from enzbench.views.text import as_text
 
 VIEWS = ("ir", "activity", "tape", "timing")
+ALL_VIEWS = (*VIEWS, "assembly")
 
 
 def explain(
@@ -32,30 +37,70 @@ def explain(
     show: str | Collection[str] = VIEWS,
     examples: Sequence[Any] | None = None,
     **options: Any,
-) -> "Report":
+) -> "Report | BatchReport":
     """Differentiates `f`, and reports what the compiler did and why.
 
     `args` are example arguments. They add values, the tape's measured bytes, a check, the stepper and
     the timing plot; without them nothing is run. `examples=()` runs a function that has no parameters.
-    `argnums` defaults to every argument that holds floats. `show` chooses among "ir", "activity", "tape"
-    and "timing".
+    `argnums` defaults to every argument that holds floats. `show` chooses among "ir", "activity", "tape",
+    "timing" and, only on request, "assembly".
+
+    For the result of `ez.batch`, the report is on the batching: it has scalar beside batched code.
     """
     views = [view.strip() for view in show.split(",")] if isinstance(show, str) else list(show)
-    if unknown := [view for view in views if view not in VIEWS]:
+    if unknown := [view for view in views if view not in ALL_VIEWS]:
         raise SignatureError(
-            f"there is no view called {unknown[0]!r}", hint=f"choose from {', '.join(VIEWS)}"
+            f"there is no view called {unknown[0]!r}", hint=f"choose from {', '.join(ALL_VIEWS)}"
         )
     examples = args or examples
-    return Report(Contents(Explanation(Job(f, examples, mode, argnums, width, **options)), views, examples))
+    if isinstance(f, Batch):
+        lanes = BatchExplanation(f, examples, width if width > 1 else None, **options)
+        return BatchReport(BatchContents(lanes, views, examples))
+    job = Job(f, examples, mode, argnums, width, **options)
+    return Report(DerivativeContents(Explanation(job), views, examples))
 
 
-class Report:
-    """A derivative, with the reasons for each decision behind it. `ez.explain` and `%%enzyme` make them.
-
-    A notebook displays it as linked views; `print` gives the same as text.
-    """
+class _Shown:
+    """A notebook displays it as linked views; `print` gives the same as text."""
 
     def __init__(self, contents: Contents) -> None:
+        self._shown = contents
+
+    @property
+    def stages(self) -> Mapping[str, str]:
+        """The program's text at each stage of the pipeline, by title, from "front end" to "assembly"."""
+        return self._shown.texts
+
+    def assembly(self, target: str = "host") -> str:
+        """The generated code for "host", "sse2", "avx2", "avx512", "aarch64" or "wasm"."""
+        return self._shown.texts.assembly(target)
+
+    def to_html(self) -> str:
+        """A self-contained page."""
+        return document(self._shown, self._html)
+
+    @cached_property
+    def _html(self) -> str:
+        return fragment(self._shown)
+
+    def _repr_html_(self) -> str:
+        return self._html
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/html": self._html, "text/plain": str(self)}
+
+    def __str__(self) -> str:
+        return as_text(self._shown)
+
+    def __repr__(self) -> str:
+        return f"<enzbench report on {self._shown.name}: {', '.join(self._shown.summary)}>"
+
+
+class Report(_Shown):
+    """A derivative, with the reasons for each decision behind it. `ez.explain` and `%%enzyme` make them."""
+
+    def __init__(self, contents: DerivativeContents) -> None:
+        super().__init__(contents)
         self._contents = contents
         self._explanation = contents.explanation
         self._tape = contents.tape  # Runs the examples now, so that their errors come from `explain`.
@@ -84,7 +129,7 @@ class Report:
 
     @property
     def tape(self) -> Tape:
-        """Its `slots`, the `formula` of its size, and its measured peak in `bytes` (None without examples)."""
+        """Its `slots`, the `formula` of its size, and its measured peak `bytes` (None without examples)."""
         return self._tape
 
     def why(self, name: str) -> str:
@@ -97,25 +142,25 @@ class Report:
         root = graphs[0].root if len(graphs) == 1 else Group("", [graph.root for graph in graphs])
         return digraph(Graph("", root, [edge for graph in graphs for edge in graph.edges]))
 
-    def to_html(self) -> str:
-        """A self-contained page."""
-        return document(self._contents, self._html)
 
-    @cached_property
-    def _html(self) -> str:
-        return fragment(self._contents)
+class BatchReport(_Shown):
+    """A batched function beside the scalar one."""
 
-    def _repr_html_(self) -> str:
-        return self._html
+    def __init__(self, contents: BatchContents) -> None:
+        super().__init__(contents)
+        self._explanation = contents.explanation
 
-    def _repr_mimebundle_(self, **_: Any) -> Mapping[str, str]:
-        return {"text/html": self._html, "text/plain": str(self)}
+    @property
+    def primal_ir(self) -> str:
+        return _module(self._explanation.scalar_listing)
 
-    def __str__(self) -> str:
-        return as_text(self._contents)
+    @property
+    def batched_ir(self) -> str:
+        return _module(self._explanation.batched_listing)
 
-    def __repr__(self) -> str:
-        return f"<enzbench report on {self._contents.name}: {', '.join(self._contents.summary)}>"
+    def why(self, name: str) -> str:
+        """Why a source variable, or an IR value, is the same in every lane or is not."""
+        return self._explanation.why(name)
 
 
 def _module(lines: Sequence[Line]) -> str:

@@ -5,10 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from enzbench.inspection.explain import Explanation, title_of
-from enzbench.ir.core import Op
+from enzbench.inspection.explain_schedule import Schedule, schedule_of
+from enzbench.ir.core import Op, Value
 from enzbench.ir.types import PTR
-from enzbench.plan.tape import CheckpointedLoop, Dimension, Recomputed, Slot, TapePlan
+from enzbench.plan.tape import Dimension, Recomputed, Slot, TapePlan
 from enzbench.views.graphs.model import loop_title
+
+STRIP_CELLS = 6
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Layout:
     plan: TapePlan
     nest: Nest
     kept: list[str]  # What stays in registers between the sweeps.
+    schedules: list[Schedule]
 
     @property
     def recomputed(self) -> list[Recomputed]:
@@ -38,22 +42,25 @@ class Layout:
         """Those that are recomputed."""
         return [each.name for each in self.plan.recomputed if each.value.type == PTR]
 
-    @property
-    def checkpoints(self) -> list[CheckpointedLoop]:
-        return self.plan.checkpoints
-
 
 def layouts(explanation: Explanation) -> list[Layout]:
     derivative = explanation.derivative
+    order: dict[Value | None, int] = {value: place for place, value in enumerate(explanation.definitions)}
     return [
-        Layout(title_of(derivative.primal.functions[name]), plan, _nested(plan), _kept(plan))
+        Layout(
+            title_of(derivative.primal.functions[name]),
+            plan,
+            _nested(plan, order),
+            _kept(plan),
+            [schedule_of(explanation, plan, loop) for loop in plan.checkpoints],
+        )
         for name, plan in derivative.plans.items()
     ]
 
 
-def _nested(plan: TapePlan) -> Nest:
+def _nested(plan: TapePlan, order: dict[Value | None, int]) -> Nest:
     root = Nest("")
-    for slot in plan.slots:
+    for slot in sorted(plan.slots, key=lambda slot: order.get(plan.primal_of.get(slot.value), len(order))):
         nest = root
         for dimension in slot.dimensions:
             nest = nest.inner.setdefault(dimension.loop, Nest(_title(dimension)))
@@ -71,7 +78,7 @@ def _kept(plan: TapePlan) -> list[str]:
 
 
 def cells(slot: Slot) -> list[str]:
-    """Labels for a strip of the slot's cells: the first few and the last."""
-    if slot.count.isdigit() and int(slot.count) <= 6:
+    """Labels for a strip of the slot's first cells."""
+    if slot.count.isdigit() and int(slot.count) <= STRIP_CELLS:
         return [str(cell) for cell in range(int(slot.count))]
-    return ["0", "1", "2", "…", str(int(slot.count) - 1) if slot.count.isdigit() else f"{slot.count} − 1"]
+    return [*map(str, range(STRIP_CELLS - 1)), "…"]

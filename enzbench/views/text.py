@@ -6,26 +6,42 @@ from textwrap import indent
 from enzbench.inspection.explain_activity import entries
 from enzbench.views.code import MARGINS, Code, ends_rule
 from enzbench.views.contents import Contents
+from enzbench.views.derivative import DerivativeContents
 from enzbench.views.highlight import plain_llvm
+from enzbench.views.lanes import BatchContents
 from enzbench.views.tape import Layout, Nest
+
+Section = tuple[str, Iterable[str]]
 
 
 def as_text(contents: Contents) -> str:
     head = [f"{contents.name}: {', '.join(contents.summary)}"]
     head += [f"  {label} = {text}" for label, text in contents.results]
-    head += [f"Warning: {warning}" for warning in contents.derivative.warnings]
+    head += [f"Warning: {warning}" for warning in contents.warnings]
     sections = [f"{title}\n{'-' * len(title)}\n" + "\n".join(lines) for title, lines in _sections(contents)]
     omissions = [f"There is no {title}: {reason}." for title, reason in contents.omissions.items()]
     return "\n\n".join(["\n".join(head), *sections, *omissions])
 
 
-def _sections(contents: Contents) -> Iterator[tuple[str, Iterable[str]]]:
+def _sections(contents: Contents) -> Iterator[Section]:
+    if isinstance(contents, DerivativeContents):
+        yield from _derivative_sections(contents)
+    elif isinstance(contents, BatchContents) and "ir" in contents.show:
+        yield "Source", _code(contents.source)
+        yield "Scalar IR", _with_legend(contents.scalar)
+        yield "Batched IR", _with_legend(contents.batched)
+    if contents.timing:
+        yield "Timing", [str(contents.timing)]
+    for title, code in contents.assemblies.items():
+        yield title, (row.text for row in code.rows)
+
+
+def _derivative_sections(contents: DerivativeContents) -> Iterator[Section]:
     if "ir" in contents.show:
         yield "Source", _code(contents.source)
         yield "Arguments", _arguments(contents)
         yield "Primal IR", _code(contents.primal)
-        legend = [f"{MARGINS[role]}: {role}" for role in contents.shadow.roles if MARGINS[role]]
-        yield "Shadow IR", [f"({', '.join([*legend, 'unmarked: primal'])})", *_code(contents.shadow)]
+        yield "Shadow IR", _with_legend(contents.shadow)
         yield "Readable derivative", _code(contents.readable)
         if decisions := contents.derivative.decisions:
             rows = [
@@ -36,8 +52,11 @@ def _sections(contents: Contents) -> Iterator[tuple[str, Iterable[str]]]:
         yield "Activity", _activity(contents)
     if "tape" in contents.show:
         yield "Tape", _tape(contents)
-    if contents.timing:
-        yield "Timing", [str(contents.timing)]
+
+
+def _with_legend(code: Code) -> list[str]:
+    legend = ", ".join(f"{MARGINS[role] or 'unmarked'}: {role}" for role in code.roles)
+    return [f"({legend})", *_code(code)]
 
 
 def _code(code: Code) -> Iterator[str]:
@@ -47,7 +66,7 @@ def _code(code: Code) -> Iterator[str]:
         yield f"{code.margin(position)}  {text}{rule}".rstrip()
 
 
-def _arguments(contents: Contents) -> Iterator[str]:
+def _arguments(contents: DerivativeContents) -> Iterator[str]:
     return _table(
         [
             (
@@ -61,7 +80,7 @@ def _arguments(contents: Contents) -> Iterator[str]:
     )
 
 
-def _activity(contents: Contents) -> Iterator[str]:
+def _activity(contents: DerivativeContents) -> Iterator[str]:
     names: dict[tuple[int, bool], dict[str, None]] = {}
     for entry in entries(contents.explanation):
         names.setdefault((entry.line or 0, not entry.active), {})[entry.name] = None
@@ -73,7 +92,7 @@ def _activity(contents: Contents) -> Iterator[str]:
     )
 
 
-def _tape(contents: Contents) -> Iterator[str]:
+def _tape(contents: DerivativeContents) -> Iterator[str]:
     if not contents.has_tape:
         yield "Forward mode needs no tape: each tangent is computed beside its value."
         return
@@ -87,6 +106,7 @@ def _tape(contents: Contents) -> Iterator[str]:
 
 
 def _layout(layout: Layout) -> Iterator[str]:
+    yield from (schedule.description for schedule in layout.schedules)
     yield from _nest(layout.nest)
     for each in layout.plan.recomputed:
         yield f"recomputed: {each.name}{f' (line {each.span.line})' if each.span else ''}: {each.reason}"

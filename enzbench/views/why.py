@@ -54,7 +54,7 @@ def _text(line: Line) -> str:
     return plain_llvm(line.text).strip()
 
 
-def _fact(name: str, text: str, kind: str, span: Span | None, links: Links) -> Fact:
+def new_fact(name: str, text: str, kind: str, span: Span | None, links: Links) -> Fact:
     place = {"line": links.line(span), "where": f"line {span.line}"} if span else {}
     return {"name": name, "text": text, "kind": kind, "rows": [], **place}
 
@@ -63,7 +63,7 @@ def _about_node(explanation: Explanation, node: Node, text: str, links: Links) -
     activity = explanation.activity
     kind = "active" if activity.is_active(node) else "constant"
     name = name_of(explanation, node) + "[ ]" * isinstance(node, MemoryObject)
-    fact = _fact(name, text, kind, span_of(explanation, node), links) | {"verdict": kind}
+    fact = new_fact(name, text, kind, span_of(explanation, node), links) | {"verdict": kind}
     if isinstance(node, MemoryObject):
         fact |= {"variable": 1} if node.storage is Storage.ARGUMENT else {}
     elif node.op and node.op.origin.role is Role.CHECK:
@@ -88,7 +88,7 @@ def _about_node(explanation: Explanation, node: Node, text: str, links: Links) -
 def _about_operation(explanation: Explanation, op: Op, text: str, links: Links) -> Fact:
     """A loop, a branch, or something without a result, such as a store."""
     name = {"for": "loop", "while": "loop", "if": "branch"}.get(op.code, op.code)
-    fact = _fact(name, f"The {name}" if op.regions else text, "primal", op.origin.span, links)
+    fact = new_fact(name, f"The {name}" if op.regions else text, "primal", op.origin.span, links)
     for value in op.results:
         fact["rows"].append(("Gives", "", links.key(value)))
     if op.code == "store":
@@ -106,7 +106,7 @@ def _add_plan(explanation: Explanation, plan: TapePlan, found: dict[int, Fact], 
             fact["rows"].append(detail)
 
     for slot in plan.slots:
-        fact = _fact(f"tape: {slot.name}", f"{slot.name}: {slot.size} bytes", "saved", slot.span, links)
+        fact = new_fact(f"tape: {slot.name}", f"{slot.name}: {slot.size} bytes", "saved", slot.span, links)
         found[links.key(slot)] = fact | {
             "verdict": "on the tape",
             "rows": list(_details(explanation, slot, links)),

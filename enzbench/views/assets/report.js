@@ -12,6 +12,13 @@ function start(root) {
       selection.showLit(view);
     });
   }
+  const definition = root.querySelector(`.ez-source > [data-l="${root.dataset.ez}"]`);
+  const scrollToIt = new ResizeObserver(([{ target }]) => {
+    if (!target.clientHeight) return; // A notebook may run this before it shows the output.
+    target.scrollTop = definition.offsetTop - 4;
+    scrollToIt.disconnect();
+  });
+  if (definition) scrollToIt.observe(definition.parentElement);
   const details = toggle("Attributes", "Show attributes and metadata", (on) => root.classList.toggle("ez-details", on));
   details.style.marginLeft = "auto";
   root.querySelector(".ez-roles")?.append(details);

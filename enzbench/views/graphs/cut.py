@@ -21,8 +21,9 @@ def cut_graphs(explanation: Explanation) -> list[Graph]:
 
 
 def _graph(explanation: Explanation, function: Function, plan: TapePlan) -> Graph:
-    graph = Graph(function.name, Group(title_of(function)))
+    graph = Graph(function.name, Group(title_of(function)), sideways=True)
     nesting = Nesting(function.body)
+    kept = set(plan.kept)
     groups: dict[Op, Group] = {}
     nodes: dict[Value, Node] = {}
     for candidate in plan.cut:
@@ -33,9 +34,9 @@ def _graph(explanation: Explanation, function: Function, plan: TapePlan) -> Grap
                 groups[loop] = Group(loop_title(loop))
                 group.members.append(groups[loop])
             group = groups[loop]
-        nodes[candidate.value] = _node(explanation, candidate, primal)
+        nodes[candidate.value] = _node(explanation, candidate, primal, candidate.value in kept)
         group.members.append(nodes[candidate.value])
-    sweep = Node(("the reverse sweep",), "reverse")
+    sweep = Node(("reverse", "sweep"), "reverse")
     graph.root.members.append(sweep)
     for candidate in plan.cut:
         node = nodes[candidate.value]
@@ -48,15 +49,18 @@ def _graph(explanation: Explanation, function: Function, plan: TapePlan) -> Grap
     return graph
 
 
-def _node(explanation: Explanation, candidate: Candidate, primal: Value | None) -> Node:
+def _node(explanation: Explanation, candidate: Candidate, primal: Value | None, is_kept: bool) -> Node:
     value = candidate.value
     name = name_of(explanation, primal) if primal and "'" not in value.name else f"%{value.name}"
     how = "" if "'" in value.name else defined_as(explanation, primal)
     redo = "cannot redo" if isinf(candidate.recompute_cost) else f"redo {_cost(candidate.recompute_cost)}"
     kind = "saved" if candidate.saved else "recomputed" if candidate.recomputed else "constant"
     span = explanation.span_of(primal) if primal else value.op and value.op.origin.span
-    lines = (f"{name} = {how}" if how else name, f"save {_cost(candidate.save_cost)}, {redo}")
-    return Node(lines, kind, (primal,) if primal else (), (span,))
+    lines = (
+        f"{name} = {how}" if how else name,
+        "stays in a register" if is_kept else f"save {_cost(candidate.save_cost)}, {redo}",
+    )
+    return Node(lines, "kept" if is_kept else kind, (primal,) if primal else (), (span,))
 
 
 def _cost(cost: float) -> str:

@@ -41,7 +41,7 @@ LOOKS = {
     "reverse": Look("#b8500a", "#fdf0e4", 1.6),
     "saved": Look("#0a66b0", "#e4f0fb", 2.4),
     "recomputed": Look("#0b7a5a", "#e3f5ee"),
-    "lost": Look("#566070", "#f3f5f7"),
+    "kept": Look("#566070", "#f3f5f7"),
     "twin": Look("#b9bfc7", dashed=True),
     "fold": Look("#566070", "#f3f5f7", 1.6),
     "outside": Look("#b9bfc7", dashed=True),
@@ -87,6 +87,7 @@ def digraph(graph: Graph, *, interactive: bool = False) -> Digraph:
         node_attr={**font, "shape": "box", "height": "0.3", "width": "0.4", "margin": "0.1,0.04"},
         edge_attr={**font, "fontsize": str(FONT_SIZE - 2), "arrowsize": "0.6"},
     )
+    dot.attr(rankdir="LR" if graph.sideways else "TB")
     names = {node: f"n{number}" for number, node in enumerate(graph.root.nodes())}
     _add_members(dot, graph.root if graph.framed else Group("", list(names)), names, "cluster", interactive)
     for number, edge in enumerate(graph.edges):

@@ -50,6 +50,7 @@ class Graph:
     edges: list[Edge] = field(default_factory=list)
     beside: list[tuple[Node, Node]] = field(default_factory=list)  # Pairs to draw at the same height.
     framed: bool = True  # Whether groups are drawn, or serve only for folding.
+    sideways: bool = False  # From left to right, which suits a graph that is shallow and wide.
     depth: int = 0  # How many folds were opened to reach it.
 
 
@@ -73,7 +74,8 @@ def pages(graph: Graph) -> list[Graph]:
         edges = [edge for node in drawn_as for edge in touching.get(node, ())]
         root, neighbours = _with_neighbours(root, edges, drawn_as)
         beside = [pair for pair in graph.beside if all(drawn_as.get(node) is node for node in pair)]
-        yield Graph(name, root, _redrawn(edges, drawn_as | neighbours), beside, graph.framed, depth)
+        edges = _redrawn(edges, drawn_as | neighbours)
+        yield replace(graph, name=name, root=root, edges=edges, beside=beside, depth=depth)
         for inside in folds.values():
             yield from page_and_folds(inside, inside, depth + 1)
 

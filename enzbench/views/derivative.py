@@ -1,0 +1,189 @@
+"""What the report on a derivative holds."""
+
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from enzbench.analysis.request import Mode, Use
+from enzbench.inspection.explain import Explanation, functions_in, title_of
+from enzbench.inspection.explain_stages import StageTexts
+from enzbench.inspection.explain_tape import Tape, tape_of
+from enzbench.inspection.trace import trace
+from enzbench.inspection.trace_steps import Trace
+from enzbench.ir.core import Function, Op, Value
+from enzbench.ir.writer import Line
+from enzbench.views.code import Code, llvm_code, readable_code, source_code
+from enzbench.views.contents import Contents
+from enzbench.views.graphs.activity import activity_graphs, defined_as
+from enzbench.views.graphs.control_flow import control_flow_graph
+from enzbench.views.graphs.cut import cut_graphs
+from enzbench.views.graphs.model import Graph
+from enzbench.views.links import Links
+from enzbench.views.stepper import numbered_ops, stepper_data
+from enzbench.views.tape import Layout, layouts
+from enzbench.views.timing import Timing, timing
+from enzbench.views.why import facts
+
+STEPS = 900  # That the stepper keeps of a run.
+
+_USES = {
+    Use.CONSTANT: "constant",
+    Use.ACTIVE: "active",
+    Use.NO_NEED: "active",
+    Use.INPUT: "active",
+    Use.SCRATCH: "scratch",
+}
+
+
+@dataclass(frozen=True)
+class ArgumentRow:
+    """One source argument, and the IR parameters that carry it."""
+
+    name: str
+    declared: str
+    passing: str
+    parameters: list[tuple[str, str]]  # Each as LLVM text, with its use.
+    things: Sequence[Hashable] = ()
+
+
+class DerivativeContents(Contents):
+    template = "derivative.html"
+
+    def __init__(
+        self, explanation: Explanation, show: Collection[str], examples: Sequence[Any] | None
+    ) -> None:
+        job, derivative = explanation.job, explanation.derivative
+        texts = StageTexts(job.stages, derivative.module, explanation.roots, "differentiated")
+        super().__init__(job.stages, texts, show, examples)
+        self.explanation, self.job, self.derivative = explanation, job, derivative
+        self.has_tape = job.mode is not Mode.FORWARD
+        self.warnings = derivative.warnings
+        by = ", ".join(job.stages.arguments[argnum].name for argnum in job.argnums)
+        mode = f"{job.mode.value} mode" + (f" by {by}" if by else "")
+        self.summary = [mode, *[f"width {job.width}"] * (job.width > 1), *self.options]
+
+    @cached_property
+    def results(self) -> list[tuple[str, str]]:
+        if (outcome := self.explanation.outcome) is None:
+            return []
+        rows = [] if outcome.value is None else [(f"{self.name}(…)", _numbers(outcome.value))]
+        for name, derivative in outcome.derivatives.items():
+            if self.has_tape:
+                label = (
+                    f"∂{self.name}/∂{name}" if np.isscalar(outcome.value) else f"adjoint of {name}, seeds 1"
+                )
+            else:
+                label = f"tangent of {name}, input tangents 1"
+            rows.append((label, _numbers(derivative)))
+        return rows
+
+    @cached_property
+    def source(self) -> Code:
+        return source_code(self.explanation.excerpts())
+
+    @cached_property
+    def primal(self) -> Code:
+        return llvm_code(self.explanation.primal_listing, self.explanation.subjects, generated=False)
+
+    @cached_property
+    def shadow(self) -> Code:
+        return llvm_code(self._generated_first, self.explanation.subjects, generated=True)
+
+    @cached_property
+    def readable(self) -> Code:
+        return readable_code(functions_in(self._generated_first), self.explanation.subjects)
+
+    @cached_property
+    def _generated_first(self) -> list[Line]:
+        order = {name: place for place, name in enumerate(self.explanation.roots)}
+        lines = self.explanation.shadow_listing
+        return sorted(
+            lines, key=lambda line: order.get(line.function.name if line.function else "", len(order))
+        )
+
+    @cached_property
+    def activity_graphs(self) -> list[Graph]:
+        return activity_graphs(self.explanation)
+
+    @cached_property
+    def control_flow_graphs(self) -> list[Graph]:
+        explanation = self.explanation
+        served = {
+            each.name: explanation.served_by(each) or each for each in functions_in(self._generated_first)
+        }
+        lines: dict[Function, list[Line]] = {}
+        for line in self._generated_first:
+            if line.function:
+                lines.setdefault(served[line.function.name], []).append(line)
+
+        def opens(op: Op) -> str | None:
+            return served[op.attrs["callee"]].name if op.attrs.get("callee") in served else None
+
+        return [
+            control_flow_graph(primal.name, title_of(primal), its_lines, explanation.subjects, opens)
+            for primal, its_lines in lines.items()
+        ]
+
+    @cached_property
+    def cut_graphs(self) -> list[Graph]:
+        return cut_graphs(self.explanation) if "tape" in self.show else []
+
+    def defined_as(self, value: Value | None) -> str:
+        return defined_as(self.explanation, value)
+
+    @cached_property
+    def tape(self) -> Tape:
+        return tape_of(self.explanation)
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        return layouts(self.explanation)
+
+    @cached_property
+    def arguments(self) -> list[ArgumentRow]:
+        return list(self._arguments())
+
+    def _arguments(self) -> Iterator[ArgumentRow]:
+        stages, request, explanation = self.job.stages, self.derivative.request, self.explanation
+        flat = iter(zip(explanation.entry.params, request.params, strict=True))
+        for argument in stages.inputs:
+            own = [next(flat) for _ in argument.shape.leaves]
+            texts = [(f"{param.type} {explanation.definitions[param][0]}", _USES[use]) for param, use in own]
+            yield ArgumentRow(argument.name, argument.declared, argument.passing, texts, [p for p, _ in own])
+        types = zip(explanation.entry.result_types, request.results, strict=True)
+        if returned := [(str(type), _USES[use]) for type, use in types]:
+            yield ArgumentRow("result", stages.result.declared, stages.result.passing, returned)
+
+    @cached_property
+    def trace(self) -> Trace | None:
+        return self.measured("tape", "stepper", lambda _: trace(self.job, STEPS))
+
+    @cached_property
+    def stepped(self) -> dict[Op, int]:
+        return numbered_ops(self.trace) if self.trace else {}
+
+    @cached_property
+    def timing(self) -> Timing | None:
+        job, kind = self.job, "reverse" if self.has_tape and self.job.width > 1 else "forward"
+        return self.measured(
+            "timing", "timing", lambda args: timing(job.function, *args, kind=kind, argnums=job.argnums)
+        )
+
+    def data(self, links: Links) -> dict[str, Any]:
+        listing, entry = self.explanation.shadow_listing, self.derivative.entry
+        return {
+            "facts": facts(self.explanation, self.shadow.rows, links),
+            "trace": self.trace and stepper_data(self.trace, listing, entry, links),
+        }
+
+
+def _numbers(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_numbers, value))})"
+    if isinstance(value, np.ndarray):
+        text = np.array2string(value, threshold=8, separator=", ", formatter={"float_kind": "{:.6g}".format})
+        return " ".join(text.split())
+    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
