@@ -4,20 +4,16 @@ import uuid
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from enzbench.api.locking import COMPILING
 from enzbench.api.pipeline import Stages
-from enzbench.api.state import GlobalState
+from enzbench.api.state import STATES, GlobalState
 from enzbench.diagnostics import Source
 from enzbench.frontends.clang import compile_c
 from enzbench.frontends.llvm import compile_llvm
 from enzbench.frontends.python.custom import RULES, Rules, rule_holder
 from enzbench.frontends.signature import Definition
 from enzbench.ir.options import Options
-
-# Python code that calls a C function knows only its definition.
-STATES: WeakKeyDictionary[Definition, GlobalState] = WeakKeyDictionary()
 
 
 class ForeignUnit:
@@ -39,9 +35,7 @@ class ForeignUnit:
     def _construct_globals(self, initializer: Definition) -> None:
         options = Options()
         program = initializer.lower((), options)
-        Stages(
-            initializer.name, initializer.span, program, (), options, {self.state: [program.llvm]}
-        ).primal()
+        Stages(initializer.name, initializer.span, program, (), options, self.state).primal()
 
     def __reduce__(self) -> tuple[Any, ...]:
         rules = {name: rule_holder(definition)[RULES] for name, definition in self.definitions.items()}

@@ -2,7 +2,7 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from functools import partial
@@ -11,18 +11,17 @@ from typing import Any, TypeVar
 
 from enzbench.api.call import Call
 from enzbench.api.conversion import describe_value
-from enzbench.api.foreign import STATES, ForeignUnit
+from enzbench.api.foreign import ForeignUnit
 from enzbench.api.locking import COMPILING, once
 from enzbench.api.parameters import Parameters
 from enzbench.api.pickling import Portable
 from enzbench.api.pipeline import Stages
 from enzbench.api.shapes import as_python, floated, is_current, key_of
 from enzbench.api.shortcuts import Learner, primal_steps
-from enzbench.api.state import GlobalState
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import Described, Transformed, definition_of, shape_of
 from enzbench.frontends.python.custom import NO_RULES, RULES, rule_holder
-from enzbench.frontends.signature import Capture, Definition, Program, Record, Shape, Static
+from enzbench.frontends.signature import Capture, Definition, Shape, Static
 from enzbench.ir.options import Options
 
 T = TypeVar("T")
@@ -207,12 +206,7 @@ class Function(Compiled):
         """The program for arguments of these shapes, by default the declared or guessed ones."""
         if isinstance(self.origin, Foreign):
             return once(self._cache, "stages", lambda: self._lower(self.definition.default_shapes()))
-        if shapes is None:
-            gathered = self.definition.default_shapes()
-            if self._foreign_core() is not None:
-                gathered = tuple(as_python(shape, [0.0]) for shape in gathered)
-        else:
-            gathered = self.parameters.gather(shapes)
+        gathered = self.definition.default_shapes() if shapes is None else self.parameters.gather(shapes)
         compiled: dict[Hashable, Stages] = once(self._cache, "specialisations", dict)
         key = tuple(map(key_of, gathered))
         stages = compiled.get(key)
@@ -230,21 +224,8 @@ class Function(Compiled):
         arguments: Sequence[Any] = program.signature.arguments
         if not isinstance(self.origin, Foreign):
             arguments = self.parameters.spread(arguments)
-        states = self._states(program, shapes)
-        return Stages(self.__name__, self.definition.span, program, arguments, self.options, states)
-
-    def _states(self, program: Program, shapes: Sequence[Shape]) -> dict[GlobalState, list[str]]:
-        """The C modules that `program` may draw on, each with the LLVM text of its functions."""
-        if isinstance(self.origin, Foreign):
-            return {self.origin.unit.state: [program.llvm]}
-        shapes = [*shapes, *(capture.shape for capture in program.signature.captures)]
-        known = [self, *(value for value in _static_values(shapes) if isinstance(value, Described))]
-        states: dict[GlobalState, list[str]] = {}
-        for core in (_innermost(function.description) for function in known):
-            if core.python is None and core in STATES:
-                text = core.lower(core.default_shapes(), self.options).llvm
-                states.setdefault(STATES[core], []).append(text)
-        return states
+        state = self.origin.unit.state if isinstance(self.origin, Foreign) else None
+        return Stages(self.__name__, self.definition.span, program, arguments, self.options, state)
 
 
 class Transform(Compiled):
@@ -301,11 +282,3 @@ def as_function(f: Any, options: Mapping[str, Any] | None = None) -> Function:
 
 def _innermost(description: Definition | Transformed) -> Definition:
     return _innermost(description.inner) if isinstance(description, Transformed) else description
-
-
-def _static_values(shapes: Sequence[Shape]) -> Iterator[object]:
-    for shape in shapes:
-        if isinstance(shape, Static):
-            yield shape.value
-        elif isinstance(shape, Record):
-            yield from _static_values(shape.fields)

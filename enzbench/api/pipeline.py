@@ -1,18 +1,23 @@
 """The one way from a front end's program to native code. Each stage runs when it is first needed."""
 
-import re
 import sys
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from enzbench.analysis.memory import analyse_memory
 from enzbench.analysis.request import Request
 from enzbench.api.locking import COMPILING, once
 from enzbench.api.parts import holds_floats, parts_of
-from enzbench.api.state import GlobalState, address_symbol, functions_pointed_to, with_outside_addresses
+from enzbench.api.state import (
+    STATES,
+    GlobalState,
+    address_symbol,
+    functions_pointed_to,
+    with_outside_addresses,
+)
 from enzbench.backend.entry import Entry, link_entries
-from enzbench.diagnostics import CompileError, EnzymeWarning, Span
+from enzbench.diagnostics import EnzymeWarning, Span
 from enzbench.frontends.signature import Argument, Pointer, Program, Scalar, Static
 from enzbench.ir.core import Module
 from enzbench.ir.options import Options
@@ -36,9 +41,9 @@ class Stages:
         program: Program,
         arguments: Sequence[Argument],
         options: Options,
-        states: Mapping[GlobalState, Sequence[str]],
+        state: GlobalState | None = None,
     ) -> None:
-        """`states` has the C modules that the program draws on, with the LLVM text taken from each."""
+        """`state` is that of the C, C++ or IR module that the program belongs to."""
         self.name, self.span, self.program, self.options = name, span, program, options
         self.arguments = tuple(arguments)  # As the caller counts them: `*args` is spread out.
         self.result = program.signature.result
@@ -57,7 +62,7 @@ class Stages:
             for part in self.result_parts
             if not isinstance(part.shape, Pointer) and holds_floats(part.shape)
         ]
-        self._states = states
+        self._state = state
         self._cache: dict[Any, Any] = {}
 
     @property
@@ -115,16 +120,18 @@ class Stages:
     def link(self, module: Module, *functions: str) -> list[Entry]:
         """Compiles functions of any module that was made from this one. Nothing is cached."""
         with COMPILING:
-            used = reachable(module, functions) if self._states else set()
+            used = reachable(module, functions)
             shared = self._mutable_globals() & used
             outlives_call = bool(shared) or self._passes_pointers_out()
             if outlives_call:
                 shared |= functions_pointed_to(module, used).intersection(self.normalized.functions)
-            owners = {name: owner for name in sorted(shared) if (owner := self._owner(name))}
+            homes = {symbol: home for symbol in sorted(shared) if (home := self._home(symbol))}
             bind = {
-                name: state.storage[name].address for name, state in owners.items() if name in state.storage
+                symbol: state.storage[name].address
+                for symbol, (state, name) in homes.items()
+                if name in state.storage
             }
-            fresh = [name for name in owners if name not in bind]
+            fresh = [symbol for symbol in homes if symbol not in bind]
             if known := bind.keys() & module.functions.keys():
                 module = with_outside_addresses(module, known)
                 bind |= {address_symbol(name): bind.pop(name) for name in known}
@@ -136,8 +143,10 @@ class Stages:
                 exports=fresh,
                 bind=bind,
             )
-            for name in fresh:
-                owners[name].adopt(module, name, entries[0].library[name], entries[0].library)
+            library = entries[0].library
+            for symbol in fresh:
+                state, name = homes[symbol]
+                state.adopt(name, module.globals.get(symbol), library[symbol], library)
             return entries
 
     def _lower(self) -> Lowered:
@@ -150,7 +159,7 @@ class Stages:
 
     def _passes_pointers_out(self) -> bool:
         """Whether C code could give its caller a heap block, through its result or its arguments."""
-        if not self._states:
+        if not self._state:
             return False
         returned = [part.shape for part in self.result_parts]
         pointees = [part.shape.element for part in self.parts.values() if isinstance(part.shape, Pointer)]
@@ -164,17 +173,12 @@ class Stages:
         variables = self.normalized.globals.values()
         return {variable.name for variable in variables if variable.initializer and not variable.constant}
 
-    def _owner(self, name: str) -> GlobalState | None:
-        """The C module that defines a global or a function."""
-        definition = re.compile(rf'^(define .*)?@"?{re.escape(name)}"?(\(| = )', re.MULTILINE)
-        states = [state for state, texts in self._states.items() if any(map(definition.search, texts))]
-        if len(states) > 1:
-            raise CompileError(
-                f"`{self.name}` uses two modules that both define `{name}`",
-                self.span,
-                hint="rename one of the two",
-            )
-        return states[0] if states else None
+    def _home(self, symbol: str) -> tuple[GlobalState, str] | None:
+        """The C module that defines a global or a function, and its name there."""
+        if self._state:
+            return self._state, symbol
+        definition, name = getattr(self.program, "borrowed", {}).get(symbol, (None, ""))
+        return (STATES[definition], name) if definition in STATES else None
 
 
 def warn(messages: Iterable[str]) -> None:

@@ -8,7 +8,9 @@ by one library means the same to the next.
 import ctypes
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
+from enzbench.frontends.signature import Definition
 from enzbench.ir.builder import copy_region
 from enzbench.ir.core import Constant, Global, Module, Symbol, Value
 from enzbench.ir.references import addresses_in, symbols_in
@@ -33,8 +35,8 @@ class GlobalState:
             ctypes.memmove(address, data, len(data))
             self.storage[name] = Storage(address, len(data), buffer)
 
-    def adopt(self, module: Module, name: str, address: int, library: object) -> None:
-        variable = module.globals.get(name)
+    def adopt(self, name: str, variable: Global | None, address: int, library: object) -> None:
+        """`variable` is None for a function."""
         size = variable.type.size if variable and not _holds_pointers(variable.type) else 0
         self.storage[name] = Storage(address, size, library)
 
@@ -44,6 +46,10 @@ class GlobalState:
             for name, storage in self.storage.items()
             if storage.portable_bytes
         }
+
+
+# Python code that calls a C function knows only its definition.
+STATES: WeakKeyDictionary[Definition, GlobalState] = WeakKeyDictionary()
 
 
 def _holds_pointers(type: Type) -> bool:

@@ -93,10 +93,10 @@ def choose_derivative(call: Call, request: Request) -> tuple[Derivative, frozens
     written = derivative.written
     groups = overlapping(call.arrays, written)
     if groups:
-        # An input's elements are inputs through whichever argument they are read.
+        # What goes in through one of them may come out through another, so each is input and output.
         shared = set().union(*groups)
         params = tuple(
-            Use.INPUT if use is Use.SCRATCH and position in shared else use
+            Use.ACTIVE if use is not Use.CONSTANT and position in shared else use
             for position, use in enumerate(request.params)
         )
         derivative = call.stages.derivative(replace(request, params=params, disjoint=False))

@@ -236,7 +236,7 @@ def test_source_as_it_is_saved_and_in_the_wrong_language(lang, text):
 
 
 def test_options_are_inherited_overridden_and_checked():
-    f = ez.compile("import math\ndef f(x): return 0.0 * math.sqrt(x)", strong_zero=True).f
+    f = ez.compile("import math\ndef f(x): return x * math.sqrt(x)", strong_zero=True).f
     assert ez.grad(f)(0.0) == 0
     assert math.isnan(ez.grad(f, strong_zero=False)(0.0))
     for options, why in [
