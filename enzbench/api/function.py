@@ -10,6 +10,7 @@ from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
 from enzbench.api.call import Call
+from enzbench.api.callables import compiled_from
 from enzbench.api.conversion import describe_value
 from enzbench.api.foreign import ForeignUnit
 from enzbench.api.locking import COMPILING, once
@@ -28,7 +29,6 @@ T = TypeVar("T")
 
 MAX_SPECIALISATIONS = 64  # Of one function; past this, the oldest is dropped.
 _DEFAULTS = Options()
-_REMEMBERED = "__enzbench_function__"
 
 
 def override(options: Options, changes: Mapping[str, Any]) -> Options:
@@ -248,7 +248,38 @@ class Transform(Compiled):
     def __signature__(self) -> inspect.Signature:
         return self.parameters.signature.replace(return_annotation=inspect.Signature.empty)
 
-    def as_function(self) -> Function:
+    class _Same:
+    """Equal for one callable, which need not be hashable. A bound method is a new object at each use."""
+
+    def __init__(self, f: Callable[..., Any]) -> None:
+        self.f = f
+        self._key = (id(f.__self__), id(f.__func__)) if isinstance(f, MethodType) else id(f)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and self._key == other._key
+
+
+@lru_cache(maxsize=MAX_SPECIALISATIONS)
+def _plain_function(same: _Same) -> Callable[..., Any]:
+    """A Python function that calls a method, a `functools.partial` or a built-in such as `math.sin`."""
+    f = same.f
+
+    def call(*args: Any) -> Any:
+        return f(*args)
+
+    call.__name__, call.__doc__ = getattr(f, "__name__", type(f).__name__), f.__doc__
+    return call
+
+
+def as_function(self) -> Function:
+        """The transform as compiled code, which can be transformed in turn."""
+        return once(self._cache, "function", lambda: Function(self, self.function.options))
+
+
+def as_function(self) -> Function:
         """The transform as compiled code, which can be transformed in turn."""
         return once(self._cache, "function", lambda: Function(self, self.function.options))
 
@@ -263,16 +294,38 @@ class _Remembered:
         return tuple, ()
 
 
+class _Same:
+    """Equal for one callable, which need not be hashable. A bound method is a new object at each use."""
+
+    def __init__(self, f: Callable[..., Any]) -> None:
+        self.f = f
+        self._key = (id(f.__self__), id(f.__func__)) if isinstance(f, MethodType) else id(f)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and self._key == other._key
+
+
+@lru_cache(maxsize=MAX_SPECIALISATIONS)
+def _plain_function(same: _Same) -> Callable[..., Any]:
+    """A Python function that calls a method, a `functools.partial` or a built-in such as `math.sin`."""
+    f = same.f
+
+    def call(*args: Any) -> Any:
+        return f(*args)
+
+    call.__name__, call.__doc__ = getattr(f, "__name__", type(f).__name__), f.__doc__
+    return call
+
+
 def as_function(f: Any, options: Mapping[str, Any] | None = None) -> Function:
     """The `Function` for anything that a transform accepts, with `options` overriding its own."""
     if isinstance(f, Transform):
         f = f.as_function()
-    elif isinstance(f, FunctionType):
-        known = vars(f).get(_REMEMBERED)
-        # `functools.wraps` copies the dictionary to another function.
-        if not isinstance(known, _Remembered) or known.function.origin is not f:
-            known = vars(f)[_REMEMBERED] = _Remembered(Function(f, _DEFAULTS))
-        f = known.function
+    elif callable(f) and not isinstance(f, Function | type):
+        f = compiled_from(f, lambda plain: Function(plain, _DEFAULTS))
     if not isinstance(f, Function):
         raise SignatureError(
             f"expected a function, but got {describe_value(f)}", hint="define one with `def`"
