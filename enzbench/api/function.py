@@ -248,76 +248,9 @@ class Transform(Compiled):
     def __signature__(self) -> inspect.Signature:
         return self.parameters.signature.replace(return_annotation=inspect.Signature.empty)
 
-    class _Same:
-    """Equal for one callable, which need not be hashable. A bound method is a new object at each use."""
-
-    def __init__(self, f: Callable[..., Any]) -> None:
-        self.f = f
-        self._key = (id(f.__self__), id(f.__func__)) if isinstance(f, MethodType) else id(f)
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and self._key == other._key
-
-
-@lru_cache(maxsize=MAX_SPECIALISATIONS)
-def _plain_function(same: _Same) -> Callable[..., Any]:
-    """A Python function that calls a method, a `functools.partial` or a built-in such as `math.sin`."""
-    f = same.f
-
-    def call(*args: Any) -> Any:
-        return f(*args)
-
-    call.__name__, call.__doc__ = getattr(f, "__name__", type(f).__name__), f.__doc__
-    return call
-
-
-def as_function(self) -> Function:
+    def as_function(self) -> Function:
         """The transform as compiled code, which can be transformed in turn."""
         return once(self._cache, "function", lambda: Function(self, self.function.options))
-
-
-def as_function(self) -> Function:
-        """The transform as compiled code, which can be transformed in turn."""
-        return once(self._cache, "function", lambda: Function(self, self.function.options))
-
-
-class _Remembered:
-    """Sits in a plain function's dictionary, so that its compiled code lives exactly as long as it does."""
-
-    def __init__(self, function: Function) -> None:
-        self.function = function
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, ()
-
-
-class _Same:
-    """Equal for one callable, which need not be hashable. A bound method is a new object at each use."""
-
-    def __init__(self, f: Callable[..., Any]) -> None:
-        self.f = f
-        self._key = (id(f.__self__), id(f.__func__)) if isinstance(f, MethodType) else id(f)
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and self._key == other._key
-
-
-@lru_cache(maxsize=MAX_SPECIALISATIONS)
-def _plain_function(same: _Same) -> Callable[..., Any]:
-    """A Python function that calls a method, a `functools.partial` or a built-in such as `math.sin`."""
-    f = same.f
-
-    def call(*args: Any) -> Any:
-        return f(*args)
-
-    call.__name__, call.__doc__ = getattr(f, "__name__", type(f).__name__), f.__doc__
-    return call
 
 
 def as_function(f: Any, options: Mapping[str, Any] | None = None) -> Function:
