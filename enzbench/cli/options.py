@@ -10,7 +10,7 @@ from enzbench.analysis.request import Mode
 from enzbench.api.sources import LANGUAGES
 from enzbench.diagnostics import EnzymeError
 from enzbench.ir.options import MAX_WIDTH, TAPE_POLICIES, Options
-from enzbench.views.report import VIEWS
+from enzbench.views.report import ALL_VIEWS, VIEWS
 
 
 class UsageError(EnzymeError):
@@ -72,7 +72,8 @@ class OptionParser(argparse.ArgumentParser):
             return parsed
         if unknown[0].startswith("-"):
             flag = unknown[0].partition("=")[0]
-            similar = difflib.get_close_matches(flag, self.choices, n=1)
+            similar = [known for known in self.choices if known.startswith(flag)]
+            similar += difflib.get_close_matches(flag, self.choices, cutoff=0.7)
             hint = f"did you mean {similar[0]}?" if similar else self.epilog or ""
             raise UsageError(f"there is no option {flag}", hint=hint)
         raise UsageError(
@@ -93,8 +94,8 @@ def add_shared_options(parser: OptionParser, default_language: str) -> None:
     option("--at", "example arguments, in Python; without them nothing is run", metavar='"ARGS"')
     option(
         "--show",
-        f"some of {','.join(VIEWS)}, or none to only compile (all)",
-        suggest=(*VIEWS, "none"),
+        f"some of {','.join(ALL_VIEWS)}, or none to only compile (all but assembly)",
+        suggest=(*ALL_VIEWS, "none"),
         metavar="VIEWS",
         type=_views,
         default=VIEWS,
@@ -153,10 +154,10 @@ def _width(text: str) -> int:
 def _views(text: str) -> tuple[str, ...]:
     names = _names(text)
     if names in (("none",), ("all",)):
-        return VIEWS if names == ("all",) else ()
+        return ALL_VIEWS if names == ("all",) else ()
     for name in names:
-        if name not in VIEWS:
+        if name not in ALL_VIEWS:
             raise argparse.ArgumentTypeError(
-                f"`{name}` is not a view; choose from {', '.join(VIEWS)}, or none"
+                f"`{name}` is not a view; choose from {', '.join(ALL_VIEWS)}, or none"
             )
     return names

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.api.function import Function, as_function
+from enzbench.api.function import Compiled, Function, as_function
 from enzbench.api.job import Job
 from enzbench.api.sources import compile_source
 from enzbench.cli.options import Settings, UsageError
 from enzbench.diagnostics import Source
 from enzbench.ir.options import Options
-from enzbench.views.report import Report, explain
+from enzbench.views.report import BatchReport, Report, explain
 
 
-def define(source: Source, settings: Settings, namespace: dict[str, Any]) -> Function | None:
+def define(source: Source, settings: Settings, namespace: dict[str, Any]) -> Compiled | None:
     """Binds the functions of `source`, runs a C-style `main`, and returns the function to explain."""
     defined = compile_source(source, Options(**settings.options), namespace)
     if settings.function is not None:
@@ -42,21 +42,23 @@ def _run_main(main: Function) -> None:
         print(f"main returned {status}", file=sys.stderr)
 
 
-def find_function(expression: str, namespace: Mapping[str, Any], candidates: Sequence[str] = ()) -> Function:
+def find_function(expression: str, namespace: Mapping[str, Any], candidates: Sequence[str] = ()) -> Compiled:
     """`expression` is a name, or Python such as `module.f`."""
-    if expression in namespace:
-        return as_function(namespace[expression])
-    if expression.isidentifier():
+    if expression.isidentifier() and expression not in namespace:
         hint = f"choose one of {', '.join(candidates)}" if candidates else "run the cell that defines it"
         raise UsageError(f"there is no function `{expression}`", hint=hint)
     hint = 'FUNCTION is a name; example arguments go in quotes, as in --at "1.0, 2.0"'
-    found = _evaluate(expression, expression, namespace, hint)
+    found = (
+        namespace[expression]
+        if expression in namespace
+        else _evaluate(expression, expression, namespace, hint)
+    )
     if not callable(found):
         raise UsageError(f"`{expression}` is not a function", hint=hint)
-    return as_function(found)
+    return found if isinstance(found, Compiled) else as_function(found)
 
 
-def examples_for(function: Function, text: str, namespace: Mapping[str, Any]) -> Sequence[Any]:
+def examples_for(function: Compiled, text: str, namespace: Mapping[str, Any]) -> Sequence[Any]:
     """The value of each parameter, from `text` as it would stand between the parentheses of a call."""
     hint = f"write the arguments of {function.__name__}({', '.join(function.parameters.names)}) as Python"
     args, kwargs = _evaluate(f"(lambda *args, **kwargs: (args, kwargs))({text}\n)", text, namespace, hint)
@@ -71,7 +73,7 @@ def _evaluate(code: str, typed: str, namespace: Mapping[str, Any], hint: str) ->
         raise UsageError(f"cannot evaluate `{typed}`: {type(error).__name__}: {reason}", hint=hint) from None
 
 
-def report_on(function: Function, settings: Settings, namespace: Mapping[str, Any]) -> Report:
+def report_on(function: Compiled, settings: Settings, namespace: Mapping[str, Any]) -> Report | BatchReport:
     examples = None if settings.at is None else examples_for(function, settings.at, namespace)
     return explain(
         function,
@@ -84,9 +86,9 @@ def report_on(function: Function, settings: Settings, namespace: Mapping[str, An
     )
 
 
-def compile_only(function: Function, settings: Settings, namespace: Mapping[str, Any]) -> None:
+def compile_only(function: Compiled, settings: Settings, namespace: Mapping[str, Any]) -> None:
     """Without examples, a Python function must wait for the types of its first call."""
-    if settings.at is not None:
+    if settings.at is not None and isinstance(function, Function):
         examples = examples_for(function, settings.at, namespace)
         Job(function, examples, settings.mode, settings.wrt, settings.width, **settings.options)
 

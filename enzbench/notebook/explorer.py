@@ -62,7 +62,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             [
                 widgets.HTML(panels.STYLE, layout={"display": "none"}),
                 *controls.rows,
-                row(self._stage, actions),
+                row(self._stage, actions).add_class("ezx-stages"),
                 *(self._error, self._comparison, self._progress, self._plot, self._stage_panel, self._report),
             ]
         )
@@ -99,6 +99,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 width=chosen.width,
                 show=("ir", "activity", "tape"),
             )
+            assert isinstance(report, Report), "a Function is never explained as a batch"
             outputs = [{"output_type": "display_data", "data": report._repr_mimebundle_(), "metadata": {}}]
             self._current = Shown(chosen, report)
         self._report.outputs = outputs

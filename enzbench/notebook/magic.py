@@ -13,7 +13,7 @@ from enzbench.cli.options import OptionParser, Settings, UsageError, add_shared_
 from enzbench.cli.plain_warnings import show_warnings_plainly
 from enzbench.cli.session import compile_only, define, find_function, report_on, users_frames
 from enzbench.diagnostics import Source
-from enzbench.notebook.completion import OptionMatcher
+from enzbench.notebook.completion import option_matcher
 
 # What may stand above the magic: blank lines, and comments in any of the four languages.
 _ABOVE = r"\ufeff?(?:[ \t]*(?:(?:#|//|;).*)?\r?\n)*"
@@ -60,7 +60,7 @@ def _parser() -> OptionParser:
 class Magic:
     def __init__(self, shell: InteractiveShell) -> None:
         self.shell, self.parser = shell, _parser()
-        self.matcher = OptionMatcher(self.parser.choices, shell.user_ns)
+        self.matcher = option_matcher(self.parser.choices, shell.user_ns)
         self.help = _HELP.format(options=textwrap.indent(self.parser.describe_options(), "    "))
         self.first_line = 2
 

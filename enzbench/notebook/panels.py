@@ -48,7 +48,7 @@ def comparison(pinned: Mapping[str, str], current: Mapping[str, str], ratios: Ma
         text = escape(current[label])
         if current[label] == pinned[label]:
             return f"<td>{text}</td>"
-        ratio = f" <small>×{ratios[label]:.2f}</small>" if label in ratios else ""
+        ratio = f" <small>×{ratios[label]:.3g}</small>" if label in ratios else ""
         return f"<td><b>{text}</b>{ratio}</td>"
 
     heads = "".join(f'<th scope="col">{label}</th>' for label in current)

@@ -47,12 +47,16 @@ def test_each_control_recompiles_and_errors_stay_in_place(lab):
     expect(explorer.report).to_contain_text("129")  # 2 k x[2]
 
     explorer.type_examples("np.array([1.0, 2.0, 7.0]), 21.5")
-    expect(explorer.report).to_contain_text("301")
+    expect(explorer.report).to_contain_text("1161")  # k (1 + 4 + 49)
     explorer.type_examples("<b>oops")
     expect(explorer.error).to_contain_text("<b>oops")
     explorer.type_examples("np.array([1.0, 2.0, 9.0]), 21.5")
     expect(explorer.report).to_contain_text("387")
     expect(explorer.error).to_have_count(0)
+
+    # The report's own script runs inside the widget.
+    explorer.report.locator(".ez-why button", has_text=re.compile("^k$")).click()
+    expect(explorer.report.locator(".ez-why")).to_contain_text("is active")
 
     explorer.choose("Mode", "forward")
     expect(explorer.report).to_contain_text("fwddiffeenergy")

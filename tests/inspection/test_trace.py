@@ -27,18 +27,18 @@ def squares(x):
 def power(x, n):
     return 1.0 if n == 0 else x * power(x, n - 1)
 
-def roots(x):
+def angles(x):
     s = 0.0
     for i in range(len(x)):
         s += x[i] * x[i]
-        s += math.sqrt(x[i])
+        s += math.asin(x[i])
     return s
 
 def guarded(x):
     s = 0.0
     for i in range(len(x)):
-        s += math.sqrt(x[i]) if x[i] > 0 else 0.0
-    return s + math.sqrt(x[0] - 1)
+        s += math.asin(x[i]) if x[i] < 1 else 0.0
+    return s + math.asin(2 * x[0])
 
 def chatty(x):
     print("hello")
@@ -103,10 +103,10 @@ def test_vectors_strides_float32_returned_arrays_and_recursion():
 
 
 def test_the_first_infinity_is_found_deep_in_a_long_run():
-    x = np.ones(200_000)
-    assert first_non_finite(Job(PROGRAMS.roots, [x])).derivative is None
-    x[123_456] = 0
-    found = first_non_finite(Job(PROGRAMS.roots, [x]))
+    x = np.zeros(200_000)
+    assert first_non_finite(Job(PROGRAMS.angles, [x])).derivative is None
+    x[123_456] = 1
+    found = first_non_finite(Job(PROGRAMS.angles, [x]))
     assert found.primal is None
     assert found.derivative.op.origin.span.line == 22
     assert found.derivative.results[0].content == math.inf
@@ -115,8 +115,8 @@ def test_the_first_infinity_is_found_deep_in_a_long_run():
 
 @pytest.mark.parametrize("mode", ["forward", "reverse"])
 def test_an_infinity_that_is_thrown_away_is_not_blamed(mode):
-    assert first_non_finite(Job(PROGRAMS.guarded, [np.array([2.0, 0.0])], mode)).derivative is None
-    found = first_non_finite(Job(PROGRAMS.guarded, [np.array([1.0, 0.0])], mode))
+    assert first_non_finite(Job(PROGRAMS.guarded, [np.array([0.1, 1.0])], mode)).derivative is None
+    found = first_non_finite(Job(PROGRAMS.guarded, [np.array([0.5, 1.0])], mode))
     assert found.derivative.op.origin.span.line == 29
 
 

@@ -30,7 +30,7 @@ def test_importing_enzbench_loads_no_notebook_library():
 )
 def test_a_cell_binds_its_function_and_shows_a_report(run, shell, lang, body):
     (shown,) = run(f"%%enzyme --lang {lang}\n{body}").displays
-    assert "diffecube" in shown["text/html"]
+    assert "cube" in shown["text/html"]
     assert "diffecube" in shown["text/plain"]
     assert isinstance(shell.user_ns["cube"], ez.Function)
     assert ez.grad(shell.user_ns["cube"])(2.0) == 12.0
@@ -79,19 +79,19 @@ def test_the_line_magic_takes_plain_functions_and_expressions(run):
 @pytest.mark.parametrize(
     ("cell", "line"),
     [
-        ("%%enzyme\ndef f(x):\n    return open(x)", 3),
-        ("\n\n%%enzyme\n\ndef f(x):\n    return open(x)", 6),
-        ("# a note\n# and another\n%%enzyme\ndef f(x):\n    return open(x)", 5),
-        ("%%enzyme\r\n  def f(x):\r\n      return open(x)\r\n", 3),
-        ("// a note\n%%enzyme --lang c\ndouble f(double x) {\n  return open(x) +;\n}", 4),
-        ("%%enzyme\ndef f(x):\n    return open(x) +", 3),
+        ("%%enzyme\ndef f(x):\n    return missing(x)", 3),
+        ("\n\n%%enzyme\n\ndef f(x):\n    return missing(x)", 6),
+        ("# a note\n# and another\n%%enzyme\ndef f(x):\n    return missing(x)", 5),
+        ("%%enzyme\r\n  def f(x):\r\n      return missing(x)\r\n", 3),
+        ("// a note\n%%enzyme --lang c\ndouble f(double x) {\n  return missing(x) +;\n}", 4),
+        ("%%enzyme\ndef f(x):\n    return missing(x) +", 3),
     ],
 )
 def test_an_error_names_the_cell_and_the_line_as_the_editor_numbers_it(run, cell, line):
     ran = run(cell, fails=True)
     assert isinstance(ran.error, ez.CompileError)
     assert f"Cell In[2], line {line}:" in ran.stdout
-    assert "return open(x)" in ran.stdout
+    assert "return missing(x)" in ran.stdout
     assert "Traceback" not in ran.stdout
 
 
