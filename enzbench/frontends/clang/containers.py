@@ -32,11 +32,10 @@ class _Vector:
 
 def python_entry(listing: Listing, prototype: Prototype) -> tuple[str, Signature]:
     function, info = listing.functions[prototype.symbol], DebugInfo(listing)
-    returned, *vectors = (
-        _as_vector(info, type) for type in info.signature(listing.attached(function.suffix))
-    )
-    for passed, vector in zip([prototype.result, *prototype.arguments], [returned, *vectors], strict=False):
-        if passed.type.in_memory and PTR in passed.type.leaves and not vector:
+    types = info.signature(listing.attached(function.suffix))
+    returned, *vectors = (_as_vector(info, type) for type in types)
+    for passed, type in zip([prototype.result, *prototype.arguments], types, strict=False):
+        if passed.type.in_memory and info.holds_pointers(type) and not _as_vector(info, type):
             raise CompileError(
                 f"Python cannot pass or receive a `{passed.type.declared}`, which `{prototype.name}` needs",
                 listing.span(function.suffix),

@@ -26,6 +26,11 @@ def tag(node: Node) -> str:
     return node.fields.get("tag", "").removeprefix("DW_TAG_")
 
 
+def _takes_room(member: Node) -> bool:
+    is_static = "DIFlagStaticMember" in member.fields.get("flags", "")
+    return tag(member) in ("member", "inheritance") and not is_static
+
+
 class DebugInfo:
     def __init__(self, listing: Listing) -> None:
         self.listing = listing
@@ -142,7 +147,7 @@ class DebugInfo:
         storage_end = 0
         for member in map(self.listing.node, self.listing.child(record, "elements").items):
             flags, offset = member.fields.get("flags", ""), member.number("offset") // 8
-            if tag(member) not in ("member", "inheritance") or "DIFlagStaticMember" in flags:
+            if not _takes_room(member):
                 continue
             if "DIFlagBitField" in flags:  # Its bytes are passed as they are.
                 end = -(-(member.number("offset") + member.number("size")) // 8)
@@ -176,8 +181,9 @@ class DebugInfo:
         plain = self.plain(node)
         if tag(plain) == "array_type":
             return self.holds_pointers(self.base(plain))
-        members = self._declared_members(plain) if plain.kind == "DICompositeType" else ()
-        return tag(plain) in _POINTERS or any(self.holds_pointers(type) for *_, type in members)
+        members = map(self.listing.node, self.listing.child(plain, "elements").items)
+        fields = (self.base(member) for member in members if _takes_room(member))
+        return tag(plain) in _POINTERS or any(map(self.holds_pointers, fields))
 
     def dtype(self, node: Node) -> np.dtype[Any]:
         plain = self.plain(node)

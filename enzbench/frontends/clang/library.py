@@ -15,6 +15,7 @@ SMALL_FUNCTION = 400
 _COMPLEX = "__(mul|div){letter}c3|c(abs|arg|exp|log|sqrt|pow|(sin|cos|tan)h?){suffix}"
 # Each part of the support library: the names that call for it, its file, and its macros.
 _PARTS = [
+    ("qsort|bsearch", "stdlib.c", ""),
     (_COMPLEX.format(letter="d", suffix=""), "complex.c", "T=double F= MULTIPLY=__muldc3 DIVIDE=__divdc3"),
     (_COMPLEX.format(letter="s", suffix="f"), "complex.c", "T=float F=f MULTIPLY=__mulsc3 DIVIDE=__divsc3"),
     (

@@ -5,14 +5,15 @@ import re
 from enzbench.frontends.llvm.glue import Glue
 from enzbench.frontends.llvm.listing import FunctionText, Listing, renamed
 from enzbench.frontends.llvm.syntax import Operand
+from enzbench.ir.failure import Site
 from enzbench.ir.requests import THROW_INTO_TRY
 
 # The parts of the C++ runtime that have nothing to do here, where no exception is ever caught and the
-# program never ends: the members of the standard exceptions, and the registry of destructors.
+# program never ends: the registry of destructors, and members of the library's base classes.
 _IDLE = re.compile(
-    r"__cxa_(thread_)?atexit|_ZNK?St\w*(error|exception|argument|range|bad_\w+)(D[012]Ev|4whatEv)"
+    r"__cxa_(thread_)?atexit|_ZNK?St\w*(error|exception|argument|range|bad_\w+|_count)(D[012]Ev|4whatEv)"
 )
-_FAILURES = re.compile(r"\bnoreturn\b")
+_EMPTY_SLOTS = ("__cxa_pure_virtual", "__cxa_deleted_virtual")  # Of a vtable.
 
 
 def complete(listing: Listing) -> None:
@@ -21,7 +22,13 @@ def complete(listing: Listing) -> None:
             function.set_linkage("internal")
         elif function.body is None and _IDLE.fullmatch(name):
             _define_as_nothing(listing, function)
-        elif function.body is None and _FAILURES.search(attributes := listing.attributes_of(function)):
+        elif name in _EMPTY_SLOTS:
+            del listing.functions[name]
+            glue = Glue(listing, name)
+            glue.fail(Site("NativeFault", "a pure virtual function was called", "call it after construction"))
+            glue.do("unreachable")
+            glue.finish("void")
+        elif function.body is None and "noreturn" in (attributes := listing.attributes_of(function)):
             listing.set_attributes(function, f"nomerge {attributes}")  # Each call keeps its own line.
     for name, text in listing.globals.items():
         if re.match(r"_ZT[IV]|__dso_handle", name) and text.startswith("external "):

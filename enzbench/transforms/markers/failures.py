@@ -13,9 +13,7 @@ from enzbench.transforms.markers.rewriting import callee_of, rewrite_callers
 
 _ALLOCATE_EXCEPTION = "__cxa_allocate_exception"
 _EXCEPTION_CONSTRUCTOR = re.compile(r"_ZNSt\w*(error|exception|argument|range|bad_\w+)C[12]E.*")
-_ALWAYS_FAIL = re.compile(
-    r"abort|_?[eE]xit|quick_exit|__assert_(fail|rtn)|__cxa_(throw|rethrow|pure_virtual)"
-)
+_ALWAYS_FAIL = re.compile(r"abort|_?[eE]xit|quick_exit|__assert_(fail|rtn)|__cxa_(throw|rethrow)")
 _CPP_ERRORS = {
     "out_of_range": "IndexError",
     "invalid_argument": "ValueError",
@@ -35,7 +33,6 @@ _BY_NAME = [
     (r"panic|unwrap_failed|expect_failed", "NativeFault", "the Rust code panicked"),
     (r"^_?[eE]xit$|^quick_exit$", "NativeFault", "the program called exit({0})"),
     (r"^abort$|terminate|verbose_abort", "NativeFault", "the program called abort()"),
-    (r"__cxa_pure_virtual", "NativeFault", "a pure virtual function was called"),
 ]
 
 

@@ -22,9 +22,6 @@ void release_weak(struct count *count) {
 struct count *lock(struct count *) AS("_ZNSt3__119__shared_weak_count4lockEv");
 struct count *lock(struct count *count) { return count->shared < 0 ? NULL : (count->shared++, count); }
 
-void destroy_count(struct count *) AS("_ZNSt3__119__shared_weak_countD2Ev");
-void destroy_count(struct count *count) {}
-
 void *get_deleter(struct count *, void *) AS("_ZNKSt3__119__shared_weak_count13__get_deleterERKSt9type_info");
 void *get_deleter(struct count *count, void *type) { return NULL; }
 
