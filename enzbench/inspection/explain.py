@@ -68,6 +68,14 @@ class Explanation:
             return line.op.origin.span
         return line.function.span if line.function else None
 
+    def place_of(self, value: Value | None) -> int:
+        """For sorting primal values in the order of the text. Anything else comes last."""
+        return self._places.get(value, len(self._places))
+
+    @cached_property
+    def _places(self) -> dict[Value | None, int]:
+        return {value: place for place, value in enumerate(self.definitions)}
+
     def excerpts(self) -> list[tuple[Source, range]]:
         return excerpts(self.job.stages.span, functions_in(self.primal_listing))
 

@@ -67,6 +67,13 @@ class BatchExplanation:
             return any(map(uniformity.diverges, op.regions))
         return any(map(uniformity.varies, op.results or op.operands))
 
+    def why_varies(self, op: Op) -> list[str]:
+        uniformity = self.batched.uniformity
+        if not self.varies(op):
+            return ["It runs once for all lanes"]
+        region = next(filter(uniformity.diverges, op.regions), None)
+        return uniformity.why(region or next(filter(uniformity.varies, op.results or op.operands)))
+
     def why(self, name: str) -> str:
         names: dict[Value, str] = {
             value: text for line in self.scalar_listing for value, text in line.defines

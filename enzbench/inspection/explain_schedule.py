@@ -28,7 +28,7 @@ class Schedule:
     def description(self) -> str:
         loop = self.loop
         line = f" on line {loop.loop.origin.span.line}" if loop.loop.origin.span else ""
-        count = f"its {self.iterations:,}" if self.is_actual else f"say {self.iterations:,}"
+        count = f"its {self.iterations:,}" if self.is_actual else f"an example of {self.iterations:,}"
         state = f"`{', '.join(loop.state)}`, {loop.snapshot_size} bytes each"
         return (
             f"The loop{line} is reversed from at most {loop.snapshots:,} snapshots of {state}. "

@@ -54,6 +54,7 @@ def tape_formula(explanation: Explanation) -> str:
             terms.append(f"{size}·calls({title_of(derivative.primal.functions[name])})")
         elif plan.slots:
             terms.append(size)
+        terms += [f"{loop.snapshots} snapshots of {loop.snapshot_size}" for loop in plan.checkpoints]
     return " + ".join(terms) or "0"
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Keyword, Name, Number, Operator, String, _TokenType
+from pygments.token import Comment, Keyword, Name, Number, Operator, String, _TokenType, is_token_subtype
 
 # The first that fits is taken.
 _TAGS = (
@@ -81,4 +81,4 @@ def _lexer(lang: str) -> Lexer:
 
 @cache
 def _tag(token: _TokenType) -> str:
-    return next((tag for kind, tag in _TAGS if token in kind), "")
+    return next((tag for kind, tag in _TAGS if is_token_subtype(token, kind)), "")

@@ -86,25 +86,16 @@ class BatchContents(Contents):
         found: dict[int, Fact] = {}
         for line in self.explanation.scalar_listing:
             op, text = line.op, plain_llvm(line.text).strip()
-            span = op.origin.span if op else line.function and line.function.span
-            for value, name in line.defines:
-                varies, name = self.uniformity.varies(value), value.variable or plain_llvm(name)
+            span = op.origin.span if op else self.stages.span
+            for value, printed in line.defines:
+                varies, name = self.uniformity.varies(value), value.variable or plain_llvm(printed)
                 fact = new_fact(name, text if op else name, _kind(varies), span, links)
-                found[links.key(value)] = _explained(fact, varies, self.uniformity.why(value))
                 fact |= {"variable": 1} if value.variable else {}
+                found[links.key(value)] = _explained(fact, varies, self.uniformity.why(value))
             if op and links.key(op) not in found and not text.endswith(":"):
                 varies = self.explanation.varies(op)
-                items = [
-                    *filter(self.uniformity.diverges, op.regions),
-                    *filter(self.uniformity.varies, op.operands),
-                ]
-                reasons = (
-                    self.uniformity.why(items[0]) if varies and items else ["It runs once for all lanes"]
-                )
-                fact = new_fact(
-                    op.code, f"The `{op.code}`" if op.regions else text, _kind(varies), span, links
-                )
-                found[links.key(op)] = _explained(fact, varies, reasons)
+                fact = new_fact(op.code, op.code if op.regions else text, _kind(varies), span, links)
+                found[links.key(op)] = _explained(fact, varies, self.explanation.why_varies(op))
         return {"facts": found}
 
 

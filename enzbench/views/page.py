@@ -4,6 +4,7 @@ It has to read well twice: with its styles and script, and as a notebook shows o
 trust, which keeps little but text, tables, `<details>` and images.
 """
 
+import gzip
 import json
 from base64 import b64encode
 from collections.abc import Hashable, Iterable, Sequence
@@ -37,9 +38,12 @@ _TEMPLATES = Environment(
 
 
 @dataclass(frozen=True)
-class Picture:
-    title: str
-    address: str  # A data URI.
+class Pictures:
+    """The pages of a graph. Only the script can open any but the first, so those travel compressed."""
+
+    titles: str  # As JSON.
+    first: str  # A data URI.
+    rest: str
 
 
 def fragment(contents: Contents) -> str:
@@ -76,12 +80,12 @@ def document(contents: Contents, body: str) -> str:
     return _TEMPLATES.get_template("document.html").render(name=contents.name, body=Markup(body))
 
 
-def _pictures(graphs: Sequence[Graph], links: Links) -> list[Picture]:
+def _pictures(graphs: Sequence[Graph], links: Links) -> Pictures:
     every = [page for graph in graphs for page in pages(graph)]
-    return [
-        Picture("\N{EM SPACE}" * page.depth + page.root.title, _address("svg+xml", svg.encode()))
-        for page, svg in zip(every, draw(every, links), strict=True)
-    ]
+    first, *rest = draw(every, links)
+    titles = ["\N{EM SPACE}" * page.depth + page.root.title for page in every]
+    packed = b64encode(gzip.compress(json.dumps(rest).encode(), 6, mtime=0)).decode()
+    return Pictures(json.dumps(titles), _address("svg+xml", first.encode()), packed)
 
 
 def _schedule_image(schedule: Schedule) -> str:

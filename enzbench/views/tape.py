@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from enzbench.inspection.explain import Explanation, title_of
 from enzbench.inspection.explain_schedule import Schedule, schedule_of
-from enzbench.ir.core import Op, Value
+from enzbench.ir.core import Op
 from enzbench.ir.types import PTR
 from enzbench.plan.tape import Dimension, Recomputed, Slot, TapePlan
 from enzbench.views.graphs.model import loop_title
@@ -45,12 +45,11 @@ class Layout:
 
 def layouts(explanation: Explanation) -> list[Layout]:
     derivative = explanation.derivative
-    order: dict[Value | None, int] = {value: place for place, value in enumerate(explanation.definitions)}
     return [
         Layout(
             title_of(derivative.primal.functions[name]),
             plan,
-            _nested(plan, order),
+            _nested(explanation, plan),
             _kept(plan),
             [schedule_of(explanation, plan, loop) for loop in plan.checkpoints],
         )
@@ -58,9 +57,9 @@ def layouts(explanation: Explanation) -> list[Layout]:
     ]
 
 
-def _nested(plan: TapePlan, order: dict[Value | None, int]) -> Nest:
+def _nested(explanation: Explanation, plan: TapePlan) -> Nest:
     root = Nest("")
-    for slot in sorted(plan.slots, key=lambda slot: order.get(plan.primal_of.get(slot.value), len(order))):
+    for slot in sorted(plan.slots, key=lambda slot: explanation.place_of(plan.primal_of.get(slot.value))):
         nest = root
         for dimension in slot.dimensions:
             nest = nest.inner.setdefault(dimension.loop, Nest(_title(dimension)))

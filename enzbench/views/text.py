@@ -98,7 +98,7 @@ def _tape(contents: DerivativeContents) -> Iterator[str]:
         return
     tape = contents.tape
     measured = "" if tape.bytes is None else f" Measured: {tape.bytes:,} bytes."
-    yield (f"{tape.formula} bytes." if tape.slots else "Nothing is saved.") + measured
+    yield (f"{tape.formula} bytes." if tape.formula != "0" else "Nothing is saved.") + measured
     for layout in contents.layouts:
         if lines := "\n".join(_layout(layout)):
             several = len(contents.layouts) > 1

@@ -63,7 +63,8 @@ def _about_node(explanation: Explanation, node: Node, text: str, links: Links) -
     activity = explanation.activity
     kind = "active" if activity.is_active(node) else "constant"
     name = name_of(explanation, node) + "[ ]" * isinstance(node, MemoryObject)
-    fact = new_fact(name, text, kind, span_of(explanation, node), links) | {"verdict": kind}
+    fact = new_fact(name, text, kind, span_of(explanation, node), links)
+    fact["verdict"] = kind
     if isinstance(node, MemoryObject):
         fact |= {"variable": 1} if node.storage is Storage.ARGUMENT else {}
     elif node.op and node.op.origin.role is Role.CHECK:

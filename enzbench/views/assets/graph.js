@@ -1,21 +1,25 @@
-// A graph arrives as images, one for each page, because an untrusted notebook keeps nothing else.
-// Here they become live SVG that can be selected, panned, zoomed and unfolded.
+// A graph's first page arrives as an image, because an untrusted notebook keeps nothing else.
+// Here its pages become live SVG that can be selected, panned, zoomed and unfolded.
 
 const SMALLEST_LEGIBLE = 0.72; // A graph starts no smaller than this, even if it then does not fit.
 
-function inflate(image) {
-  const bytes = Uint8Array.from(atob(image.src.split(",")[1]), (character) => character.charCodeAt(0));
-  const svg = new DOMParser().parseFromString(new TextDecoder().decode(bytes), "image/svg+xml").documentElement;
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+const unpack = (base64) => new Response(new Blob([bytesOf(base64)]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+
+function parsePage(text) {
+  const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
   svg.querySelector("style").remove();
   const { x, y, width, height } = svg.viewBox.baseVal;
   return { svg: document.adoptNode(svg), bounds: { x, y, width, height } };
 }
 
 function makeGraph(holder, selection) {
-  const images = [...holder.querySelectorAll("img")];
-  const pages = [];
+  const image = holder.querySelector("img");
+  const titles = JSON.parse(holder.dataset.titles);
+  const pages = [parsePage(new TextDecoder().decode(bytesOf(image.src.split(",")[1])))];
+  const rest = unpack(holder.dataset.rest);
   const history = [];
-  const canvas = element("div", { class: "ez-canvas", role: "group", "aria-label": images[0].alt });
+  const canvas = element("div", { class: "ez-canvas", role: "group", "aria-label": image.alt });
   let page, camera; // The camera is the graph's point at the canvas's centre, and a scale.
   let moved = false; // Until the reader moves the camera, it follows the canvas's size.
 
@@ -39,9 +43,10 @@ function makeGraph(holder, selection) {
     aim({ scale: Math.min(4, Math.max(0.05, camera.scale * factor)) });
     pan(dx, dy);
   }
-  function open(index, remember = true) {
+  async function open(index, remember = true) {
+    pages[index] ??= parsePage((await rest)[index - 1]);
     if (remember && page) history.push(pages.indexOf(page));
-    page = pages[index] ??= inflate(images[index]);
+    page = pages[index];
     canvas.replaceChildren(page.svg);
     [chooser.value, back.disabled, moved] = [index, history.length === 0, false];
     fit(SMALLEST_LEGIBLE);
@@ -56,14 +61,14 @@ function makeGraph(holder, selection) {
   const chooser = element(
     "select",
     { "aria-label": "Part of the graph", onchange: () => open(Number(chooser.value)) },
-    images.map((image, index) => element("option", { value: index }, image.title)),
+    titles.map((title, index) => element("option", { value: index }, title)),
   );
   const back = button("↩", "Back", goBack);
   const legend = holder.querySelector(".ez-legend");
   const tools = element(
     "div",
     { class: "ez-tools" },
-    images.length > 1 && [back, chooser],
+    titles.length > 1 && [back, chooser],
     button("+", "Zoom in", () => zoom(1.3)),
     button("−", "Zoom out", () => zoom(1 / 1.3)),
     button("Fit", "Fit the whole graph", fitAll),

@@ -92,7 +92,8 @@ class _Drawing:
     def call(self, op: Op) -> Node:
         callee = self.explanation.derivative.primal.functions[op.attrs["callee"]]
         results = ", ".join(name_of(self.explanation, result) for result in op.results)
-        is_active = any(map(self.activity.is_active, [*op.results, *self.effects(op, writes=True)]))
+        outputs: list[flows.Node] = [*op.results, *self.effects(op, writes=True)]
+        is_active = any(map(self.activity.is_active, outputs))
         label = f"{results}{' = ' * bool(results)}{title_of(callee)}(…)"
         kind = "active" if is_active else "constant"
         node = self.calls[op] = Node((label,), kind, (op, *op.results), (op.origin.span,), opens=callee.name)
@@ -108,7 +109,8 @@ class _Drawing:
             if flow.op not in self.calls:
                 yield flow.source, flow.target, flow.blocked
         for op in self.calls:
-            yield from ((source, op, False) for source in [*op.operands, *self.effects(op, writes=False)])
+            yield from ((source, op, False) for source in op.operands)
+            yield from ((source, op, False) for source in self.effects(op, writes=False))
             yield from ((op, target, False) for target in self.effects(op, writes=True))
 
     def add_edges(self, links: list[tuple[flows.Node | Op, flows.Node | Op, bool]]) -> None:

@@ -8,7 +8,7 @@ from enzbench.inspection.explain_activity import name_of
 from enzbench.ir.core import Function, Op, Value
 from enzbench.plan.tape import Candidate, TapePlan
 from enzbench.views.graphs.activity import defined_as
-from enzbench.views.graphs.model import Edge, Graph, Group, Node, loop_title
+from enzbench.views.graphs.model import PAGE_NODES, Edge, Graph, Group, Node, loop_title
 
 
 def cut_graphs(explanation: Explanation) -> list[Graph]:
@@ -21,12 +21,12 @@ def cut_graphs(explanation: Explanation) -> list[Graph]:
 
 
 def _graph(explanation: Explanation, function: Function, plan: TapePlan) -> Graph:
-    graph = Graph(function.name, Group(title_of(function)), sideways=True)
-    nesting = Nesting(function.body)
-    kept = set(plan.kept)
+    is_small = len(plan.cut) < PAGE_NODES
+    graph = Graph(function.name, Group(title_of(function)), sideways=is_small)
+    nesting, kept = Nesting(function.body), set(plan.kept)
     groups: dict[Op, Group] = {}
     nodes: dict[Value, Node] = {}
-    for candidate in plan.cut:
+    for candidate in sorted(plan.cut, key=lambda each: explanation.place_of(plan.primal_of.get(each.value))):
         primal = plan.primal_of.get(candidate.value)
         group = graph.root
         for loop in reversed(nesting.loops_around(primal)) if primal else ():
@@ -36,31 +36,29 @@ def _graph(explanation: Explanation, function: Function, plan: TapePlan) -> Grap
             group = groups[loop]
         nodes[candidate.value] = _node(explanation, candidate, primal, candidate.value in kept)
         group.members.append(nodes[candidate.value])
-    sweep = Node(("reverse", "sweep"), "reverse")
-    graph.root.members.append(sweep)
     for candidate in plan.cut:
-        node = nodes[candidate.value]
-        for operand in filter(nodes.__contains__, candidate.operands):
-            graph.edges.append(
-                Edge(nodes[operand], node, "recomputed" if candidate.recomputed else "constant")
-            )
-        if candidate.needed:
-            graph.edges.append(Edge(node, sweep, "reverse"))
+        kind = "recomputed" if candidate.recomputed else "constant"
+        sources = (nodes[operand] for operand in candidate.operands if operand in nodes)
+        graph.edges += [Edge(source, nodes[candidate.value], kind) for source in sources]
+    if is_small:  # In a large graph, so many edges into one node would hide the rest.
+        graph.root.members.append(sweep := Node(("reverse", "sweep"), "reverse"))
+        graph.edges += [Edge(nodes[each.value], sweep, "reverse") for each in plan.cut if each.needed]
     return graph
 
 
 def _node(explanation: Explanation, candidate: Candidate, primal: Value | None, is_kept: bool) -> Node:
     value = candidate.value
-    name = name_of(explanation, primal) if primal and "'" not in value.name else f"%{value.name}"
-    how = "" if "'" in value.name else defined_as(explanation, primal)
+    is_copy = primal is not None and "'" not in value.name
+    name = name_of(explanation, primal) if primal and is_copy else f"%{value.name}"
+    how = defined_as(explanation, primal) if is_copy else ""
     redo = "cannot redo" if isinf(candidate.recompute_cost) else f"redo {_cost(candidate.recompute_cost)}"
     kind = "saved" if candidate.saved else "recomputed" if candidate.recomputed else "constant"
-    span = explanation.span_of(primal) if primal else value.op and value.op.origin.span
     lines = (
-        f"{name} = {how}" if how else name,
+        f"{name} = {how}" if how and how != name else name,
         "stays in a register" if is_kept else f"save {_cost(candidate.save_cost)}, {redo}",
     )
-    return Node(lines, "kept" if is_kept else kind, (primal,) if primal else (), (span,))
+    things, spans = ((primal,), (explanation.span_of(primal),)) if primal else ((), ())
+    return Node(lines, "kept" if is_kept else kind, things, spans)
 
 
 def _cost(cost: float) -> str:

@@ -44,7 +44,7 @@ LOOKS = {
     "kept": Look("#566070", "#f3f5f7"),
     "twin": Look("#b9bfc7", dashed=True),
     "fold": Look("#566070", "#f3f5f7", 1.6),
-    "outside": Look("#b9bfc7", dashed=True),
+    "outside": Look("#ffffff"),
 }
 
 

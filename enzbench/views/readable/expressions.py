@@ -118,7 +118,7 @@ class Expressions:
 
     def cell(self, pointer: Value, type: Type) -> Expression:
         """The element of `type` that `pointer` points at."""
-        steps = []
+        steps: list[Op] = []
         while self._is_inlined(pointer) and pointer.op and pointer.op.code == "gep":
             steps.insert(0, pointer.op)
             pointer = pointer.op.operands[0]

@@ -125,7 +125,7 @@ class Names:
 
     def _wanted(self, value: Value, otherwise: str = "") -> str:
         """A copy of a value, and its shadow, are named after it. `otherwise` is for a nameless load."""
-        stem, prime, _ = value.name.removesuffix("_unwrap").partition("'")
+        stem, prime, rest = value.name.removesuffix("_unwrap").partition("'")
         own = _SUFFIX.sub("", stem)
         if value.variable and not prime:
             self._called[stem] = value.variable
@@ -133,7 +133,7 @@ class Names:
             self._called |= {stem: otherwise} if stem else {}
             return identifier(otherwise)
         name = self._called.get(stem, own).replace("differeturn", "return'")
-        return identifier(name + "'" * value.name.count("'"))
+        return identifier(name + "'" * value.name.count("'") + "_cache" * rest.endswith("_cache"))
 
     def _unused(self, wanted: str) -> str:
         numbered = (f"{wanted}{'_' * wanted[-1].isdigit()}{number}" for number in count(2))

@@ -1,0 +1,205 @@
+"""What a `Report` says about a derivative, against what the program is known to do."""
+
+import base64
+import gzip
+import json
+import math
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import graphviz
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+
+import enzbench as ez
+from tests.views.programs import UNTIMED, energy, long_source, newton, power, squash, staircase
+
+
+def pictures(html):
+    """The first page of each graph, then the folded ones."""
+    first = [base64.b64decode(data).decode() for data in re.findall(r'svg\+xml;base64,([^"]+)', html)]
+    packed = re.findall(r'data-rest="([^"]+)', html)
+    return first + [svg for data in packed for svg in json.loads(gzip.decompress(base64.b64decode(data)))]
+
+
+@pytest.mark.parametrize(
+    ("mode", "entry"), [("reverse", "diffe"), ("forward", "fwddiffe"), ("split", "augmented_")]
+)
+def test_both_modules_are_valid_llvm(mode, entry):
+    report = ez.explain(squash, mode=mode, width=2)
+    llvm.parse_assembly(report.primal_ir).verify()
+    shadow = llvm.parse_assembly(report.shadow_ir)
+    shadow.verify()
+    assert any(function.name.startswith(entry) for function in shadow.functions)
+    assert "Shadow IR" in report.to_html()
+
+
+def test_activity_follows_argnums():
+    def verdicts(**choice):
+        return {entry.name: entry.active for entry in ez.explain(staircase, opt=0, **choice).activity}
+
+    names = ("x", "y", "product", "step")
+    assert [verdicts()[name] for name in names] == [True, True, True, False]
+    assert [verdicts(argnums=1)[name] for name in names] == [False, True, True, False]
+
+
+def test_why_gives_both_chains_or_the_step_that_stops_them():
+    report = ez.explain(staircase, opt=0)
+    assert re.search(
+        r"is active.*is a differentiated input.*is a differentiated output", report.why("product"), re.S
+    )
+    assert re.search(
+        r"is constant.*floor.*x \(line \d+\) is a differentiated input", report.why("step"), re.S
+    )
+
+
+def test_why_takes_every_listed_name_and_suggests_one_for_a_typo():
+    report = ez.explain(squash)
+    for entry in report.activity:
+        assert ("is active" if entry.active else "is constant") in report.why(entry.name)
+    with pytest.raises(ez.SignatureError, match="ask about one of rate"):
+        report.why("rote")
+
+
+def test_why_explains_a_variable_that_was_optimised_away():
+    f = ez.compile("def f(x):\n    unused = x * 3\n    return x * x").f
+    assert "no value of its own" in ez.explain(f).why("unused")
+
+
+def test_the_activity_graph_is_drawn_without_dot_on_the_path(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", "")
+    report = ez.explain(squash)
+    graph = report.activity_graph()
+    assert isinstance(graph, graphviz.Digraph)
+    assert "subgraph cluster" in graph.source
+    assert "for i, line" in graph._repr_mimebundle_()["image/svg+xml"]
+    with open(graph.render(tmp_path / "activity", format="png"), "rb") as picture:
+        assert picture.read(4) == b"\x89PNG"
+    assert "for i, line" in pictures(report.to_html())[0]
+
+
+def test_without_examples_nothing_is_run():
+    f = ez.compile("def f(x):\n    assert x != x\n    return x * x").f
+    report = ez.explain(f)
+    assert report.tape.bytes is None
+    assert "Stepper" not in report.to_html().split("<script")[0]
+    with pytest.raises(AssertionError):
+        ez.explain(f, 1.0)
+
+
+def test_examples_are_left_alone_and_give_the_gradient():
+    x = np.array([0.5, 2.0])
+    text = str(ez.explain(squash, x, 1.0, show=UNTIMED))
+    assert x.tolist() == [0.5, 2.0]
+    assert f"∂squash/∂x = [{math.sin(1):.6g}, {math.sin(4):.6g}]" in text
+
+
+def test_show_chooses_views():
+    report = ez.explain(squash, show="tape")
+    for text in (str(report), report.to_html()):
+        assert "Tape" in text
+        assert "Primal IR" not in text
+    with pytest.raises(ez.SignatureError, match="no view called 'graph'"):
+        ez.explain(squash, show=["graph"])
+
+
+class Tags(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+MARKUP = r"</script><blink>&amp;\N{{x}}"
+MARKED_UP = {
+    "python": f"def f(é):\n    # {MARKUP}\n    return é * é",
+    "c": f"double f(double x) {{ return x * x; /* {MARKUP} */ }}",
+    "llvm": f"""define double @f(double %"{MARKUP}", i64 %n) {{
+        entry:
+          br label %"<blink>"
+        "<blink>":
+          %i = phi i64 [0, %entry], [%j, %"<blink>"]
+          %"</text><blink>" = phi double [%"{MARKUP}", %entry], [%"`<blink>`", %"<blink>"]
+          %"`<blink>`" = fmul double %"</text><blink>", %"</text><blink>"
+          %j = add i64 %i, 1
+          %more = icmp slt i64 %j, %n
+          br i1 %more, label %"<blink>", label %end
+        end:
+          ret double %"`<blink>`"
+        }}""",
+}
+
+
+@pytest.mark.parametrize("lang", MARKED_UP)
+def test_markup_in_the_source_stays_text(lang):
+    examples = (1.5, 2) if lang == "llvm" else (1.5,)
+    report = ez.explain(ez.compile(MARKED_UP[lang], lang).f, *examples, show=UNTIMED, opt=0)
+    html = report.to_html()
+    page = Tags(html)
+    assert MARKUP in page.text
+    assert "blink" not in page.tags
+    assert page.tags.count("script") == 2
+    for svg in [*pictures(html), report.activity_graph().pipe("svg")]:
+        assert not any("blink" in element.tag for element in ElementTree.fromstring(svg).iter())
+    data = json.loads(re.search(r'application/json">(.*?)</script>', html, re.S)[1])
+    typeset = [text for _, text in data["notes"]] + [op["note"] for op in data["trace"]["ops"].values()]
+    typeset += [text for fact in data["facts"].values() for _, text, _ in fact["rows"]]
+    assert set(Tags("".join(typeset)).tags) <= {"code", "var"}
+
+
+def test_a_short_cell_gives_a_small_page():
+    assert len(ez.explain(squash, np.linspace(0, 1, 1000), 2.0, show=UNTIMED).to_html().encode()) < 250_000
+
+
+def test_a_long_function_folds_and_stays_under_three_megabytes():
+    html = ez.explain(ez.compile(long_source(300)).long).to_html()
+    assert len(html.encode()) < 3_000_000
+    assert max(svg.count("ez-node") for svg in pictures(html)) < 50
+    assert "data-open" in pictures(html)[0]
+
+
+def test_a_recursive_call_opens_its_function():
+    assert 'data-open="0"' in pictures(ez.explain(power, 0.5, 3, show=UNTIMED).to_html())[0]
+
+
+def test_the_stages_go_from_the_front_end_to_assembly():
+    stages = ez.explain(energy).stages
+    assert list(stages) == [
+        "front end",
+        "optimised",
+        "structured",
+        "differentiated",
+        "optimised again",
+        "assembly",
+    ]
+    assert "diffe" not in stages["structured"]
+    assert all("diffe" in stages[title] for title in list(stages)[3:])
+
+
+def test_assembly_uses_each_targets_vectors():
+    report = ez.explain(ez.compile("def f(x, y):\n    return x * y").f, mode="forward", width=8)
+    registers = {"sse2": "%xmm", "avx2": "%ymm", "avx512": "%zmm", "aarch64": ".2d", "wasm": "f64x2.mul"}
+    for target, sign in registers.items():
+        assert sign in report.assembly(target)
+    with pytest.raises(ez.SignatureError, match="choose one of host"):
+        report.assembly("z80")
+
+
+@pytest.mark.parametrize("examples", [(), (np.linspace(1, 900, 16), 1e-4)])
+def test_a_batch_tells_uniform_from_per_lane(examples):
+    report = ez.explain(ez.batch(newton, in_axes=(0, None), width=4), *examples, show="ir")
+    llvm.parse_assembly(report.batched_ir).verify()
+    assert "same in every lane" in report.why("limit")
+    assert "per-lane" in report.why("x")
+    batched = str(report).split("Batched IR")[1]
+    assert re.search(r"^uni .* fmul double", batched, re.M)
+    assert re.search(r"^vec .* fdiv <4 x double>", batched, re.M)
+    assert re.search(r"^msk ", batched, re.M)
