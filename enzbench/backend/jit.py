@@ -1,0 +1,108 @@
+"""Compiles a module at -O3 for the host, and links it into this process."""
+
+import ctypes
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from enzbench.backend import machine, runtime
+from enzbench.backend.lines import LineTable, with_debug_lines
+from enzbench.backend.vector_math import with_vector_math
+from enzbench.diagnostics import CompileError, Span
+from enzbench.ir.core import Module, Symbol
+from enzbench.ir.writer import listing
+
+# Unwind tables let a fault be traced to its caller; probes keep a huge frame from jumping the stack's guard.
+_ATTRIBUTES = 'uwtable null_pointer_is_valid "probe-stack"="inline-asm" "prefer-vector-width"="512"'
+_ATTRIBUTES += ' "disable-tail-calls"="true"'
+_DEFINITION = re.compile(r"^(define .*?)((?:!dbg !\d+ )?\{)$", re.MULTILINE)
+_NAME = re.compile(r"^(?:define|declare) [^@]*@(\w+)\(", re.MULTILINE)
+
+
+@dataclass(eq=False)
+class Library:
+    """Loaded code, which is unloaded when this is collected."""
+
+    optimised: str
+    addresses: Mapping[str, int]
+    _owned: tuple[object, ...] = field(repr=False)
+
+    def __getitem__(self, name: str) -> int:
+        return self.addresses[name]
+
+    @cached_property
+    def assembly(self) -> str:
+        with machine.parsed(self.optimised) as module:
+            text = machine.assembly(module)
+        code = text.partition("\t.section\t.debug")[0]
+        return re.sub(r"^(\t\.(loc|file|cfi_\w+)\b.*|\.L(tmp|func_\w+?)\d+:)\n", "", code, flags=re.MULTILINE)
+
+
+def link(
+    code: Module | str,
+    names: Sequence[str],
+    *,
+    roots: Iterable[str] | None = None,
+    fastmath: bool = False,
+    bind: Mapping[str, int] | None = None,
+) -> Library:
+    """Exports `names`. A symbol in `bind` gets that address, even a global that the module defines."""
+    known = {**runtime.symbols(), **(bind or {})}
+    spans: list[Span] = []
+    if isinstance(code, Module):
+        code = code.copy()
+        code.globals |= {
+            n: replace(code.globals[n], initializer=None) for n in bind or () if n in code.globals
+        }
+        text, spans = with_debug_lines(listing(code, roots=roots, fastmath=fastmath))
+    else:
+        text = code
+    text = _DEFINITION.sub(rf"\1{_ATTRIBUTES} \2", with_vector_math(text))
+    with machine.parsed(_joined(text, runtime.text_of("prelude"))) as module:
+        machine.optimise(module)
+        optimised = str(module)
+    with machine.parsed(optimised, runtime.text_of("records", "bump")) as module:
+        machine.run_passes(
+            module, "always_inliner", "instruction_combine", "simplify_cfg", "global_dead_code_eliminate"
+        )
+        imports = _resolve(module, known, code)
+        object_code = machine.object_code(module)
+    loaded = machine.load(object_code, names, imports)
+    addresses = {name: int(loaded[name]) for name in names}
+    return Library(
+        optimised, addresses, (loaded, LineTable(object_code, addresses, spans) if spans else None)
+    )
+
+
+def _joined(text: str, prelude: str) -> str:
+    """`text` with the prelude in place of its own declarations of the runtime."""
+    provided = "|".join(_NAME.findall(prelude))
+    return re.sub(rf"^declare [^@]*@({provided})\(.*$", "", text, flags=re.MULTILINE) + "\n" + prelude
+
+
+def _resolve(module: Any, known: Mapping[str, int], code: Module | str) -> dict[str, int]:
+    """LLVM would not say which symbol it lacks, so each is looked up first."""
+    imports = dict(machine.compiler_helpers())
+    process = ctypes.CDLL(None)
+    for value in (*module.functions, *module.global_variables):
+        if value.is_declaration and not value.name.startswith("llvm."):
+            if value.name in known:
+                imports[value.name] = known[value.name]
+            elif not hasattr(process, value.name):
+                raise CompileError(
+                    f"`{value.name}` is used but never defined",
+                    _first_use(code, value.name) if isinstance(code, Module) else None,
+                    "define it in the same cell; only the C library is linked in",
+                )
+    return imports
+
+
+def _first_use(module: Module, name: str) -> Span | None:
+    for op in (op for function in module.functions.values() for op in function.body.walk()):
+        if op.attrs.get("callee") == name or any(
+            isinstance(v, Symbol) and v.name == name for v in op.operands
+        ):
+            return op.origin.span
+    return None

@@ -1,0 +1,98 @@
+"""LLVM as the back end uses it: optimising, compiling and loading code for the host CPU."""
+
+import ctypes
+import itertools
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from enzbench.ir import llvm as checked
+
+LOCK = threading.RLock()  # A target machine serves one thread at a time.
+_serial_numbers = itertools.count()
+
+
+@cache
+def _host() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    features = llvm.get_host_cpu_features().flatten()
+    return target.create_target_machine(
+        llvm.get_host_cpu_name(), features, opt=3, reloc="pic", codemodel="small"
+    )
+
+
+@cache
+def _jit() -> Any:
+    _host()
+    return llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
+
+
+@cache
+def compiler_helpers() -> dict[str, int]:
+    """What code generation itself may call, from the compiler's support library."""
+    support = ctypes.CDLL(None if sys.platform == "darwin" else "libgcc_s.so.1")
+    names = [
+        "__powidf2",
+        "__powisf2",
+        "__divti3",
+        "__udivti3",
+        "__modti3",
+        "__umodti3",
+        "__floattidf",
+        "__fixdfti",
+    ]
+    return {
+        name: ctypes.cast(support[name], ctypes.c_void_p).value or 0
+        for name in names
+        if hasattr(support, name)
+    }
+
+
+def has_feature(name: str) -> bool:
+    return bool(llvm.get_host_cpu_features().get(name))
+
+
+@contextmanager
+def parsed(text: str, *libraries: str) -> Iterator[Any]:
+    """A verified llvmlite module for the host, with the lock held."""
+    with LOCK:
+        header = f'target triple = "{_host().triple}"\ntarget datalayout = "{_host().target_data}"\n'
+        with checked.parsed(header + text, {}, *(header + library for library in libraries)) as module:
+            yield module
+
+
+def run_passes(module: Any, *passes: str) -> None:
+    checked.run_passes(module, *passes)
+
+
+def optimise(module: Any) -> None:
+    with llvm.create_pipeline_tuning_options(3) as tuning:
+        tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = True
+        with llvm.create_pass_builder(_host(), tuning) as builder, builder.getModulePassManager() as manager:
+            manager.run(module, builder)
+
+
+def object_code(module: Any) -> bytes:
+    return bytes(_host().emit_object(module))
+
+
+def assembly(module: Any) -> str:
+    return str(_host().emit_assembly(module))
+
+
+def load(code: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Any:
+    """Links object code into this process. It is unloaded when the result is collected."""
+    builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+    for name, address in imports.items():
+        builder.import_symbol(name, address)
+    for name in exports:
+        builder.export_symbol(name)
+    with LOCK:
+        return builder.link(_jit(), f"enzbench.{next(_serial_numbers)}")

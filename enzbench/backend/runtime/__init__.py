@@ -1,0 +1,122 @@
+"""What compiled code needs at run time: a heap, the tape's arena, printing, and a guard against faults.
+
+It is LLVM text, since a base install has no C compiler, and is compiled once for each process.
+"""
+
+import ctypes
+import operator
+import os
+import re
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import cache
+from importlib.resources import files
+from typing import Any, TypeVar
+
+from enzbench.backend import machine, vector_math
+from enzbench.backend.runtime import system
+from enzbench.backend.runtime.faults import explain_failure
+from enzbench.backend.runtime.output import print_piece
+from enzbench.diagnostics import SignatureError
+
+DEFAULT_MEMORY_LIMIT = 1 << 30  # Half of a 2 GB container.
+
+_PARTS = ("records", "imports", "threads", "segments", "heap", "arena", "extents", "guard", "output", "gamma")
+_EXPORT = re.compile(r"^(?:define [^@]*)?@(enzbench_\w+)", re.MULTILINE)
+_Result = TypeVar("_Result")
+
+
+def text_of(*parts: str) -> str:
+    return "".join(files(__name__).joinpath(f"{part}.ll").read_text(encoding="utf-8") for part in parts)
+
+
+def symbols() -> dict[str, int]:
+    """The runtime's addresses by name. `enzbench_c_printf` also answers to `printf`, and so on."""
+    with machine.LOCK:
+        return _start()[1]
+
+
+@cache
+def _start() -> tuple[Any, dict[str, int]]:
+    text = text_of(*_PARTS, "darwin" if system.IS_DARWIN else "linux") + system.constants()
+    with machine.parsed(text) as module:
+        machine.run_passes(module, "always_inliner")
+        code = machine.object_code(module)
+    names = _EXPORT.findall(text)
+    library = machine.load(code, names, {})
+    found = {name: int(library[name]) for name in names}
+    found |= {
+        name.removeprefix("enzbench_c_"): at for name, at in found.items() if name.startswith("enzbench_c_")
+    }
+    found |= {"free": found["enzbench_free"], "realloc": found["enzbench_realloc"], "_exit": found["exit"]}
+    _set(found["enzbench_memory_limit"], DEFAULT_MEMORY_LIMIT)
+    _set(found["enzbench_explain_failure"], id(explain_failure))
+    _set(found["enzbench_print"], id(print_piece))
+    for k, base in enumerate(vector_math.library_bases()):
+        _set(found["enzbench_math_libraries"] + 8 * k, base)
+    ctypes.CFUNCTYPE(None)(found["enzbench_start"])()
+    for number in (*system.FAULTS, system.TICK):
+        handler = found["enzbench_on_tick" if number == system.TICK else "enzbench_on_fault"]
+        _set(found["enzbench_previous_handlers"] + 8 * number, system.install_handler(number, handler))
+    watch = ctypes.CFUNCTYPE(None, ctypes.c_uint64)(found["enzbench_start_watchdog"])
+    watch(threading.main_thread().ident)
+    os.register_at_fork(after_in_child=lambda: watch(threading.get_ident()))
+    ctypes.pythonapi.Py_IncRef(
+        ctypes.py_object(library)
+    )  # The watchdog runs this code until the process ends.
+    return library, found
+
+
+def _set(address: int, value: int) -> None:
+    ctypes.c_uint64.from_address(address).value = value
+
+
+@cache
+def _function(name: str, result: Any, *params: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *params)(symbols()[name])
+
+
+def end(call: int, free_heap: bool) -> None:
+    _function("enzbench_end", None, ctypes.c_void_p, ctypes.c_bool)(call, free_heap)
+
+
+def tape_peak(call: int) -> int:
+    return int(_function("enzbench_tape_peak", ctypes.c_int64, ctypes.c_void_p)(call))
+
+
+def memory_limit(bytes: int | None = None) -> int:
+    """The most that tapes, shadows and the heap of compiled code may hold at once. Sets it first, if given."""
+    limit = ctypes.c_int64.from_address(symbols()["enzbench_memory_limit"])
+    if bytes is not None:
+        wanted = int(bytes) if isinstance(bytes, float) else operator.index(bytes)
+        if not 0 < wanted <= 1 << 46:
+            raise SignatureError(
+                f"the memory limit is {bytes!r}", hint="give a number of bytes, from 1 to 2**46"
+            )
+        limit.value = wanted
+    return limit.value
+
+
+def run_in_threads(jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
+    """Runs each job in a thread of its own. An interrupt, or the failure of one, stops them all."""
+    records: list[int] = []
+    everyone_started = threading.Barrier(len(jobs) + 1)
+
+    def run(job: Callable[[], _Result]) -> _Result:
+        records.append(_function("enzbench_thread", ctypes.c_void_p)())
+        everyone_started.wait()
+        return job()
+
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        try:
+            futures = [pool.submit(run, job) for job in jobs]
+            everyone_started.wait()
+            finished, _ = wait(futures, return_when=FIRST_EXCEPTION)
+            for future in finished:
+                future.result()
+            return [future.result() for future in futures]
+        finally:
+            everyone_started.abort()
+            for record in records:
+                _function("enzbench_cancel", None, ctypes.c_void_p)(record)
