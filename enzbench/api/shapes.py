@@ -1,7 +1,7 @@
 """Which shapes a Python function is compiled for, and whether a compiled program still fits its globals."""
 
 from collections.abc import Hashable
-from types import MethodType
+from types import CellType, MethodType
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def key_of(shape: Shape) -> Hashable:
 
 
 def value_of(capture: Capture) -> Any:
-    if isinstance(capture.holder, dict):
+    if not isinstance(capture.holder, CellType):
         return capture.holder.get(capture.name, _MISSING)
     try:
         return capture.holder.cell_contents

@@ -86,7 +86,7 @@ def _parse(source: Source) -> CodeType:
     filename, number = source.name, 1
     while filename in linecache.cache:
         number += 1
-        filename = f"{source.name} ({number})"
+        filename = f"version {number}/{source.name}"  # Messages show the last component only.
     try:
         code = builtins.compile(text, filename, "exec", dont_inherit=True)
     except SyntaxError as error:

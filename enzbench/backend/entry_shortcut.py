@@ -7,9 +7,9 @@ nothing: it is a table of small steps over 8-byte slots, which `entry_shortcut.l
 import ctypes
 import re
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from types import CellType
 from typing import Any
@@ -87,14 +87,15 @@ class Shortcut:
     def double(self, value: float, dtype: np.dtype[Any]) -> Slot:
         return Slot(int.from_bytes(dtype.type(value).tobytes(), "little"))
 
-    def variable(self, holder: dict[str, Any] | CellType, name: str, *, keep: bool) -> Slot:
+    def variable(self, holder: Mapping[str, Any] | CellType, name: str, *, keep: bool) -> Slot:
         """Requires that it is set. `keep` holds it for the call, lest another thread rebind it."""
-        if isinstance(holder, dict):
-            found = self._value(
-                "call", _c_function("PyDict_GetItem"), self.constant(holder), self.constant(name)
-            )
-            return self._new("Py_NewRef", found) if keep else found
-        return self._new("PyCell_Get", self.constant(holder))
+        if isinstance(holder, CellType):
+            return self._new("PyCell_Get", self.constant(holder))
+        if not isinstance(holder, dict):
+            lookup = partial(holder.get, name, NotImplemented)  # No later requirement accepts that default.
+            return self._new("PyObject_CallNoArgs", self.constant(lookup))
+        found = self._value("call", _c_function("PyDict_GetItem"), self.constant(holder), self.constant(name))
+        return self._new("Py_NewRef", found) if keep else found
 
     def require_same(self, given: Slot, value: object) -> None:
         self._step("either", given, same := self.constant(value), same)
