@@ -1,0 +1,268 @@
+"""The state of a compilation, which every part of the front end is handed as `cx`."""
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from enzbench.diagnostics import CompileError, Span
+from enzbench.frontends.python.emitter import FunctionText, ModuleText
+from enzbench.frontends.python.heap import Heap
+from enzbench.frontends.python.integers import COUNT, Integers
+from enzbench.frontends.python.kinds import (
+    ArrayKind,
+    EitherKind,
+    GroupKind,
+    Kind,
+    Leaf,
+    ListKind,
+    NumberKind,
+    Slot,
+)
+from enzbench.frontends.python.shapes import INT
+from enzbench.frontends.python.values import (
+    NONE,
+    UNBOUND,
+    ZERO,
+    Array,
+    Cell,
+    Conflict,
+    Either,
+    Frame,
+    Group,
+    Known,
+    Lazy,
+    List,
+    Number,
+    Owner,
+    Value,
+    in_words,
+    owners,
+)
+from enzbench.frontends.signature import Capture
+from enzbench.ir.failure import RAISE, Site
+from enzbench.ir.options import Options
+
+
+class PathEnded(Exception):
+    """The path being compiled has returned, raised or jumped, so nothing follows on it."""
+
+
+class StartAgain(Exception):
+    """Something was learnt about a list that code compiled earlier did not know."""
+
+
+@dataclass
+class Lessons:
+    """What one attempt at a program passes on to the next."""
+
+    cells: dict[Hashable, Cell] = field(default_factory=dict)
+    changing_lists: set[Hashable] = field(default_factory=set)
+    unrolled_loops: set[Hashable] = field(default_factory=set)
+
+
+@dataclass
+class Unit:
+    """One attempt at a program."""
+
+    options: Options
+    lessons: Lessons
+    module: ModuleText = field(default_factory=ModuleText)
+    heap: Heap = field(default_factory=Heap)
+    functions: dict[Hashable, Any] = field(default_factory=dict)  # By function and kinds of arguments.
+    captures: dict[Hashable, Capture] = field(default_factory=dict)
+    holders: dict[Hashable, Any] = field(default_factory=dict)  # For captures that have none of their own.
+    foreign: dict[Any, Any] = field(default_factory=dict)  # Programs in other languages, to be linked.
+    guessed: set[Cell] = field(default_factory=set)  # Lists that were read before their kind was known.
+    outdated: bool = False  # A lesson came too late for some of the code.
+
+
+class Context(ABC):
+    """One LLVM function in the making. Library functions and lambdas are compiled into it, in place."""
+
+    def __init__(self, unit: Unit, code: FunctionText, identity: Hashable) -> None:
+        self.unit, self.code = unit, code
+        self.checks = unit.options.checks
+        self.ints = Integers(code)
+        self.frames: list[Frame] = []
+        self.borrowed: list[Owner] = []  # The caller's.
+        self.captured: dict[Capture, Value] = {}
+        self.hidden: dict[Capture, list[tuple[str, Leaf]]] = {}  # The parameters that they arrive in.
+        self.path: tuple[Hashable, ...] = (identity,)  # Tells apart the times that a node is compiled.
+        self.loop_kinds: dict[Hashable, dict[str, Kind]] = {}
+        self.counters: dict[str, Hashable] = {}  # Of the loops that could be unrolled.
+        self.in_index: Frame | None = None  # The frame that is evaluating a subscript.
+        self.undo: list[Callable[[], object]] = []
+        self.writes_arguments = False  # Or any other memory that it has not allocated itself.
+
+    @abstractmethod
+    def evaluate(self, node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def call(self, function: Value, args: Sequence[Value], keywords: Mapping[str, Value] = ...) -> Value: ...
+
+    @abstractmethod
+    def may_write(self, node: ast.expr) -> bool:
+        """Whether evaluating it may change an array."""
+
+    def apply(self, function: object, *args: Value) -> Value:
+        """Calls what the library has for a function of Python or NumPy, or under a name."""
+        return self.call(Known(function), args)
+
+    @property
+    def frame(self) -> Frame:
+        return self.frames[-1]
+
+    @property
+    def in_library(self) -> bool:
+        return self.frame.code.file.is_library
+
+    @property
+    def span(self) -> Span:
+        file, node = self.code.place
+        return file.span(node)
+
+    @contextmanager
+    def within(self, step: Hashable) -> Iterator[None]:
+        outer, self.path = self.path, (*self.path, step)
+        try:
+            yield
+        finally:
+            self.path = outer
+
+    @contextmanager
+    def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
+        """Code and errors belong to this node; those of the library belong to the user's call."""
+        outer, file = self.code.place, self.frame.code.file
+        if not file.is_library:
+            self.code.place = file, node
+        try:
+            yield
+        finally:
+            self.code.place = outer
+
+    def refuse(self, message: str, hint: str) -> NoReturn:
+        raise CompileError(message, self.span, hint)
+
+    def fail(self, error: str, message: str, a: Number = ZERO, b: Number = ZERO, hint: str = "") -> NoReturn:
+        """Raises at run time. "{0}" and "{1}" in the message stand for the two integers."""
+        site = self.unit.module.string(Site.at(self.span, error, message, hint).encode())
+        self.code.call("void", RAISE.name, f"ptr {site}", str(a), str(b), attributes="noreturn")
+        self.code.do("unreachable")
+        raise PathEnded
+
+    def require(
+        self, condition: Number, error: str, message: str, a: Number = ZERO, b: Number = ZERO, hint: str = ""
+    ) -> None:
+        if condition.const:
+            return
+        ok, failed = self.code.fork(condition.ref, "ok", "raise")
+        self.code.start(failed)
+        try:
+            self.fail(error, message, a, b, hint)
+        except PathEnded:
+            self.code.start(ok)
+
+    def definite(self, value: Value) -> Value:
+        """The usual alternative of a value; with any other one the program raises."""
+        while isinstance(value, Either):
+            usual = in_words(value.usual)
+            if value.other == NONE:
+                message, hint = f"this is None, where {usual} is needed", "test it with `is None` first"
+            else:
+                message = f"this is still a number, where {usual} is needed"
+                hint = "start the variable as an array, such as np.zeros(n)"
+            self.require(value.is_usual, "TypeError", message, hint=hint)
+            value = value.usual
+        return value
+
+    def bound(self, value: Value, name: str) -> Value:
+        message, hint = f"`{name}` is read before it has a value", "assign to it on every path to here"
+        if value == UNBOUND:
+            self.fail("UnboundLocalError", message, hint=hint)
+        if isinstance(value, Either) and value.other == UNBOUND:
+            self.require(value.is_usual, "UnboundLocalError", message, hint=hint)
+            return value.usual
+        return value
+
+    def kind_of(self, value: Value) -> Kind:
+        match value:
+            case Number(_, dtype, weak, const):
+                natural = dtype == INT and self.ints.lowest(value) >= 0
+                return NumberKind(dtype, weak, natural, None if dtype.kind == "f" else const)
+            case Array():
+                shape = tuple(n.const for n in value.shape)
+                return ArrayKind(value.dtype, shape, value.strides is None, value.is_list)
+            case Lazy():
+                return ArrayKind(value.dtype, tuple(n.const for n in value.shape))
+            case Group(items):
+                return GroupKind(value.without_items(), tuple(map(self.kind_of, items)))
+            case List():
+                return ListKind(value.cell.root, value.is_variable)
+            case Either():
+                return EitherKind(self.kind_of(value.usual), self.kind_of(value.other))
+            case Known() | Conflict():
+                return value
+        self.refuse(
+            f"{in_words(value)} cannot be kept or passed on", "wrap it in list(...), or loop over it here"
+        )
+
+    def leaf(self, slot: Slot, ref: str) -> Leaf:
+        """Takes note of a new register: a parameter, a phi or a result."""
+        if slot.is_owner:
+            return Owner(ref, is_list=slot.role == "list owner")
+        if slot.role == "length":
+            self.ints.length(ref)
+        elif slot.role == "natural":
+            self.ints.note(ref, 0)
+        return ref
+
+    def allocate(self, size: Number, *, zeroed: bool = False, is_list: bool = False) -> Owner:
+        arguments = ("calloc", "i64 1", str(size)) if zeroed else ("malloc", str(size))
+        owner = Owner(self.code.call("ptr", *arguments), fresh=True, is_list=is_list)
+        self.frame.loose.append(owner)
+        return owner
+
+    def release(self, since: int = 0, keeping: Value = NONE) -> None:
+        """Frees what this frame has let go of, unless something still holds it."""
+        dropped = self.frame.loose[since:]
+        del self.frame.loose[since:]
+        if dropped:
+            held = [*self.borrowed, *owners(keeping)]
+            for frame in self.frames:
+                held += frame.loose
+                for value in (*frame.variables.values(), *frame.pinned):
+                    held += owners(value)
+            self.unit.heap.release(self.code, dropped, held)
+
+    def mark(self) -> Callable[[], None]:
+        """A function that takes back everything compiled from now on."""
+        take_back, frame, done = self.code.mark(), self.frame, len(self.undo)
+        variables, pinned, loose = dict(frame.variables), frame.pinned, list(frame.loose)
+
+        def rewind() -> None:
+            take_back()
+            frame.variables, frame.pinned, frame.loose = dict(variables), pinned, list(loose)
+            while len(self.undo) > done:
+                self.undo.pop()()
+
+        return rewind
+
+    def repeat(self, count: Number, body: Callable[[Number], object]) -> None:
+        """A counted loop that changes no variables."""
+        code = self.code
+        before, header = code.block, code.new_block("each")
+        code.jump(header)
+        code.start(header)
+        i = self.ints.note(code.register("i"), 0, COUNT, below=count)
+        inside, after = code.fork(code.value(f"icmp slt {i}, {count.ref}", "more"), "each.body", "each.end")
+        code.start(inside)
+        since = len(self.frame.loose)
+        body(i)
+        self.release(since)
+        following = code.value(f"add nuw nsw {i}, 1", "i.next")
+        code.phi(header, i.ref, "i64", [(0, before), (following, code.block)])
+        code.jump(header)
+        code.start(after)

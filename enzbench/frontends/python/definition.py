@@ -1,0 +1,246 @@
+"""A Python function as a `Definition`, and the way from it to a `Program`."""
+
+import ast
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType, MappingProxyType
+from typing import Any, cast
+
+import numpy as np
+
+from enzbench.diagnostics import CompileError, SignatureError, Span
+from enzbench.frontends import signature
+from enzbench.frontends.python import (
+    arrays,
+    calls,
+    expressions,
+    flow,
+    foreign,
+    functions,
+    kinds,
+    lists,
+    rules,
+    variables,
+)
+from enzbench.frontends.python.context import Context, Lessons, PathEnded, StartAgain, Unit
+from enzbench.frontends.python.emitter import FunctionText
+from enzbench.frontends.python.inference import default_shapes
+from enzbench.frontends.python.kinds import Leaf
+from enzbench.frontends.python.protocol import Described, Transformed
+from enzbench.frontends.python.shapes import FLOAT
+from enzbench.frontends.python.source import Code, code_of
+from enzbench.frontends.python.values import (
+    Array,
+    Closure,
+    Frame,
+    Known,
+    Lazy,
+    List,
+    Number,
+    Owner,
+    Range,
+    Tuple,
+    Value,
+    in_words,
+)
+from enzbench.frontends.signature import Argument, Definition, Program, Shape, Signature
+from enzbench.ir.options import Options
+
+RECURSION_LIMIT = 20_000  # Of the compiler itself, which recurses a few times for each level of nesting.
+Body = Callable[[Context, list[Value]], Value]
+
+
+class Lowering(Context):
+    """Ties the parts of the front end together."""
+
+    def evaluate(self, node: ast.expr) -> Value:
+        code, file = self.code, self.frames[-1].code.file
+        if file.is_library:
+            return expressions.evaluate(self, node)
+        outer, code.place = code.place, (file, node)
+        try:
+            return expressions.evaluate(self, node)
+        finally:
+            code.place = outer
+
+    def call(
+        self, function: Value, args: Sequence[Value], keywords: Mapping[str, Value] = MappingProxyType({})
+    ) -> Value:
+        return calls.call(self, function, args, keywords)
+
+    def may_write(self, node: ast.expr) -> bool:
+        return expressions.may_write(self, node)
+
+
+class PythonDefinition:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not isinstance(function, FunctionType):
+            raise SignatureError(
+                f"{function!r} is not a plain Python function", hint="wrap it in one, as in lambda x: f(x)"
+            )
+        self.python = function
+        self._code = code_of(function)
+        self.name = function.__name__ if function.__name__.isidentifier() else self._code.name
+        self.span = self._code.span
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PythonDefinition, (self.python,)
+
+    def default_shapes(self) -> tuple[Shape, ...]:
+        return default_shapes(self.python)
+
+    def lower(self, shapes: Sequence[Shape], options: Options) -> Program:
+        names = list(self._code.signature.parameters)
+
+        def body(cx: Context, values: list[Value]) -> Value:
+            def run(inner: Context, given: Sequence[Value]) -> Value:
+                closure = Closure((), self._code, self.python)
+                return functions.run(inner, closure, dict(zip(names, given, strict=True)))
+
+            return rules.call(cx, self.python, values, run)
+
+        return _lower(
+            self._code, self.python, self.name, dict(zip(names, shapes, strict=True)), body, options
+        )
+
+
+class TransformedDefinition:
+    """A function that applies a transform, so that it can be transformed in turn."""
+
+    python = None
+
+    def __init__(self, transformed: Transformed) -> None:
+        self._transformed, self._inner = transformed, definition_of(transformed.inner)
+        self.name = (
+            self._inner.name if transformed.kind == "call" else f"{transformed.kind}_{self._inner.name}"
+        )
+        self.span: Span = self._inner.span
+
+    def default_shapes(self) -> tuple[Shape, ...]:
+        return tuple(map(foreign.as_python_shape, self._inner.default_shapes()))
+
+    def lower(self, shapes: Sequence[Shape], options: Options) -> Program:
+        inner: Any = self._inner
+        while isinstance(inner, TransformedDefinition):
+            inner = inner._inner
+        if inner.python:
+            code, home = code_of(inner.python), inner.python
+            names = list(code.signature.parameters)
+        else:
+            code, home = foreign.stand_in(inner), cast(FunctionType, definition_of)
+            names = [argument.name for argument in inner.lower((), options).signature.arguments]
+
+        def body(cx: Context, values: list[Value]) -> Value:
+            args: list[Value] = []
+            keywords: dict[str, Value] = {}
+            for name, value in zip(names, values, strict=True):
+                how = code.signature.parameters.get(name)
+                if how and how.kind == how.KEYWORD_ONLY:
+                    keywords[name] = value
+                else:
+                    args += cast(Tuple, value).items if how and how.kind == how.VAR_POSITIONAL else [value]
+            return cx.call(Known(self._transformed), args, keywords)
+
+        return _lower(code, home, self.name, dict(zip(names, shapes, strict=True)), body, options)
+
+
+def definition_of(function: Any) -> Definition:
+    """The definition of a plain function, of an object of the API, or of its description."""
+    if isinstance(function, Described):
+        function = function.description
+    if isinstance(function, Transformed):
+        return TransformedDefinition(function)
+    return cast(Definition, function) if hasattr(function, "default_shapes") else PythonDefinition(function)
+
+
+def _lower(
+    code: Code, home: FunctionType, name: str, shapes: dict[str, Shape], body: Body, options: Options
+) -> Program:
+    lessons, limit = Lessons(), sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+    try:
+        while True:
+            unit = Unit(options, lessons)
+            cx = Lowering(unit, FunctionText(unit.module, code, name), code)
+            cx.frames.append(Frame(code, home, frozenset()))
+            try:
+                found = _entry(cx, shapes, body)
+            except StartAgain:
+                continue
+            except kinds.ListsDiffer as differ:
+                if lists.reconcile(lessons, differ.kinds):
+                    continue
+                raise CompileError(
+                    "a variable holds two unlike lists", code.span, "use two variables"
+                ) from None
+            except CompileError:
+                if not unit.outdated:
+                    raise
+            if not unit.outdated:
+                text, entry = unit.module.text(cx.code)
+                return foreign.linked(unit, Program(text, entry, found, unit.module.debug.sources, True))
+    except RecursionError:
+        raise CompileError(
+            "this function is nested too deeply", code.span, "split its longest expression"
+        ) from None
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
+    declared: list[tuple[str, Leaf]] = []
+    values = [
+        variables.parameter(cx, name, variables.kind_of_shape(shape), declared)
+        for name, shape in shapes.items()
+    ]
+    result = Argument("return", signature.Scalar(FLOAT))  # Of a function that can only raise.
+    cx.code.result_type = "double"
+    try:
+        returned = cx.definite(body(cx, values))
+        value = _exported(cx, returned)
+        kind = _plain(cx.kind_of(value))
+        cx.release(keeping=value)
+        pairs = zip(kinds.flatten(flow.coerce(cx, value, kind), kind), kinds.slots(kind), strict=True)
+        leaves = [(leaf, slot.type) for leaf, slot in pairs if not isinstance(leaf, Owner)]
+        functions.give_back(cx, [leaf for leaf, _ in leaves], [type_ for _, type_ in leaves])
+        is_list = isinstance(returned, List) or (isinstance(returned, Tuple) and returned.type is list)
+        result = Argument("return", _shape(value), "list" if is_list and isinstance(value, Array) else "")
+    except PathEnded:
+        pass
+    captures = tuple(cx.unit.captures.values())
+    functions.hidden_arguments(cx, [c for c in captures if not isinstance(c.shape, signature.Static)])
+    declared += [pair for capture in captures for pair in cx.hidden.get(capture, ())]
+    cx.code.parameters = [(type_, str(leaf)) for type_, leaf in declared]
+    return Signature(tuple(Argument(name, shape) for name, shape in shapes.items()), result, captures)
+
+
+def _plain(kind: kinds.Kind) -> kinds.Kind:
+    return kinds.loosened(kind, lengths=True)
+
+
+def _exported(cx: Context, value: Value) -> Value:
+    """A result in a form that Python can be handed."""
+    value = cx.definite(value)
+    match value:
+        case Tuple(items) if value.type is list and items and all(isinstance(item, Number) for item in items):
+            return _exported(cx, cx.apply(np.array, value))
+        case Tuple(items) if value.type is not dict:
+            return Tuple(tuple(_exported(cx, item) for item in items), names=value.names)
+        case List() | Range():
+            return _exported(cx, cx.apply(np.array, value))
+        case Array() | Lazy():
+            return arrays.in_memory(cx, value)
+        case Number() | Known():
+            return value
+    cx.refuse(f"{in_words(value)} cannot be returned to Python", "return numbers, arrays or a tuple of them")
+
+
+def _shape(value: Value) -> Shape:
+    match value:
+        case Number():
+            return signature.Scalar(value.dtype)
+        case Array():
+            return signature.Array(value.dtype, len(value.shape), value.strides is None)
+        case Tuple():
+            return signature.Record(tuple(map(_shape, value.items)), value.names)
+    return signature.Static(cast(Known, value).value)

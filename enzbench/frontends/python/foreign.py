@@ -1,0 +1,121 @@
+"""Calls of functions that were written in C, C++ or LLVM IR."""
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import llvmlite.binding as llvm
+
+from enzbench.frontends import signature
+from enzbench.frontends.python import (
+    arrays,
+    assignment,
+    functions,
+    kinds,
+    operators,
+    scalars,
+    sequences,
+    variables,
+)
+from enzbench.frontends.python.context import Context, Unit
+from enzbench.frontends.python.shapes import FLOAT
+from enzbench.frontends.python.source import Code, File
+from enzbench.frontends.python.values import NONE, Array, Number, Value, in_words
+from enzbench.frontends.signature import Definition, Program, Shape
+from enzbench.ir.requests import PREFIX
+
+
+def as_python_shape(shape: Shape) -> Shape:
+    return signature.Array(shape.element or FLOAT, 1) if isinstance(shape, signature.Pointer) else shape
+
+
+def stand_in(definition: Definition) -> Code:
+    """A function without a body at the line of a foreign one, where code that wraps it is located."""
+    source = definition.span.source
+    node = ast.parse("\n" * (definition.span.line - 1) + "lambda: None", mode="eval").body
+    file = File(f"<{source.name}>", source, ast.Module([], []))
+    assert isinstance(node, ast.Lambda)
+    node.end_col_offset = 0
+    return Code(node, file)
+
+
+def call(cx: Context, definition: Definition, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    if definition not in cx.unit.foreign:
+        symbol = f"foreign.{len(cx.unit.foreign)}.{re.sub(r'[^a-zA-Z0-9_]', '_', definition.name)}"
+        cx.unit.foreign[definition] = symbol, definition.lower(definition.default_shapes(), cx.unit.options)
+    symbol, program = cx.unit.foreign[definition]
+    wanted, result = program.signature.arguments, program.signature.result.shape
+    given = [*args, *(keywords[a.name] for a in wanted[len(args) :] if a.name in keywords)]
+    if not len(given) == len(args) + len(keywords) == len(wanted):
+        names = ", ".join(argument.name for argument in wanted)
+        cx.refuse(f"the call of `{definition.name}` does not fit", f"it takes ({names})")
+    if any(str(leaf) == "ptr" for leaf in result.leaves):
+        cx.refuse(f"`{definition.name}` returns a pointer", "have it fill an array that you pass in")
+    copies: list[tuple[Array, Array]] = []
+    arguments = [text for v, a in zip(given, wanted, strict=True) for text in _passed(cx, v, a.shape, copies)]
+    kind = variables.kind_of_shape(result)
+    types = [slot.type for slot in kinds.slots(kind)]
+    parameters = ", ".join(argument.partition(" ")[0] for argument in arguments)
+    cx.unit.module.declare(symbol, f"declare {functions.result_type(types)} @{symbol}({parameters})")
+    refs = functions.emit_call(cx, f"@{symbol}", arguments, types, "call")
+    for original, copy in copies:
+        assignment.fill(cx, original, copy)
+    return kinds.assemble(kind, iter(refs))
+
+
+def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, Array]]) -> list[str]:
+    match shape:
+        case signature.Scalar(dtype):
+            number = operators.integer(cx, value) if dtype.kind in "iu" else operators.number(cx, value)
+            return [str(scalars.convert(cx, number, dtype))]
+        case signature.Record(fields):
+            pairs = zip(sequences.unpack(cx, value, len(fields)), fields, strict=True)
+            return [text for item, field in pairs for text in _passed(cx, item, field, copies)]
+        case signature.Pointer() if value == NONE:
+            return ["ptr null"]
+        case signature.Pointer(element, const):
+            given = operators.operand(cx, value)
+            if (
+                isinstance(given, Number)
+                or (element not in (None, given.dtype) and not const)
+                or (element and element.names)
+            ):
+                cx.refuse(
+                    f"{in_words(given)} is passed for a pointer to {element}", "pass an array of that type"
+                )
+            array = given
+            if (
+                not isinstance(array, Array)
+                or array.strides is not None
+                or (element or array.dtype) != array.dtype
+            ):
+                array = arrays.copy(cx, given, element)
+                copies += [(given, array)] if isinstance(given, Array) and not const else []
+            cx.writes_arguments |= not const and not array.owner.fresh
+            return [f"ptr {array.data}"]
+    return []
+
+
+def linked(unit: Unit, program: Program) -> Program:
+    """The program with the code of the foreign functions that it calls."""
+    if not unit.foreign:
+        return program
+    context = llvm.create_context()
+    module, sources = llvm.parse_assembly(program.llvm, context), dict(program.sources)
+    for symbol, other in unit.foreign.values():
+        part = llvm.parse_assembly(other.llvm, context)
+        for defined in [*part.functions, *part.global_variables]:
+            if defined.name == other.entry:
+                defined.name = symbol
+            elif not defined.is_declaration and not defined.name.startswith("llvm."):
+                # Two cells may use one name for different things.
+                defined.name += (
+                    f".{symbol}"
+                    if defined.name.startswith(PREFIX) or defined.linkage.name != "private"
+                    else ""
+                )
+        module.triple, module.data_layout = part.triple, part.data_layout
+        module.link_in(part)
+        sources |= other.sources
+    return replace(program, llvm=str(module), sources=sources, bounds_checked=False)

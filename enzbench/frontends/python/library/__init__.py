@@ -1,0 +1,9 @@
+"""The built-in functions and NumPy, as compiled code knows them.
+
+Nearly all of it is written in the Python subset itself, on top of a few primitives, and is compiled
+into its caller. So the engine differentiates `np.linalg.solve` as it does any other loop.
+"""
+
+from enzbench.frontends.python.library import builtin, creation, numbers, primitives, python
+
+__all__ = ["builtin", "creation", "numbers", "primitives", "python"]

@@ -1,0 +1,422 @@
+"""The rest of Python's built-in functions, lists and `math`, in the Python subset."""
+
+import functools
+import itertools
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from enzbench.frontends.python.library.builtin import shorten
+from enzbench.frontends.python.library.numbers import c, select, times
+from enzbench.frontends.python.library.primitives import checked_index, fixed, present, refuse
+from enzbench.frontends.python.registry import implements
+
+
+@implements("float mod")
+def float_mod(a: Any, b: Any) -> Any:
+    rest = c("fmod", a, b)
+    return select((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest)
+
+
+@implements("float floordiv")
+def float_floordiv(a: Any, b: Any) -> Any:
+    return select(b == 0, c("floor", a / b), c("roundeven", (a - float_mod(a, b)) / b))
+
+
+@implements("integer pow")
+def integer_power(base: Any, exponent: Any) -> Any:
+    power = 1
+    while exponent > 0:
+        if exponent & 1:
+            power = times(power, base)
+        exponent >>= 1
+        if exponent > 0:
+            base = times(base, base)
+    return power
+
+
+@implements(pow)
+def pow_(base: Any, exp: Any) -> Any:
+    return base**exp
+
+
+@implements(divmod)
+def divmod_(a: Any, b: Any) -> Any:
+    return a // b, a % b
+
+
+@implements(abs, operator.abs)
+def abs_(x: Any) -> Any:
+    if isinstance(x, np.ndarray):
+        return np.abs(x)
+    if x.dtype.kind == "f":
+        return c("fabs", x)
+    return x if x.dtype.kind in ("b", "u") else select(x < 0, -x, x)
+
+
+@implements(operator.neg)
+def neg(x: Any) -> Any:
+    return -x
+
+
+@implements(round)
+def round_(number: Any, ndigits: Any = None) -> Any:
+    if ndigits is None:
+        return int(c("roundeven", number) if number.dtype.kind == "f" else number)
+    return c("roundeven", number * 10.0**ndigits) / 10.0**ndigits
+
+
+@implements(sum)
+def sum_(iterable: Any, start: Any = 0) -> Any:
+    total = start
+    for item in iterable:
+        total = total + item
+    return total
+
+
+@implements(math.fsum)
+def fsum(iterable: Any) -> Any:
+    total, lost = 0.0, 0.0
+    for item in iterable:
+        new = total + item
+        lost += select(abs(total) >= abs(item), (total - new) + item, (item - new) + total)
+        total = new
+    return total + lost if math.isfinite(total) else total
+
+
+@implements(math.prod)
+def prod(iterable: Any, start: Any = 1) -> Any:
+    total = start
+    for item in iterable:
+        total = times(total, item) if isinstance(total, int) and isinstance(item, int) else total * item
+    return total
+
+
+def _extreme(is_better: Any, args: Any, key: Any, default: Any) -> Any:
+    if len(args) > 1 and key is None and not isinstance(args[0], (tuple, np.ndarray)):
+        best = args[0]
+        for item in args[1:]:
+            best = select(is_better(item, best), item, best)
+        return best
+    best = best_key = None
+    for item in args[0] if len(args) == 1 else args:
+        item_key = item if key is None else key(item)
+        if best is None or is_better(item_key, best_key):
+            best, best_key = item, item_key
+    if best is None:
+        if default is None:
+            raise ValueError("there are no items to take the largest or smallest of")
+        return default
+    return present(best)
+
+
+@implements(max)
+def max_(*args: Any, key: Any = None, default: Any = None) -> Any:
+    if len(args) == 1 and key is None and default is None and isinstance(args[0], np.ndarray):
+        return _first_extreme(operator.gt, args[0])
+    return _extreme(operator.gt, args, key, default)
+
+
+@implements(min)
+def min_(*args: Any, key: Any = None, default: Any = None) -> Any:
+    if len(args) == 1 and key is None and default is None and isinstance(args[0], np.ndarray):
+        return _first_extreme(operator.lt, args[0])
+    return _extreme(operator.lt, args, key, default)
+
+
+def _first_extreme(is_better: Any, a: Any) -> Any:
+    if a.ndim > 1:
+        refuse("the rows of an array cannot be compared", "use np.max or np.min")
+    if len(a) == 0:
+        raise ValueError("there are no items to take the largest or smallest of")
+    best = a[0]
+    for i in range(1, len(a)):
+        item = a[i]
+        best = select(is_better(item, best), item, best)
+    return best
+
+
+@implements(any)
+def any_(iterable: Any) -> Any:
+    for item in iterable:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@implements(all)
+def all_(iterable: Any) -> Any:
+    return not any_(not item for item in iterable)
+
+
+@implements("contains")
+def contains(container: Any, wanted: Any) -> Any:
+    if isinstance(container, np.ndarray):
+        return np.any(container == wanted)
+    return any_(item == wanted for item in container)
+
+
+@implements("collect")
+def collect(iterable: Any) -> Any:
+    items = []
+    for item in iterable:
+        items.append(item)  # noqa: PERF402
+    return items
+
+
+@implements(map)
+def map_(function: Any, *iterables: Any) -> Any:
+    return [function(*items) for items in zip(*iterables, strict=False)]
+
+
+@implements(filter)
+def filter_(function: Any, iterable: Any) -> Any:
+    return [item for item in iterable if (item if function is None else function(item))]
+
+
+@implements(functools.reduce)
+def reduce(function: Any, iterable: Any, initial: Any = None) -> Any:
+    total = initial
+    for item in iterable:
+        total = item if total is None else function(present(total), item)
+    return present(total)
+
+
+@implements(itertools.product)
+def product(*iterables: Any, repeat: Any = 1) -> Any:
+    first, *others = iterables * repeat
+    if not others:
+        return [(item,) for item in first]
+    return [(item, *rest) for item in first for rest in product(*others)]
+
+
+@implements(itertools.combinations)
+def combinations(iterable: Any, r: Any) -> Any:
+    items = collect(iterable)
+    if fixed(r, "the size of the combinations") == 1:
+        return [(item,) for item in items]
+    return [(items[i], *rest) for i in range(len(items)) for rest in combinations(items[i + 1 :], r - 1)]
+
+
+@implements(itertools.pairwise)
+def pairwise(items: Any) -> Any:
+    return zip(items[:-1], items[1:], strict=False)  # noqa: RUF007
+
+
+@implements(sorted)
+def sorted_(iterable: Any, key: Any = None, reverse: Any = False) -> Any:
+    items = collect(iterable)
+    keys = np.array(items if key is None else [key(item) for item in items])
+    if keys.ndim > 1:
+        refuse("only numbers can be sorted", "sort by a key that is one number")
+    return [items[i] for i in np.argsort(-1.0 * keys if reverse else keys)]
+
+
+@implements("list.sort")
+def sort(items: Any, key: Any = None, reverse: Any = False) -> None:
+    for i, item in enumerate(sorted_(items, key, reverse)):
+        items[i] = item
+
+
+@implements("list.reverse")
+def reverse_(items: Any) -> None:
+    last = len(items) - 1
+    for i in range(len(items) // 2):
+        items[i], items[last - i] = items[last - i], items[i]
+
+
+@implements("list.extend")
+def extend(items: Any, more: Any) -> None:
+    for item in collect(more):
+        items.append(item)  # noqa: PERF402
+
+
+@implements("list.pop")
+def pop(items: Any, index: Any = -1) -> Any:
+    if not items:
+        raise IndexError("pop from an empty list")
+    at = checked_index(index, len(items))
+    item = items[at]
+    for i in range(at + 1, len(items)):
+        items[i - 1] = items[i]
+    shorten(items, len(items) - 1)
+    return item
+
+
+@implements("list.insert")
+def insert(items: Any, index: Any, item: Any) -> None:
+    at = len(items[:index])
+    items.append(item)
+    for i in range(len(items) - 1, at, -1):
+        items[i] = items[i - 1]
+    items[at] = item
+
+
+@implements("list.clear")
+def clear(items: Any) -> None:
+    shorten(items, 0)
+
+
+@implements("list.index")
+def index_(items: Any, wanted: Any) -> Any:
+    for i, item in enumerate(items):
+        if item == wanted:
+            return i
+    raise ValueError("the item is not in the list")
+
+
+@implements("list.count")
+def count_(items: Any, wanted: Any) -> Any:
+    return sum(1 for item in items if item == wanted)
+
+
+@implements("list add")
+def concatenated(a: Any, b: Any) -> Any:
+    items = collect(a)
+    for item in b:
+        items.append(item)
+    return items
+
+
+@implements("list mul")
+def repeated(items: Any, count: Any) -> Any:
+    return [item for _ in range(count) for item in items]
+
+
+@implements("list slice")
+def sliced(items: Any, start: Any, count: Any, step: Any) -> Any:
+    return [items[start + i * step] for i in range(count)]
+
+
+@implements("dict.keys")
+def keys_(entries: Any) -> Any:
+    return tuple(entries)
+
+
+@implements("dict.values")
+def values_(entries: Any) -> Any:
+    return tuple(entries[key] for key in entries)
+
+
+@implements("dict.items")
+def items_(entries: Any) -> Any:
+    return tuple((key, entries[key]) for key in entries)
+
+
+@implements("dict.get")
+def get(entries: Any, key: Any, default: Any = None) -> Any:
+    return entries[key] if key in entries else default  # noqa: SIM401
+
+
+@implements(math.log)
+def log(x: Any, base: Any = None) -> Any:
+    return c("log", float(x)) if base is None else c("log", float(x)) / c("log", float(base))
+
+
+@implements(math.floor)
+def floor(x: Any) -> Any:
+    return int(c("floor", x) if x.dtype.kind == "f" else x)
+
+
+@implements(math.ceil)
+def ceil(x: Any) -> Any:
+    return int(c("ceil", x) if x.dtype.kind == "f" else x)
+
+
+@implements(math.trunc)
+def trunc(x: Any) -> Any:
+    return int(x)
+
+
+@implements(math.modf)
+def modf(x: Any) -> Any:
+    whole = c("trunc", float(x))
+    return x - whole, whole
+
+
+@implements(math.ldexp)
+def ldexp(x: Any, i: Any) -> Any:
+    return float(x) * 2.0 ** (i // 2) * 2.0 ** (i - i // 2)
+
+
+@implements(math.hypot)
+def hypot(first: Any, *others: Any) -> Any:
+    total = float(first) if others else abs(float(first))
+    for x in others:
+        total = c("hypot", total, float(x))
+    return total
+
+
+@implements(math.dist)
+def dist(p: Any, q: Any) -> Any:
+    return math.sqrt(sum((a - b) ** 2 for a, b in zip(p, q, strict=True)))
+
+
+@implements(math.degrees)
+def degrees(x: Any) -> Any:
+    return float(x) * (180 / math.pi)
+
+
+@implements(math.radians)
+def radians(x: Any) -> Any:
+    return float(x) * (math.pi / 180)
+
+
+@implements(math.isnan)
+def isnan(x: Any) -> Any:
+    return float(x) != float(x)
+
+
+@implements(math.isinf)
+def isinf(x: Any) -> Any:
+    return abs(float(x)) == math.inf
+
+
+@implements(math.isfinite)
+def isfinite(x: Any) -> Any:
+    return abs(float(x)) < math.inf
+
+
+@implements(math.isclose)
+def isclose(a: Any, b: Any, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    return a == b or (isfinite(a - b) and abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
+
+
+@implements(math.factorial)
+def factorial(n: Any, one: Any = 1) -> Any:
+    if operator.index(n) < 0:
+        raise ValueError(f"the factorial of {n} is not defined")
+    return prod(range(2, n + 1), one)
+
+
+@implements("float factorial")
+def float_factorial(n: Any) -> Any:
+    return factorial(n, 1.0)
+
+
+@implements(math.comb)
+def comb(n: Any, k: Any) -> Any:
+    if n < 0 or k < 0:
+        raise ValueError(f"there are no combinations of {k} out of {n}")
+    total = int(k <= n)
+    for i in range(1, min(k, n - k) + 1):
+        common = gcd(total, i)
+        total = times(total // common, int(n - i + 1) // (i // common))
+    return total
+
+
+@implements(math.gcd)
+def gcd(a: Any, b: Any) -> Any:
+    while b != 0:
+        a, b = b, a % b
+    return int(abs(a))
+
+
+@implements(math.isqrt)
+def isqrt(n: Any) -> Any:
+    if operator.index(n) < 0:
+        raise ValueError(f"{n} has no integer square root")
+    root = int(math.sqrt(n))
+    return root - int(root * root > n)

@@ -1,0 +1,146 @@
+"""What the syntax tree alone says about names: who binds them, who reads them, and for how long."""
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+Names = frozenset[str]
+FunctionNode = ast.FunctionDef | ast.Lambda
+COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
+NOTHING: Names = frozenset()
+
+
+def body_of(function: FunctionNode) -> list[ast.stmt]:
+    if isinstance(function, ast.Lambda):
+        return [ast.copy_location(ast.Return(function.body), function.body)]
+    return function.body
+
+
+def parameters_of(function: FunctionNode) -> list[ast.arg]:
+    given = function.args
+    ordered = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
+    return [parameter for parameter in ordered if parameter]
+
+
+def defaults_of(function: FunctionNode) -> list[ast.expr]:
+    return [*function.args.defaults, *filter(None, function.args.kw_defaults)]
+
+
+def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Every node, without looking into nested functions and comprehensions."""
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, FunctionNode):
+            pending += [*defaults_of(node), *getattr(node, "decorator_list", ())]
+        elif not isinstance(node, COMPREHENSIONS):
+            pending += ast.iter_child_nodes(node)
+
+
+def bound_in(nodes: Iterable[ast.AST]) -> Names:
+    names = set()
+    for node in in_scope(nodes):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.FunctionDef):
+            names.add(node.name)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name.partition(".")[0])
+    return frozenset(names)
+
+
+def read_in(nodes: Iterable[ast.AST]) -> Names:
+    """The names of this scope and of outer ones that the nodes read."""
+    names: set[str] = set()
+    for node in in_scope(nodes):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            names.add(node.target.id)
+        elif isinstance(node, FunctionNode):
+            names |= free_in(node)
+        elif isinstance(node, COMPREHENSIONS):
+            own = bound_in(clause.target for clause in node.generators)
+            names |= (read_in(ast.iter_child_nodes(node)) - own) | read_in([node.generators[0].iter])
+    return frozenset(names)
+
+
+def declared(nodes: Iterable[ast.AST], how: type[ast.Global | ast.Nonlocal]) -> Names:
+    return frozenset(name for node in nodes if isinstance(node, how) for name in node.names)
+
+
+def locals_of(function: FunctionNode) -> Names:
+    body = body_of(function)
+    outer = declared(in_scope(body), ast.Nonlocal) | declared(in_scope(body), ast.Global)
+    return (bound_in(body) | {parameter.arg for parameter in parameters_of(function)}) - outer
+
+
+def free_in(function: FunctionNode) -> Names:
+    body = body_of(function)
+    return (read_in(body) | declared(in_scope(body), ast.Nonlocal)) - locals_of(function)
+
+
+def changed_in_place(function: FunctionNode) -> Names:
+    """Names that look like lists that the function changes. It is a guess, and saves a second pass."""
+    names = set()
+    for node in ast.walk(function):
+        match node:
+            case ast.Subscript(ast.Name(name), _, ast.Store()) | ast.Attribute(ast.Name(name), "append"):
+                names.add(name)
+    return frozenset(names)
+
+
+@dataclass
+class Liveness:
+    """Which variables may still be read. The others are dropped, which frees their arrays."""
+
+    always: Names  # Those that a nested function reads, whenever it is called.
+    after: dict[ast.stmt, Names] = field(default_factory=dict)
+    at_head: dict[ast.stmt, Names] = field(default_factory=dict)  # Of a loop, before each iteration.
+
+    @classmethod
+    def of(cls, function: FunctionNode, body: Sequence[ast.stmt]) -> "Liveness":
+        nested = [node for node in ast.walk(function) if isinstance(node, FunctionNode)][1:]
+        liveness = cls(NOTHING.union(*map(free_in, nested), declared(in_scope(body), ast.Nonlocal)))
+        liveness._block(body, NOTHING, NOTHING, NOTHING, record=True)
+        return liveness
+
+    def _block(self, body: Sequence[ast.stmt], live: Names, done: Names, again: Names, record: bool) -> Names:
+        """What is live before `body`, given what is live after it, after a break and after a continue."""
+        for statement in reversed(body):
+            if record:
+                self.after[statement] = live | self.always
+            live = self._statement(statement, live, done, again, record)
+        return live
+
+    def _statement(self, node: ast.stmt, live: Names, done: Names, again: Names, record: bool) -> Names:
+        match node:
+            case ast.Break():
+                return done
+            case ast.Continue():
+                return again
+            case ast.Return() | ast.Raise():
+                return read_in([node])
+            case ast.If(test, body, orelse):
+                arms = [self._block(arm, live, done, again, record) for arm in (body, orelse)]
+                return read_in([test]).union(*arms)
+            case ast.With(items, body):
+                return read_in(items) | self._block(body, live, done, again, record)
+            case ast.For() | ast.While():
+                return self._loop(node, live, self._block(node.orelse, live, done, again, record), record)
+            case ast.Assign(targets):
+                return (live - bound_in(targets)) | read_in([node])
+        return live | read_in([node])
+
+    def _loop(self, node: ast.For | ast.While, live: Names, exhausted: Names, record: bool) -> Names:
+        # What a later iteration reads first, the first one does too: one pass finds the fixed point.
+        head = self._block(node.body, NOTHING, live, NOTHING, record=False)
+        if isinstance(node, ast.For):
+            head = (head - bound_in([node.target])) | read_in([node.target]) | exhausted
+        else:
+            head |= read_in([node.test]) | exhausted
+        if record:
+            self.at_head[node] = head | self.always
+            self._block(node.body, head, live, head, record)
+        return head | read_in([node.iter]) if isinstance(node, ast.For) else head
