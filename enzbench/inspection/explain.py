@@ -1,14 +1,17 @@
 """One derivative, indexed so that the views can find their way between its stages."""
 
+import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from enzbench.api.job import Job, Outcome
 from enzbench.diagnostics import Source, Span
 from enzbench.ir.core import Function, Op, Value
 from enzbench.ir.writer import Line, listing
 
-WHOLE_SOURCE = 80  # A source of up to this many lines is shown whole.
+WHOLE_SOURCE = 16  # A source of up to this many lines is shown whole.
+SHORT_GAP = 4  # So few lines between two excerpts are shown too.
 
 
 class Explanation:
@@ -76,11 +79,11 @@ class Explanation:
     def _places(self) -> dict[Value | None, int]:
         return {value: place for place, value in enumerate(self.definitions)}
 
-    def excerpts(self) -> list[tuple[Source, range]]:
+    def excerpts(self) -> list[tuple[Source, list[int]]]:
         return excerpts(self.job.stages.span, functions_in(self.primal_listing))
 
 
-def excerpts(first: Span, functions: Sequence[Function]) -> list[tuple[Source, range]]:
+def excerpts(first: Span, functions: Sequence[Function]) -> list[tuple[Source, list[int]]]:
     """The user's text that `functions` come from, starting with the source of `first`."""
     spans = [first, *(function.span for function in functions)]
     spans += [op.origin.span for function in functions for op in function.body.walk()]
@@ -98,13 +101,16 @@ def title_of(function: Function) -> str:
     return function.source_name or function.name
 
 
-def _lines_to_show(source: Source, used: set[int]) -> range:
-    """All of a cell. Of a long file, from the first line in use to the blank line after the last."""
-    everything = range(source.first_line, source.first_line + source.text.count("\n") + 1)
-    written = [number for number in everything if source.line(number).strip()] or [source.first_line]
+def _lines_to_show(source: Source, used: set[int]) -> list[int]:
+    """All of a short source. Of a long one, the top-level definitions that have a line in use."""
+    lines = dict(enumerate(source.text.split("\n"), source.first_line))
+    written = [number for number, text in lines.items() if text.strip()] or [source.first_line]
     if len(written) <= WHOLE_SOURCE:
-        return range(written[0], written[-1] + 1)
-    end = max(used) + 1
-    while source.line(end).strip():
-        end += 1
-    return range(max(min(used), written[0]), end)
+        return list(range(written[0], written[-1] + 1))
+    opening = re.compile(r"define " if source.lang == "llvm" else r"[^\s{}()\[\]#/]")
+    starts = [number for number, text in lines.items() if opening.match(text)]
+    shown: list[int] = []
+    for start, end in pairwise([source.first_line, *starts, written[-1] + 1]):
+        if not used.isdisjoint(range(start, end)):
+            shown += range(shown[-1] + 1 if shown and start - shown[-1] <= SHORT_GAP else start, end)
+    return shown

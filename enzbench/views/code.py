@@ -65,7 +65,7 @@ class Code:
 Subjects = Callable[[Op], Iterable[Hashable]]
 
 
-def source_code(excerpts: Sequence[tuple[Source, range]]) -> Code:
+def source_code(excerpts: Sequence[tuple[Source, Sequence[int]]]) -> Code:
     rows, numbers = [], []
     for source, lines in excerpts:
         if len(excerpts) > 1:
@@ -134,7 +134,9 @@ def _attributes(row: Row, links: Links, stepped: Mapping[Op, int]) -> Iterator[s
     yield links.attributes(row.things, [row.span])
     if row.note:
         yield f' data-n="{links.note("Rule" if row.is_rule else row.role.capitalize(), row.note)}"'
-    if numbers := [str(stepped[op]) for op in row.ops if op in stepped]:
+    # A loop or a branch has many rows. The stepper points at those that open a block.
+    pointed = [op for op in row.ops if op in stepped and (not op.regions or row.text.endswith(":"))]
+    if numbers := [str(stepped[op]) for op in pointed]:
         yield f' data-o="{" ".join(numbers)}"'
 
 

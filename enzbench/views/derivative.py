@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.analysis.request import Mode, Use
+from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Shape
 from enzbench.inspection.explain import Explanation, functions_in, title_of
 from enzbench.inspection.explain_stages import StageTexts
 from enzbench.inspection.explain_tape import Tape, tape_of
@@ -152,10 +153,10 @@ class DerivativeContents(Contents):
         for argument in stages.inputs:
             own = [next(flat) for _ in argument.shape.leaves]
             texts = [(f"{param.type} {explanation.definitions[param][0]}", _USES[use]) for param, use in own]
-            yield ArgumentRow(argument.name, argument.declared, argument.passing, texts, [p for p, _ in own])
+            yield ArgumentRow(argument.name, _type_of(argument), argument.passing, texts, [p for p, _ in own])
         types = zip(explanation.entry.result_types, request.results, strict=True)
         if returned := [(str(type), _USES[use]) for type, use in types]:
-            yield ArgumentRow("result", stages.result.declared, stages.result.passing, returned)
+            yield ArgumentRow("result", _type_of(stages.result), stages.result.passing, returned)
 
     @cached_property
     def trace(self) -> Trace | None:
@@ -178,6 +179,21 @@ class DerivativeContents(Contents):
             "facts": facts(self.explanation, self.shadow.rows, links),
             "trace": self.trace and stepper_data(self.trace, listing, entry, links),
         }
+
+
+def _type_of(argument: Argument) -> str:
+    return argument.declared or _spelled(argument.shape)
+
+
+def _spelled(shape: Shape) -> str:
+    match shape:
+        case Scalar(dtype):
+            return dtype.name
+        case Array(dtype, ndim):
+            return f"{dtype.name}[{', '.join(':' * ndim)}]"
+        case Record(fields):
+            return f"({', '.join(map(_spelled, fields))})"
+    return "pointer" if isinstance(shape, Pointer) else "known when compiling"
 
 
 def _numbers(value: Any) -> str:

@@ -1,6 +1,6 @@
 """A trace, in the compact form that the page's stepper replays."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from enzbench.inspection.trace_steps import Arrays, Content, Reading, Step, Trace
@@ -20,12 +20,7 @@ def numbered_ops(trace: Trace) -> dict[Op, int]:
 
 def stepper_data(trace: Trace, listing: Sequence[Line], entry: str, links: Links) -> dict[str, Any]:
     """A step is [operation, number, operands, results, writes, tape bytes]. The last is the return."""
-    lines: dict[Op, str] = {}
-    names: dict[Value, str] = {}
-    for line in listing:
-        names |= {value: plain_llvm(name) for value, name in line.defines}
-        if line.op and (line.defines or line.op not in lines) and not line.op.regions:
-            lines[line.op] = plain_llvm(line.text).strip()
+    labels = _Labels(listing)
     ops: dict[int, dict[str, Any]] = {}
     variants: dict[tuple[Op, bool], int] = {}
     numbers = numbered_ops(trace)
@@ -33,11 +28,11 @@ def stepper_data(trace: Trace, listing: Sequence[Line], entry: str, links: Links
     for step in trace.steps:
         variant = variants.setdefault((step.op, step.begins_iteration), len(variants))
         if variant not in ops:
-            ops[variant] = _operation(step, lines, names, links) | {"row": numbers[step.op]}
+            ops[variant] = _operation(step, labels, links) | {"row": numbers[step.op]}
         writes = [[write.array, write.index, _shown(write.content)] for write in step.writes]
         operands, results = _contents(_named(step.operands)), _contents(step.results)
         steps.append([variant, step.number, operands, results, writes, step.tape_bytes])
-    returned = [f"{names.get(r.value, 'constant')} = {_shown(r.content)}" for r in trace.results]
+    returned = [f"{labels.names.get(r.value, 'constant')} = {_shown(r.content)}" for r in trace.results]
     steps.append(["Finished", trace.total, [], returned, [], steps[-1][-1] if steps else 0])
     snapshots = {position: step.arrays for position, step in enumerate(trace.steps) if step.arrays}
     snapshots[len(trace.steps)] = trace.after
@@ -57,33 +52,44 @@ def stepper_data(trace: Trace, listing: Sequence[Line], entry: str, links: Links
     }
 
 
-def _operation(
-    step: Step, lines: Mapping[Op, str], names: Mapping[Value, str], links: Links
-) -> dict[str, Any]:
+class _Labels:
+    """What the stepper calls each operation and value of a listing."""
+
+    def __init__(self, listing: Sequence[Line]) -> None:
+        self.lines: dict[Op, str] = {}
+        self.names: dict[Value, str] = {}
+        self.variables: dict[Value, str] = {}  # What a value is listed as: "s", or "s'" for its shadow.
+        for line in listing:
+            self.names |= {value: plain_llvm(name) for value, name in line.defines}
+            if line.op and not line.op.regions and (line.defines or line.op not in self.lines):
+                self.lines[line.op] = plain_llvm(line.text).strip()
+            if line.op and line.op.code == "for" and (twin := line.op.origin.primal) and twin.code == "for":
+                self.variables[line.op.body.params[0]] = twin.body.params[0].variable
+        by_name = {value.name: value.variable for value in self.names if value.variable}
+        for value in self.names:
+            stem, prime, _ = value.name.partition("'")
+            if value.type != PTR and (variable := by_name.get(stem, "") if prime else value.variable):
+                self.variables.setdefault(value, variable + prime)
+
+    def of(self, readings: Iterable[Reading]) -> list[tuple[str, str]]:
+        values = [reading.value for reading in readings]
+        return [(self.names.get(value, value.name), self.variables.get(value, "")) for value in values]
+
+
+def _operation(step: Step, labels: _Labels, links: Links) -> dict[str, Any]:
     op, origin = step.op, step.op.origin
-
-    def labels(readings: Iterable[Reading]) -> list[tuple[str, str]]:
-        return [_label(reading.value, names) for reading in readings]
-
-    moment = "An iteration begins" if step.begins_iteration else f"The {op.code} ends"
+    ending = "The branch ends" if op.code == "if" else "The loop ends"
     return {
-        "text": lines.get(op, moment),
+        "text": labels.lines.get(op, "An iteration begins" if step.begins_iteration else ending),
         "role": origin.role.value,
         "note": mathematics(origin.note) if origin.role in (Role.ADJOINT, Role.TANGENT) else "",
         "where": f"line {origin.span.line}" if origin.span else "",
         "line": links.line(origin.span) if origin.span else "",
         "scope": step.function,
-        "reads": labels(_named(step.operands)),
-        "sets": labels(step.results),
+        "callee": op.attrs.get("callee"),
+        "reads": labels.of(_named(step.operands)),
+        "sets": labels.of(step.results),
     }
-
-
-def _label(value: Value, names: Mapping[Value, str]) -> tuple[str, str]:
-    """A value's printed name, and the variable that the stepper lists it under, if any."""
-    listed = value.name.partition(".")[0] if "'" in value.name else value.variable
-    if not listed and value.op is None:
-        listed = value.name
-    return names.get(value, value.name), "" if value.type == PTR else listed
 
 
 def _named(readings: Iterable[Reading]) -> list[Reading]:

@@ -167,7 +167,8 @@ def test_a_long_function_folds_and_stays_under_three_megabytes():
 
 
 def test_a_recursive_call_opens_its_function():
-    assert 'data-open="0"' in pictures(ez.explain(power, 0.5, 3, show=UNTIMED).to_html())[0]
+    graphs = pictures(ez.explain(power, 0.5, 3, show=UNTIMED).to_html())
+    assert re.search(r'data-open="\d+"><rect [^>]*><text [^>]*>[^<]*power\(…\)', graphs[0])
 
 
 def test_the_stages_go_from_the_front_end_to_assembly():

@@ -13,7 +13,8 @@ function replay({ steps, ops, before, snapshots }, last) {
       if (op in ops) [memory, values].forEach((stale) => stale.clear()); // Steps were cut before this one.
       restore(snapshots[position]);
     }
-    const { scope, reads = [], sets = [] } = ops[op] ?? {};
+    const { scope, callee, reads = [], sets = [] } = ops[op] ?? {};
+    values.delete(callee); // It has returned. In a recursion, its values are not the caller's.
     const remember = (contents) => ([, variable], index) => variable && inner(values, scope).set(variable, contents[index]);
     reads.forEach(remember(operands));
     sets.forEach(remember(results));

@@ -7,7 +7,7 @@ from enzbench.ir.builder import number_in
 from enzbench.ir.core import Constant, Op, Symbol, Value
 from enzbench.ir.opcodes import CASTS
 from enzbench.ir.types import I1, PTR, Type, scalar_of
-from enzbench.views.readable.inlining import guarded_product, is_invisible, operands_of
+from enzbench.views.readable.inlining import checked_product, guarded_product, is_invisible, operands_of
 from enzbench.views.readable.names import identifier
 
 # How tightly Python's operators bind.
@@ -86,6 +86,8 @@ class Expressions:
             return self.of(operands_of(op)[0])
         if product := guarded_product(op):
             return call("unless_zero", [self.of(product)])
+        if checked := checked_product(op):
+            return binary(self.of(checked.operands[0]), "*", self.of(checked.operands[1]), PRODUCT)
         if op.code == "load":
             return self.cell(op.operands[0], op.result.type)
         if op.code == "gep":

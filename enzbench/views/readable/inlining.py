@@ -38,9 +38,17 @@ def splatted(op: Op) -> Value | None:
     return insert.operands[1] if isinstance(lane, Constant) and lane.value == 0 else None
 
 
+def checked_product(op: Op) -> Op | None:
+    """The multiplication in "a tape's size, unless that overflows", if that is what `op` is."""
+    product = op.operands[0].op if op.code == "select" and op.origin.role is Role.TAPE_WRITE else None
+    return product if product and product.attrs.get("function") == "umul.with.overflow" else None
+
+
 def operands_of(place: Place) -> list[Value]:
     if isinstance(place, Region):
         return place.yields
+    if product := checked_product(place):
+        return product.operands
     only = splatted(place) if place.code == "shufflevector" else guarded_product(place)
     return [only] if only else place.operands
 

@@ -129,7 +129,7 @@ class Names:
         own = _SUFFIX.sub("", stem)
         if value.variable and not prime:
             self._called[stem] = value.variable
-        elif otherwise and own in ("", "load") and not prime and stem not in self._called:
+        elif otherwise and own in ("", "load", "item") and not prime and stem not in self._called:
             self._called |= {stem: otherwise} if stem else {}
             return identifier(otherwise)
         name = self._called.get(stem, own).replace("differeturn", "return'")
