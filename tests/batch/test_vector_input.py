@@ -1,6 +1,7 @@
 """Derivatives of code that is already vectorised."""
 
 import ctypes
+import json
 import mmap
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import enzbench as ez
 

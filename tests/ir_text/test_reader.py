@@ -74,8 +74,8 @@ def test_globals_aliases_and_constant_expressions():
     text = r"""
         target triple = "wasm32-unknown-unknown"
         %"a struct" = type <{ i8, [2 x i32] }>
-        @text = constant [9 x i8] c"@fabs \22\5C\00"
-        @table = constant { ptr, %"a struct" } { ptr getelementptr (i8, ptr @text, i64 6),
+        @.text = constant [9 x i8] c"@fabs \22\5C\00"
+        @table = constant { ptr, %"a struct" } { ptr getelementptr (i8, ptr @.text, i64 6),
                                                  %"a struct" <{ i8 1, [2 x i32] [i32 20, i32 -300] }> }
         @other = alias i8, ptr @table
         define i64 @f(i64 %k) {
@@ -88,7 +88,7 @@ def test_globals_aliases_and_constant_expressions():
           %b = sext i32 %number to i64
           %sum = add i64 %a, %b
           %address = ptrtoint ptr %quote to i64
-          %offset = sub i64 %address, ptrtoint (ptr @text to i64)
+          %offset = sub i64 %address, ptrtoint (ptr @.text to i64)
           %all = mul i64 %sum, %offset
           ret i64 %all
         }"""

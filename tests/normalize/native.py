@@ -33,7 +33,7 @@ def normalised(text, roots=("f",), opt=0):
 
 
 def round_trip(text, roots=("f",), opt=0):
-    return Native(write(normalised(text, roots, opt)))
+    return Native(write(normalised(text, roots, opt), roots=roots))
 
 
 def codes(function):

@@ -105,6 +105,8 @@ class _ModuleReader:
         words, type = cursor.words(), cursor.type()
         if "ifunc" in words:
             raise Unsupported("an `ifunc`")
+        if name.startswith(".") and "constant" not in words:  # It would be exported, like a section's name.
+            raise Unsupported(f"a variable called `{name}`", "choose a name that does not start with a dot")
         initializer = None if {"external", "extern_weak"} & set(words) else cursor.value(type)
         rest = cursor.tokens[cursor.position :]
         align = int(rest[rest.index("align") + 1]) if "align" in rest else type.align

@@ -35,8 +35,9 @@ def listing(module: Module, *, roots: Iterable[str] | None = None, fastmath: boo
             shared.declarations[name] = _declaration(declaration)
 
     def linkage(name: str) -> str:
-        """A private name is no symbol, so LLVM's own calls of `cos` cannot end up in the user's `cos`."""
-        return "" if name in exported else "private " if name in _LIBRARY_NAMES else "internal "
+        """A private name is no symbol, so it cannot be mistaken for libm's `cos` or the section `.text`."""
+        reserved = name in _LIBRARY_NAMES or name.startswith(".")
+        return "" if name in exported else "private " if reserved else "internal "
 
     functions = [
         write_function(FunctionText(shared, function), linkage(name))
