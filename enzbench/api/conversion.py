@@ -14,7 +14,7 @@ from enzbench.frontends.signature import Array, Pointer, Record, Shape
 
 _FUNCTION = ctypes.CFUNCTYPE(None).__mro__[1]
 _CTYPES_DATA = (ctypes.Array, ctypes.Structure, ctypes.Union, ctypes._SimpleCData)
-_CTYPES_POINTERS = (ctypes._Pointer, _FUNCTION, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p)
+_CTYPES_POINTERS: Any = (ctypes._Pointer, _FUNCTION, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p)
 _BYREF: Any = type(ctypes.byref(ctypes.c_int()))
 
 
@@ -149,7 +149,7 @@ def to_pointer(part: Part, shape: Pointer, value: Any, *, floats: bool = False) 
     value = _pointee(value)
     if value is None:
         return Buffer(None, None)
-    if isinstance(value, (*_CTYPES_POINTERS, _BYREF)):
+    if isinstance(value, _CTYPES_POINTERS) or type(value) is _BYREF:
         return Buffer(value, None, ctypes.cast(value, ctypes.c_void_p).value or 0)
     if isinstance(value, _CTYPES_DATA) and (memory := _opaque_bytes(value)) is not None:
         if shape.element is not None and memory.size < shape.element.itemsize:

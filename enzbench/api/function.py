@@ -162,7 +162,8 @@ class Function(Compiled):
         """
         floats = floats or {}
         if isinstance(self.origin, Foreign):
-            if floats and (ruled := self.differentiable) is not self:
+            ruled: Function = self.differentiable if floats else self
+            if ruled is not self:
                 return ruled.call(values, floats)
             return Call(self.stages(), values, floats)
         if (foreign := self._foreign_core()) is not None:

@@ -15,6 +15,7 @@ from enzbench.api.foreign import ForeignUnit
 from enzbench.api.function import Foreign, Function, as_function, override
 from enzbench.api.pipeline import warn
 from enzbench.diagnostics import CompileError, SignatureError, Source, Span
+from enzbench.frontends.llvm.unit import clean_text
 from enzbench.frontends.python import transform
 from enzbench.frontends.python.custom import RULES, rule_holder
 from enzbench.ir.options import Options
@@ -42,7 +43,7 @@ class Defined:
 def compile_source(source: Source, options: Options, namespace: dict[str, Any] | None = None) -> Defined:
     """Binds a `Function` in `namespace` for each function of `source`. Python source is run there first."""
     namespace = {"__name__": "<enzbench>"} if namespace is None else namespace
-    text = re.sub(r"\r\n?", "\n", source.text.removeprefix("\ufeff"))
+    text = clean_text(source)
     source = replace(source, text=_dedent(text) if source.lang == "python" else text)
     try:
         if source.lang == "python":

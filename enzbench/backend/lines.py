@@ -8,6 +8,7 @@ import io
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from enzbench.diagnostics import Span
 from enzbench.ir.writer import Line
@@ -29,9 +30,8 @@ def with_debug_lines(lines: Iterable[Line]) -> tuple[str, list[Span]]:
     for line in lines:
         if line.text.startswith("define"):
             scope = f"!{_FIRST_NODE + len(nodes)}"
-            nodes.append(
-                f'distinct !DISubprogram(name: "f", file: {file}, type: {type}, spFlags: DISPFlagDefinition, unit: {unit})'
-            )
+            fields = f'name: "f", file: {file}, type: {type}, spFlags: DISPFlagDefinition, unit: {unit}'
+            nodes.append(f"distinct !DISubprogram({fields})")
             text.append(f"{line.text.removesuffix('{')}!dbg {scope} {{")
         elif line.text.startswith("  "):
             span = line.op.origin.span if line.op else None
@@ -62,7 +62,7 @@ class LineTable:
             return None
         from elftools.elf.elffile import ELFFile  # noqa: PLC0415 (slow to import, and rarely needed)
 
-        elf = ELFFile(io.BytesIO(self.code))
+        elf: Any = ELFFile(io.BytesIO(self.code))
         symbols = elf.get_section_by_name(".symtab").iter_symbols()
         anchor = next(s for s in symbols if s.name in self.addresses and s["st_info"]["type"] == "STT_FUNC")
         offset = address - self.addresses[anchor.name] + anchor["st_value"]

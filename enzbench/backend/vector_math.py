@@ -1,7 +1,7 @@
 """Vector math from glibc's libmvec, where the system has it.
 
-LLVM calls `sin` lane by lane unless it is told of a vector version. So each scalar call gets an attribute that
-names those versions, for the loop vectoriser, and each call on a vector becomes a function of ours.
+LLVM calls `sin` lane by lane unless it is told of a vector version. So each scalar call gets an attribute
+that names those versions, for the loop vectoriser, and each call on a vector becomes a function of ours.
 """
 
 import ctypes
@@ -96,7 +96,7 @@ def _is_small_power(arguments: str) -> bool:
 
 
 def _in_pieces(name: str, function: str, width: int, suffix: str, extra: dict[str, str]) -> str:
-    """Defines a function of `width` lanes from the best that there is: a vector version, or the scalar one."""
+    """Defines a function of `width` lanes from a vector version, or failing that the scalar one."""
     scalar, _, letter = _TYPES[suffix]
     variants, arity, whole = _variants(function, suffix), _arity(function), f"<{width} x {scalar}>"
     lanes = min((n for n in variants if n >= width), default=max(variants, default=1))
@@ -115,9 +115,8 @@ def _in_pieces(name: str, function: str, width: int, suffix: str, extra: dict[st
             else:
                 lines.append(f"%lane{k}.{start} = extractelement {whole} %x{k}, i32 {start}")
                 lines.append(f"%in{k}.{start} = {_convert(f'%lane{k}.{start}', scalar, piece)}")
-        lines.append(
-            f"%out{start} = call {piece} @{callee}({', '.join(f'{piece} %in{k}.{start}' for k in range(arity))})"
-        )
+        arguments = ", ".join(f"{piece} %in{k}.{start}" for k in range(arity))
+        lines.append(f"%out{start} = call {piece} @{callee}({arguments})")
         for at in range(start, min(start + lanes, width)):
             taken = f"extractelement {piece} %out{start}, i32 {at - start}"
             lines.append(f"%y{at} = {taken if variants else _convert(f'%out{start}', piece, scalar)}")

@@ -86,7 +86,7 @@ def tape_peak(call: int) -> int:
 
 
 def memory_limit(bytes: int | None = None) -> int:
-    """The most that tapes, shadows and the heap of compiled code may hold at once. Sets it first, if given."""
+    """The most that the tapes and the heap of compiled code may hold at once. Sets it first, if given."""
     limit = ctypes.c_int64.from_address(symbols()["enzbench_memory_limit"])
     if bytes is not None:
         wanted = int(bytes) if isinstance(bytes, float) else operator.index(bytes)
