@@ -96,6 +96,8 @@ class Generator:
 
     def __init__(self, seed):
         self.random, self.name, self.names = random.Random(seed), f"f{seed}", 0
+        self.size = 30 if seed % 40 == 39 else 5  # Most programs are small, since compiling takes the time.
+        self.room = 0  # For how many more statements.
 
     def fresh(self, stem):
         self.names += 1
@@ -159,16 +161,18 @@ class Generator:
 
     def block(self, context, most=3):
         inner = replace(context, depth=context.depth - 1)
-        statements = [self.statement(inner) for _ in range(self.random.randint((most + 1) // 2, most))]
+        count = self.random.randint((most + 1) // 2, most)
+        statements = [self.statement(inner) for n in range(count) if n == 0 or self.room > 0]
         return Piece(
             "{\n" + "\n".join(each.text for each in statements) + "\n}",
             lambda env: next((jump for each in statements if (jump := each.run(env))), None),
         )
 
     def statement(self, context):
-        kinds = [self.assignment] * 7 + [self.struct_copy, self.pointer_move, self.memory_move, self.jump]
-        kinds += [self.call] * 2 * bool(context.helpers)
-        if context.depth > 0:
+        self.room -= 1
+        kinds = [self.assignment] * 6 + [self.struct_copy, self.pointer_move, self.memory_move, self.jump]
+        kinds += [self.jump] * context.in_loop + [self.call] * 4 * bool(context.helpers)
+        if context.depth > 0 and self.room > 0:
             kinds += (
                 [self.branch] * 2
                 + [self.counted_loop] * 4
@@ -344,7 +348,7 @@ class Generator:
                 "m.u": a,
                 "m.w": Dual(0.25),
             }
-            env["v"] = ([q[0][q[1] + j % REACH] * Dual(0.1 * j - 0.35) for j in range(INPUTS)], 0)
+            env["v"] = ([*q[0][q[1] : q[1] + REACH], a, Dual(0.3)], 0)
             body.run(env)
             cells = [
                 env[pointer][0][env[pointer][1] + j]
@@ -353,13 +357,13 @@ class Generator:
             first = env["a"] * env["m.w"] + env["s.u"] + cells[0] * cells[2]
             return first, env["b"] * env["t.w"] + env["c"] * env["m.u"] + cells[1] - cells[3]
 
-        helper = Helper(name, run)
-        recursive = (helper,) * (self.random.random() < 0.2 and depth < 3)
+        helper, self.room = Helper(name, run), self.size * depth // 2
+        recursive = (helper,) * (self.random.random() < 0.1)
         body = self.block(Context(depth, helpers=(*helpers, *recursive)), 2 * depth)
         inlining = self.random.choice(["__attribute__((noinline))", ""])
         text = f"""static {inlining} Small {name}(double *p, double *q, double a, Big s, int n) {{
 double b = p[1], c = 0.5, v[{INPUTS}]; Big t = {{a, n, b}}; Small m = {{a, 0.25}};
-for (int j = 0; j < {INPUTS}; j++) v[j] = q[j % {REACH}] * (0.1 * j - 0.35);
+memcpy(v, q, {REACH} * sizeof *v); v[4] = a; v[5] = 0.3;
 {body.text}
 done: return (Small){{a * m.w + s.u + p[0] * v[1], b * t.w + c * m.u + q[3] - v[4]}};
 }}"""
@@ -400,7 +404,7 @@ def generate(seed):
 
 def _case(generator):
     name, helpers, texts = generator.name, [], []
-    for depth in [2] * generator.random.randrange(3) + [3]:
+    for depth in [2] * generator.random.choice([0, 0, 1]) + [3]:
         helper, text = generator.function(generator.fresh(f"{name}_helper"), helpers, depth)
         helpers.append(helper)
         texts.append(text)
@@ -408,13 +412,13 @@ def _case(generator):
     text = f"""static double {name}_g[{REACH}];
 {chr(10).join(texts)}
 double {name}(double *x, int n) {{
-for (int j = 0; j < {REACH}; j++) {name}_g[j] = x[5 - j];
+memcpy({name}_g, x + 2, sizeof {name}_g);
 Small r = {helper.name}(x, x + {shift}, x[5], (Big){{x[4], 7, x[0]}}, n);
 return r.u + 0.7 * r.w + x[2] * x[4] + 0.3 * {name}_g[1];
 }}"""
     point = np.array([generator.random.uniform(-1, 1) for _ in range(INPUTS)])
     x = [Dual(float(value), slope) for value, slope in zip(point, np.eye(INPUTS), strict=True)]
-    caller = {"g": ([x[5 - j] for j in range(REACH)], 0), "s.u": x[4], "s.w": x[0]}
+    caller = {"g": (x[2:], 0), "s.u": x[4], "s.w": x[0]}
     first, second = helper.run(caller, (x, 0), (x, shift), x[5], n)
     result = first + Dual(0.7) * second + x[2] * x[4] + Dual(0.3) * caller["g"][0][1]
     gradient = result.slope + np.zeros(INPUTS)

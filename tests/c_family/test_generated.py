@@ -12,7 +12,7 @@ import enzbench as ez
 from enzbench.ir.options import TAPE_POLICIES
 from tests.c_family.generator import HEADER, generate
 
-PER_CELL = 6  # Starting clang takes longer than compiling one program.
+PER_CELL = 6  # One run of clang serves several programs.
 
 
 def disagreements(seeds):
