@@ -112,7 +112,7 @@ class _Emitter:
     def _block(self, block: Block, arguments: list[Value], loop: Block | None) -> Pending:
         for param, argument in zip(block.params, arguments, strict=True):
             self.arguments[param] = argument
-            if type(argument) is Value and not argument.variable:
+            if argument.op and not argument.variable:
                 argument.variable = param.variable
         for op in block.ops:
             op.operands = self._current(op.operands)

@@ -55,7 +55,7 @@ class _Tidier:
 
     def replace(self, old: Value, new: Value) -> None:
         self.replaced[old] = new
-        if type(new) is Value:
+        if new.op:
             new.variable = new.variable or old.variable
             new.name = new.name or old.name
 

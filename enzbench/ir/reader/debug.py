@@ -54,6 +54,9 @@ class DebugInfo:
     def name(self, number: str | None) -> str:
         return unquote(self._node(number).get("name", ""))
 
+    def is_argument(self, variable: str) -> bool:
+        return "arg" in self._node(variable)
+
     def variable(self, number: str) -> str:
         """A variable's name, unless it belongs to a header or a library."""
         return self.name(number) if self._source(self._node(number)) else ""

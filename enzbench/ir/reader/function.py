@@ -170,6 +170,8 @@ class BodyReader:
     def _name_values(self) -> None:
         for name, variable in self._variables:
             value = self._values.get(name)
+            if value in self._function.params and not self._debug.is_argument(variable):
+                continue  # A local variable that ends up equal to a parameter does not name it.
             if type(value) is Value and not value.variable:
                 value.variable = self._debug.variable(variable)
                 if value.op and value.op.code == "alloca" and not value.op.origin.span:

@@ -1,0 +1,32 @@
+"""Guards that turn a wrong index, a division by zero or runaway recursion into a Python exception."""
+
+from dataclasses import replace
+
+from enzbench.ir.builder import copy_region
+from enzbench.ir.core import Module
+from enzbench.ir.prune import prune
+from enzbench.transforms.checks.bounds import check_bounds
+from enzbench.transforms.checks.hoisting import hoist_guards
+from enzbench.transforms.checks.limits import check_divisions, check_stack, recursive_functions
+from enzbench.transforms.checks.sharing import share_allocations
+
+__all__ = ["add_checks"]
+
+
+def add_checks(module: Module, *, entry: str, bounds_checked: bool) -> Module:
+    """`bounds_checked` says that the Python code in `module` checks its own indices and divisions."""
+    module = module.copy()
+    module.functions = {
+        name: replace(function, body=copy_region(function.body, {}))
+        for name, function in module.functions.items()
+    }
+    recursive, looks_up = recursive_functions(module), False
+    for function in module.functions.values():
+        check_stack(module, function, function.name in recursive)
+        check_divisions(module, function, bounds_checked)
+        looks_up |= check_bounds(module, function, bounds_checked)
+        if hoist_guards(module, function):
+            prune(function)
+    if looks_up:
+        share_allocations(module, entry)
+    return module
