@@ -23,6 +23,7 @@ from enzbench.frontends.python.values import (
     List,
     Number,
     Range,
+    Text,
     Tuple,
     Value,
     constant,
@@ -131,7 +132,7 @@ def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = 
     a, b = cx.definite(a), cx.definite(b)
     if operation == "matmul":
         return cx.apply(np.matmul, a, b)
-    if isinstance(a, Known) and isinstance(a.value, str):
+    if isinstance(a, Text) or (isinstance(a, Known) and isinstance(a.value, str)):
         return cx.apply(f"str {operation}", a, b)
     if (is_list(a) or is_list(b)) and all(is_list(x) or (isinstance(x, Number) and x.weak) for x in (a, b)):
         return _on_sequences(cx, operation, a, b)

@@ -4,6 +4,28 @@ Nearly all of it is written in the Python subset itself, on top of a few primiti
 into its caller. So the engine differentiates `np.linalg.solve` as it does any other loop.
 """
 
-from enzbench.frontends.python.library import builtin, creation, numbers, primitives, python
+from enzbench.frontends.python.library import (
+    builtin,
+    creation,
+    linear_algebra,
+    manipulation,
+    numbers,
+    primitives,
+    printing,
+    python,
+    reductions,
+    ufuncs,
+)
 
-__all__ = ["builtin", "creation", "numbers", "primitives", "python"]
+__all__ = [
+    "builtin",
+    "creation",
+    "linear_algebra",
+    "manipulation",
+    "numbers",
+    "primitives",
+    "printing",
+    "python",
+    "reductions",
+    "ufuncs",
+]

@@ -226,10 +226,27 @@ def reshaped(cx: Context, value: Value, shape: Value) -> Value:
 
 @primitive()
 def strided(cx: Context, value: Value, shape: Value, strides: Value) -> Value:
-    """A view with strides that are counted in elements."""
-    return replace(
-        arrays.in_memory(cx, _array(cx, value)), shape=_index(cx, shape), strides=_index(cx, strides)
-    )
+    """A view with strides that are counted in elements; None for a contiguous one."""
+    steps = None if strides == NONE else _index(cx, strides)
+    return replace(arrays.in_memory(cx, _array(cx, value)), shape=_index(cx, shape), strides=steps)
+
+
+@primitive()
+def is_contiguous(cx: Context, value: Array) -> Value:
+    return constant(value.strides is None)
+
+
+@primitive()
+def einsum_labels(cx: Context, subscripts: Value) -> Value:
+    """Numbers the letters, the result's first: those of each operand, how many there are, how many stay."""
+    left, arrow, result = operators.fixed(cx, subscripts, "the subscripts").replace(" ", "").partition("->")
+    letters = left.replace(",", "")
+    result = result if arrow else "".join(sorted(x for x in letters if letters.count(x) == 1))
+    if not letters.isalpha() or not set(result) <= set(letters) or len(set(result)) < len(result):
+        cx.refuse("these subscripts are not supported", "name every axis with a letter, without an ellipsis")
+    order = list(dict.fromkeys(result + letters))
+    inputs = tuple(Tuple(tuple(constant(order.index(x)) for x in own)) for own in left.split(","))
+    return Tuple((Tuple(inputs), constant(len(order)), constant(len(result))))
 
 
 @primitive()
