@@ -8,7 +8,8 @@ import pytest
 
 import enzbench as ez
 from enzbench.diagnostics import Source
-from enzbench.frontends.clang import compile_c, driver
+from enzbench.frontends import clang_driver
+from enzbench.frontends.clang import compile_c
 from enzbench.ir.options import Options
 from tests.c_family.programs import differences
 
@@ -182,7 +183,7 @@ def test_untidy_text():
 def test_limits(monkeypatch):
     with pytest.raises(ez.CompileError, match="the limit is 2,000,000"):
         ez.compile(" " * 2_000_001, lang="c")
-    monkeypatch.setattr(driver, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr(clang_driver, "TIME_LIMIT", 0.2)
     doubling = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40))
     with pytest.raises(ez.CompileError, match="clang was stopped"):
         ez.compile(f"#define M0\n{doubling}M40", lang="c")

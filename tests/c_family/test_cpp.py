@@ -196,7 +196,8 @@ def test_names_of_overloads_templates_and_namespaces():
 def test_enzyme_with_templates_lambdas_and_attributes():
     module = ez.compile(
         """
-        extern int enzyme_const, enzyme_dup;
+        extern int enzyme_dup;
+        constexpr int enzyme_const = 0;
         template <class R, class... T> R __enzyme_autodiff(void *, T...);
         template <class... T> double gradient(T &&...all) { return __enzyme_autodiff<double>(all...); }
         [[enzyme::inactive]] double frozen(double x) { return x; }

@@ -91,3 +91,20 @@ def test_bad_ir_is_refused_at_its_line(line, complaint):
 def test_ir_for_another_memory_layout_is_refused(target):
     with pytest.raises(ez.CompileError, match=r"line 2: .*lays out memory differently"):
         ez.compile(f"\ntarget {target}\ndefine void @f() {{ ret void }}", lang="llvm")
+
+
+def test_old_vtables_and_compiler_rt():
+    text = """
+    @vtable = constant { [2 x ptr] } { [2 x ptr] [ptr null, ptr @real_part_of_square] }
+    declare { double, double } @__muldc3(double, double, double, double)
+    define double @real_part_of_square(double %x) {
+      %z = call { double, double } @__muldc3(double %x, double 1.0, double %x, double 1.0)
+      %re = extractvalue { double, double } %z, 0
+      ret double %re
+    }
+    define double @f(double %x) {
+      %method = load ptr, ptr getelementptr ({ [2 x ptr] }, ptr @vtable, i32 0, inrange i32 0, i32 1)
+      %y = call double %method(double %x)
+      ret double %y
+    }"""
+    assert ez.value_and_grad(ez.compile(text, lang="llvm").f)(3.0) == (8, 6)

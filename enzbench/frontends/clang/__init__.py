@@ -4,13 +4,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from enzbench.diagnostics import CompileError, Source
-from enzbench.frontends.clang import library, spelling
+from enzbench.frontends.clang import spelling
 from enzbench.frontends.clang.containers import python_entry
 from enzbench.frontends.clang.debuginfo import DebugInfo
-from enzbench.frontends.clang.driver import run_clang
+from enzbench.frontends.clang.inlining import inline_small_library_functions
 from enzbench.frontends.clang.naming import public_names, source_name
+from enzbench.frontends.clang_driver import run_clang
 from enzbench.frontends.llvm.abi import Prototype
 from enzbench.frontends.llvm.listing import Listing, debug_file_name
+from enzbench.frontends.llvm.support import with_support
 from enzbench.frontends.llvm.unit import Unit, clean_text, make_unit
 from enzbench.frontends.signature import Signature
 
@@ -20,14 +22,14 @@ def compile_c(source: Source) -> Unit:
     source = replace(source, text=clean_text(source))
     listing = _translate(source)
     names = public_names(listing)
-    listing = library.with_support(_without_unused_headers(listing, names))
-    library.inline_small_library_functions(listing)
+    listing = with_support(_without_unused_headers(listing, names))
+    inline_small_library_functions(listing)
     return make_unit(listing, names, _prototype, _entry)
 
 
 def _translate(source: Source) -> Listing:
     file = debug_file_name(source)
-    text = spelling.with_annotations(source.text)
+    text = spelling.with_variable_markers(spelling.with_annotations(source.text))
     listing = Listing(run_clang(text, source, file), {file: source})
     # Clang leaves out what is unused. Asking for everything is slow, so it is only done if some is missing.
     emitted = {source_name(listing, symbol).partition("<")[0] for symbol in listing.functions}

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection
 
-COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+from enzbench.frontends.clang_driver import COMMENTS_AND_STRINGS
+
 _ATTRIBUTES = re.compile(r"__attribute__\s*\(\(.*?\)\)+|\[\[.*?\]\]")
 _ENZYME_ATTRIBUTE = re.compile(
     r"\benzyme(_|::)(inactive|nofree|shouldrecompute|function_like|shadow)\b(?:\s*\(([^()]*)\))?"
@@ -24,6 +25,11 @@ def with_annotations(text: str) -> str:
         return f'{"clang::" * (separator == "::")}annotate("enzyme_{name}"{detail})'
 
     return _ATTRIBUTES.sub(lambda group: _ENZYME_ATTRIBUTE.sub(annotation, group[0]), text)
+
+
+def with_variable_markers(text: str) -> str:
+    """Clang would replace a constant marker by its value, which means nothing."""
+    return re.sub(r"\bconst(expr)?(?=\s+int\s+enzyme_)", lambda found: " " * len(found[0]), text)
 
 
 def has_discarded_functions(text: str, emitted: Collection[str]) -> bool:

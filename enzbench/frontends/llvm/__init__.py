@@ -9,6 +9,7 @@ from enzbench.frontends.llvm.inferred import inferred_prototype
 from enzbench.frontends.llvm.listing import Listing
 from enzbench.frontends.llvm.pasted import read_pasted
 from enzbench.frontends.llvm.rust import define_allocator
+from enzbench.frontends.llvm.support import with_support
 from enzbench.frontends.llvm.unit import Unit, clean_text, make_unit
 from enzbench.frontends.signature import Signature
 
@@ -18,7 +19,7 @@ def compile_llvm(source: Source) -> Unit:
     listing = read_pasted(replace(source, text=clean_text(source)))
     names = _public_names(listing)
     define_allocator(listing)
-    return make_unit(listing, names, _prototype, _entry)
+    return make_unit(with_support(listing), names, _prototype, _entry)
 
 
 def _public_names(listing: Listing) -> dict[str, str]:

@@ -24,6 +24,7 @@ _OBSOLETE = re.compile(
     r"|^[ \t]*(?:!llvm\.(?:dbg\.cu|module\.flags)|target (?:triple|datalayout)) *=.*"
     r"|^![0-9]+ = (?P<node>(?:distinct )?!DI.*)"
     r"|,?[ \t]?!(?:dbg|llvm\.loop|DIAssignID|heapallocsite) ![0-9]+"
+    r"|\binrange(?= i\d)"  # Until LLVM 19 it stood before an index.
     r'|(?P<kept>"[^"]*"|;[^\n]*)',
     re.MULTILINE,
 )

@@ -16,9 +16,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from enzbench.diagnostics import CompileError, Source, Span
-from enzbench.frontends.clang.spelling import COMMENTS_AND_STRINGS
 
 TIME_LIMIT = 60  # Seconds.
+COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 
 _FLAGS = [
     # Unoptimised, but without the `optnone` of -O0, and with lines, variables and types.
@@ -31,13 +31,13 @@ _FLAGS = [
     "-Werror=return-type",
     # Programs for Enzyme pass functions as `void *` without a cast, as older compilers allowed.
     *["-Wno-incompatible-function-pointer-types", "-Wno-error=incompatible-pointer-types"],
-    *["-I", str(Path(__file__).with_name("include"))],
+    *["-I", str(Path(__file__).with_name("clang") / "include")],
 ]
 _LANGUAGE_FLAGS = {
     "c": ["cc", "-std=gnu17", "-fgnu89-inline"],
     "cpp": [
         *["c++", "-std=gnu++20", "-fno-threadsafe-statics"],
-        # Without locales libc++ has no streams, which leaves room for the ones in `include/`.
+        # Without locales libc++ has no streams, which leaves room for the ones in `clang/include`.
         *["-U_LIBCPP_HAS_LOCALIZATION", "-D_LIBCPP_HAS_LOCALIZATION=0"],
     ],
 }
@@ -104,7 +104,7 @@ def _zig() -> str:
     package = importlib.util.find_spec("ziglang")
     if package is None or package.origin is None:
         raise CompileError(
-            "C and C++ need clang, which is not installed",
+            "this code needs clang, which is not installed",
             hint="install enzbench with its `c` extra, or run: "
             f'{sys.executable} -m pip install "ziglang>=0.17.1,<0.18"',
         )

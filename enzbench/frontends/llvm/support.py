@@ -1,0 +1,52 @@
+"""Supplies what compiled C and C++ expect of compiler-rt and their libraries, as code to differentiate."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from enzbench.diagnostics import Source
+from enzbench.frontends.clang_driver import run_clang
+from enzbench.frontends.llvm.listing import Listing
+from enzbench.ir.llvm import parsed
+
+_COMPLEX = "__(mul|div){letter}c3|c(abs|arg|exp|log|sqrt|pow|(sin|cos|tan)h?){suffix}"
+# Each part of the support library: the names that call for it, its file, and its macros.
+_PARTS = [
+    ("qsort|bsearch", "stdlib.c", ""),
+    (_COMPLEX.format(letter="d", suffix=""), "complex.c", "T=double F= MULTIPLY=__muldc3 DIVIDE=__divdc3"),
+    (_COMPLEX.format(letter="s", suffix="f"), "complex.c", "T=float F=f MULTIPLY=__mulsc3 DIVIDE=__divsc3"),
+    (
+        r"__dynamic_cast|_ZN.*(shared_weak_count|next_prime|hash_memory|to_string|_clock|random_device).*",
+        "libcxx.c",
+        "",
+    ),
+]
+
+
+def with_support(listing: Listing) -> Listing:
+    undefined = [name for name, function in listing.functions.items() if function.body is None]
+    parts = [
+        _compiled(file, macros)
+        for names, file, macros in _PARTS
+        if any(re.fullmatch(names, n) for n in undefined)
+    ]
+    if not parts:
+        return listing
+    with parsed(str(listing), listing.sources, *parts) as module:
+        return Listing(str(module), listing.sources)
+
+
+@cache
+def _compiled(file: str, macros: str) -> str:
+    """Everything in it is `linkonce`, so the linker takes only what the program lacks."""
+    source = Source(file, (Path(__file__).with_name("c_support") / file).read_text(encoding="utf-8"), "c")
+    part = Listing(
+        run_clang(source.text, source, file, ["-g0", *(f"-D{macro}" for macro in macros.split())]), {}
+    )
+    for function in part.functions.values():
+        if function.body and not function.prefix.startswith("internal "):
+            function.set_linkage("linkonce")
+    for name in part.globals:
+        if name.startswith("_Z"):
+            part.set_global_linkage(name, "linkonce")
+    return str(part)
