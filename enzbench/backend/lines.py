@@ -34,7 +34,7 @@ def with_debug_lines(lines: Iterable[Line]) -> tuple[str, list[Span]]:
             nodes.append(f"distinct !DISubprogram({fields})")
             text.append(f"{line.text.removesuffix('{')}!dbg {scope} {{")
         elif line.text.startswith("  "):
-            span = line.op.origin.span if line.op else None
+            span = (line.op and line.op.origin.span) or (line.function and line.function.span)
             number = numbers.setdefault(span, len(numbers) + 1) if span else 0
             text.append(f"{line.text}, !dbg !DILocation(line: {number}, scope: {scope})")
         else:

@@ -75,8 +75,12 @@ def run_passes(module: Any, *passes: str) -> None:
 def optimise(module: Any) -> None:
     with llvm.create_pipeline_tuning_options(3) as tuning:
         tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = True
-        with llvm.create_pass_builder(_host(), tuning) as builder, builder.getModulePassManager() as manager:
+        with llvm.create_pass_builder(_host(), tuning) as builder:
+            manager = builder.getModulePassManager()
             manager.run(module, builder)
+            # Closing it frees nothing: llvmlite's class inherits an empty `_dispose` ahead of this one.
+            llvm.newpassmanagers.NewPassManager._dispose(manager)
+            manager.detach()
 
 
 def object_code(module: Any) -> bytes:

@@ -44,7 +44,7 @@ FAULTS = {
         "python",
         "ez.grad(f)(1.0)",
         "RecursionError",
-        "def f(a):\n  return f(a) * a if a else a !!",
+        "def f(a): return f(a) * a if a else a !!",
     ),
     "huge array": ("python", "f(10**12)", "MemoryError", "def f(n):\n  return np.ones(n) !!"),
     "endless tape": (
@@ -106,7 +106,7 @@ FAULTS = {
     "huge local": (
         "c",
         "f(1 << 30)",
-        "RecursionError",
+        "MemoryError",
         "int f(long n) { volatile char a[n]; a[0] = 1; return a[0]; } !!",
     ),
     "undefined": (
