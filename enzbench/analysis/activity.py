@@ -12,10 +12,10 @@ from functools import cached_property
 
 from enzbench.analysis.affine import Polynomial, address
 from enzbench.analysis.flows import Flow, Node, flows_of, transparent_functions
-from enzbench.analysis.kinds import Kinds
+from enzbench.analysis.kinds import Kind, Kinds
 from enzbench.analysis.memory import Memory, MemoryObject, Storage, analyse_memory
 from enzbench.analysis.nesting import is_literal, root_of
-from enzbench.analysis.request import Request, Use
+from enzbench.analysis.request import Mode, Request, Use
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Function, Module, Op, Value
 from enzbench.ir.types import PTR, is_float
@@ -36,7 +36,7 @@ def name_of(node: Node) -> str:
         return f"{number:g}"
     if not node.variable and node.op and node.op.code == "load" and root_of(node.op.operands[0]).variable:
         return cell_name(node.op.operands[0], node.type.size)
-    return node.variable or (f"%{node.name}" if node.name else f"the {node.op.code if node.op else 'value'}")
+    return node.variable or (f"%{node.name}" if node.name else f"%{node.op.code if node.op else 'value'}")
 
 
 def cell_name(pointer: Value, size: int) -> str:
@@ -45,7 +45,9 @@ def cell_name(pointer: Value, size: int) -> str:
     step = pointer.op.operands if pointer.op and pointer.op.code == "gep" else None
     if step and step[0] is root and step[1].variable:
         position = step[1].variable
-    elif all(value.variable for value in offset.unknowns) and not any(f % size for f in offset.terms.values()):
+    elif all(value.variable for value in offset.unknowns) and not any(
+        f % size for f in offset.terms.values()
+    ):
         elements = Polynomial({product: factor // size for product, factor in offset.terms.items()})
         position = elements.show(lambda value: value.variable)
     else:
@@ -113,7 +115,7 @@ def analyse_activity(module: Module, request: Request) -> Activity:
     )
     flows = [flow for op in ops for flow in flows_of(op, memory, kinds)]
     shadowless = frozenset(
-        target for target in memory.objects if not _can_have_shadow(target, memory, request)
+        target for target in memory.objects if not _can_have_shadow(target, memory, kinds, request)
     )
     smooth = [flow for flow in flows if not flow.blocked]
     inputs, outputs = _ends(memory, request)
@@ -128,12 +130,15 @@ def analyse_activity(module: Module, request: Request) -> Activity:
     return Activity(memory, kinds, functions, flows, varied, useful, cut_off, shadowless)
 
 
-def _can_have_shadow(target: MemoryObject, memory: Memory, request: Request) -> bool:
+def _can_have_shadow(target: MemoryObject, memory: Memory, kinds: Kinds, request: Request) -> bool:
     if target.param is not None:
         return request.params[target.param] is not Use.CONSTANT
     if target.storage is Storage.GLOBAL:
         defined = memory.module.globals[target.name].initializer is not None
         return (defined or target.name in memory.module.shadows) and target.name not in memory.module.inactive
+    if target.storage is Storage.EARLIER:
+        # Its shadows are made on entry, which cannot follow pointers further, nor serve a second reverse sweep.
+        return Kind.POINTER not in kinds.inside(target) and request.mode is not Mode.SPLIT
     return target.is_local
 
 

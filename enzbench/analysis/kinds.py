@@ -80,7 +80,9 @@ class Kinds:
                 self._spread(op)
 
     def of(self, value: Value) -> Kind:
-        return _KIND_OF_TYPE.get(value.type) or self._values.get(value, Kind.UNKNOWN)
+        kind = _KIND_OF_TYPE.get(value.type) or self._values.get(value, Kind.UNKNOWN)
+        # Only a whole address can be told from a float by its looks.
+        return kind & ~Kind.POINTER if kind & Kind.REAL and value.type != I64 else kind
 
     def at(self, pointer: Value, size: int) -> Kind:
         """Everything that the `size` bytes at `pointer` may hold."""
@@ -113,7 +115,7 @@ class Kinds:
             period = lcm(8, *(offsets.stride or 8 for offsets, _, _ in cells))
             period = period if period <= _LONGEST_PERIOD else 8
             cells = [(offsets.plus(Offsets(0, period)), size, kind) for offsets, size, kind in cells]
-        return _shortest(Layout(period, _fields(cells, period)))
+        return _shortest(Layout(period, _fields(cells, period, is_whole=period == limit)))
 
     def _learn_from(self, op: Op) -> list[tuple[Value, Value]]:
         """Records what `op` shows directly, and returns the integers that share their bits."""
@@ -130,8 +132,9 @@ class Kinds:
         return [pair for pair in pairs if any(isinstance(value.type, IntType) for value in pair)]
 
     def _mark(self, value: Value, kind: Kind) -> None:
-        if isinstance(value.type, IntType) and not isinstance(value, Constant) and kind not in self.of(value):
-            self._values[value] = self.of(value) | kind
+        known = self._values.get(value, Kind.UNKNOWN)
+        if isinstance(value.type, IntType) and not isinstance(value, Constant) and kind not in known:
+            self._values[value] = known | kind
             self._changed = True
 
     def _mark_cell(self, target: MemoryObject, offsets: Offsets, size: int, kind: Kind) -> None:
@@ -144,9 +147,12 @@ class Kinds:
         if op.code in COPIES:
             self._spread_copy(op.operands[0], op.operands[1], op.operands[2])
             self._spread_copy(op.operands[1], op.operands[0], op.operands[2])
-        elif op.code in {"add", "sub"} and self._memory.pointees(op.result):
+        elif op.code in {"add", "sub"} and op.result.type == I64:
+            # Adding to an address gives an address; adding to one half of a word may keep a float in the other.
+            kept = Kind.FLOAT | Kind.POINTER if self._memory.pointees(op.result) else Kind.FLOAT
             for operand in op.operands:
-                self._mark(op.result, self.of(operand) & Kind.POINTER)
+                self._mark(op.result, self.of(operand) & kept)
+                self._mark(operand, self.of(op.result) & Kind.FLOAT)
         for pointer, _, value in accesses(op):
             if value is not None:
                 self._spread_access(pointer, value)
@@ -170,23 +176,31 @@ class Kinds:
                         self._mark_cell(holder, moved, size, kind)
 
 
-def _fields(cells: list[tuple[Offsets, int, Kind]], period: int) -> list[Field]:
+def _fields(cells: list[tuple[Offsets, int, Kind]], period: int, is_whole: bool) -> list[Field]:
     starting: dict[int, Kind] = {}
+    integers: set[int] = set()
     for offsets, size, kind in cells:
         for start in range(offsets.start, period, offsets.stride or period):
-            # An integer may be narrower or wider than the four bytes that are looked at in one step.
-            for at in range(start - start % 4, start + size, 4) if kind is Kind.INTEGER else [start]:
-                starting[at] = starting.get(at, Kind.UNKNOWN) | kind
+            if kind is Kind.INTEGER:
+                integers.update(range(start, start + size))
+            else:
+                starting[start] = starting.get(start, Kind.UNKNOWN) | kind
     fields, offset = [], 0
-    while offset + 4 <= period:
-        kind = starting.get(offset, Kind.UNKNOWN)
-        wide = bool(kind & (Kind.DOUBLE | Kind.POINTER)) and offset + 8 <= period
-        kind |= starting.get(offset + 4, Kind.UNKNOWN) if wide else kind
-        if kind is not Kind.INTEGER:
-            kind &= ~Kind.INTEGER
-            exact = [type for type, own in _KIND_OF_TYPE.items() if own == kind and wide == (type.size == 8)]
-            fields.append(Field(offset, exact[0] if exact else I64 if wide else I32, kind))
-        offset += 8 if wide else 4
+    while offset < period - 3 * is_whole:
+        kind = starting.get(offset, Kind.UNKNOWN) & ~Kind.INTEGER
+        size = 8 if kind & (Kind.DOUBLE | Kind.POINTER) else 4
+        if offset + size > period and is_whole:
+            kind, size = kind & Kind.FLOAT, 4  # The block ends before a wider value would.
+        overlapping = [starting[at] for at in range(offset + 1, offset + size) if at in starting]
+        if not kind and (overlapping or offset % 4 or offset in integers):
+            offset += 1
+            continue
+        for other in overlapping:
+            # Of two floats that overlap askew, neither's type can be trusted.
+            kind |= Kind.REAL if other & Kind.DOUBLE else other & ~Kind.INTEGER
+        exact = [type for type, own in _KIND_OF_TYPE.items() if own == kind]
+        fields.append(Field(offset, exact[0] if exact else I64 if size == 8 else I32, kind))
+        offset += size
     return fields
 
 

@@ -16,7 +16,7 @@ from enzbench.diagnostics import Span
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Constant, Function, Module, Op, Symbol, Value
 from enzbench.ir.opcodes import ALLOCATIONS, COPIES
-from enzbench.ir.types import I64, PTR, ArrayType, StructType, Type, leaves, scalar_of
+from enzbench.ir.types import I8, I16, I32, I64, PTR, ArrayType, StructType, Type, leaves, scalar_of
 from enzbench.rules.library import only_reads
 
 
@@ -26,7 +26,8 @@ class Storage(Enum):
     STACK = "stack"
     HEAP = "heap"
     GLOBAL = "global"
-    OUTSIDE = "outside"  # Allocated before this call, or by a library.
+    EARLIER = "left in a global by an earlier call"
+    OUTSIDE = "outside"  # A library's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,19 +81,21 @@ class Memory:
         self.functions: list[Function] = reachable(module, entry)
         self.disjoint = disjoint
         self.outside = MemoryObject("outside memory", Storage.OUTSIDE)
+        self.earlier = MemoryObject("memory behind a global pointer", Storage.EARLIER)
         self.arguments: dict[int, MemoryObject] = {}
         self.reached: dict[int, MemoryObject] = {}
         self.globals: dict[str, MemoryObject] = {}
         self.sites: dict[Op, MemoryObject] = {}
         self.targets: dict[Value, Targets] = {}
         self.contents: dict[MemoryObject, dict[Offsets, Targets]] = {
-            self.outside: {ANYWHERE: {self.outside: Offsets(0)}}
+            self.outside: {ANYWHERE: {self.outside: Offsets(0)}},
+            self.earlier: {ANYWHERE: {self.outside: Offsets(0)}},
         }
 
     @property
     def objects(self) -> list[MemoryObject]:
         groups = self.arguments, self.reached, self.globals, self.sites
-        return [*(target for group in groups for target in group.values()), self.outside]
+        return [*(target for group in groups for target in group.values()), self.earlier, self.outside]
 
     def pointees(self, value: Value) -> Mapping[MemoryObject, Offsets]:
         if isinstance(value, Symbol):
@@ -105,7 +108,7 @@ class Memory:
         if not self._is_exposed(target):
             return [target]
         is_global = target.storage is Storage.GLOBAL
-        others = [*self.arguments.values(), *self.reached.values(), self.outside]
+        others = [*self.arguments.values(), *self.reached.values(), self.earlier, self.outside]
         others += () if is_global else self.globals.values()
         if self.disjoint:
             # The caller vouches for its arguments, but not for what is behind their pointers.
@@ -166,7 +169,7 @@ class Memory:
                 # An earlier call may have left any pointer here.
                 for offset, leaf in leaves(variable.type):
                     if leaf == PTR:
-                        cells[Offsets(offset)] = {self.outside: Offsets(0)}
+                        cells[Offsets(offset)] = {self.earlier: Offsets(0)}
             for offset, symbol in symbols_in(variable.initializer):
                 cells.setdefault(Offsets(offset), {}).update(self.pointees(symbol))
         return self.globals[name]
@@ -202,7 +205,8 @@ _ADDRESS_COPIES = {"ptrtoint", "inttoptr", "bitcast", "insertelement", "extracte
 
 
 def _may_be_address(value: Value) -> bool:
-    return scalar_of(value.type) in (PTR, I64)
+    """Or a piece of one, as when a struct is copied byte by byte."""
+    return scalar_of(value.type) in (PTR, I64, I32, I16, I8)
 
 
 class _Solver:
@@ -230,7 +234,7 @@ class _Solver:
         }
         for holder in variables:
             for targets in memory.contents[holder].values():
-                targets.update(variables if memory.outside in targets else {})
+                targets.update(variables if memory.earlier in targets else {})
 
     def _collect(self, op: Op) -> None:
         memory = self.memory
@@ -246,7 +250,7 @@ class _Solver:
         elif op.code == "gep":
             shift = offsets_of(op.operands[1]).times(op.attrs["element"].size)
             self.steps.append((op.operands[0], op.result, shift))
-        elif op.code in {"add", "sub", "and", "or", "xor"} and _may_be_address(op.result):
+        elif op.code in {"add", "sub", "and", "or", "xor"} and scalar_of(op.result.type) == I64:
             left, right = op.operands
             is_distance = op.code == "sub" and right.op is not None and right.op.code == "ptrtoint"
             addresses = [] if is_distance else [left] if op.code == "sub" else [left, right]
@@ -303,11 +307,11 @@ class _Solver:
         for pointer, writes, value in accesses(op):
             if value is None or not _may_be_address(value):
                 continue
-            lanes = Offsets(0, 0 if value.type.size == 8 else 8)
+            lanes = Offsets(0, 8 if value.type.size > 8 else 0)
             for holder, offsets in list(memory.pointees(pointer).items()):
                 if not writes:
                     for cell, targets in self._cells(holder):
-                        if cell.overlaps(8, offsets.plus(lanes), 8):
+                        if cell.overlaps(8, offsets.plus(lanes), min(value.type.size, 8)):
                             self._include(memory.targets.setdefault(value, {}), targets)
                 elif found := memory.pointees(value):
                     self._include(self._cell(holder, offsets.plus(lanes)), found)

@@ -11,6 +11,8 @@ from enzbench.analysis.request import Mode, Request
 from enzbench.ir.core import Function, Op
 from enzbench.ir.opcodes import ALLOCATIONS
 
+_KNOWN_START = {Storage.ARGUMENT, Storage.GLOBAL}
+
 
 @dataclass(frozen=True)
 class Overwrite:
@@ -110,7 +112,7 @@ class Overwrites:
         if loops and not self._in_same_iteration(write, load, loops[0], nesting):
             return True  # Each iteration has a block of its own.
         read_at = self._memory.pointees(load.operands[0]).get(target)
-        if value is None or read_at is None or target.storage is Storage.REACHED:
+        if value is None or read_at is None or not (target.is_local or target.storage in _KNOWN_START):
             return False
         if len(self._memory.pointees(load.operands[0])) > 1 and len(self._memory.aliases(target)) > 1:
             return False

@@ -16,6 +16,8 @@ from enzbench.analysis.request import Request, Use
 from enzbench.ir.core import Op, Symbol, Value
 from enzbench.ir.types import PTR
 
+_MAYBE_CONSTANT = {Storage.REACHED, Storage.EARLIER}
+
 
 class Shadows:
     def __init__(self, activity: Activity, request: Request) -> None:
@@ -48,7 +50,7 @@ class Shadows:
     def may_be_own_shadow(self, pointer: Value) -> bool:
         """Behind an argument's pointers, the caller may have left some memory constant."""
         targets = self._memory.pointees(pointer)
-        return any(target not in self.objects or target.storage is Storage.REACHED for target in targets)
+        return any(target not in self.objects or target.storage in _MAYBE_CONSTANT for target in targets)
 
     def is_adjacent(self, pointer: Value) -> bool:
         return not self.adjacent.isdisjoint(self._memory.pointees(pointer))

@@ -82,6 +82,8 @@ class Bits:
                 op.code != "shl" and shift is not None and shift % self.unit >= _MANTISSA_BITS[self.unit]
             )
             return shift is not None and (shift % self.unit == 0 or is_step)
+        if op.code in {"add", "sub"}:
+            return _width(op.result) > self.unit  # Of an integer that is packed beside a float.
         return op.code == "bitcast" or (
             op.code in {"and", "or", "xor"} and _width(op.result) % self.unit == 0
         )
@@ -115,7 +117,8 @@ class Bits:
                 # Clearing the lowest bit rounds, and rounding is a step function.
                 erased = b.compare("eq", b.op("and", other, _mask(own, 1 << start)), _mask(own, 0))
             else:
-                unchanged = b.compare("eq", theirs, _mask(own, 0))
+                changes = b.op("or", theirs, b.op("and", b.op("xor", own, out), magnitude))
+                unchanged = b.compare("eq", changes, _mask(own, 0))
                 erased = b.compare("eq", b.op("and", own, magnitude), _mask(own, 0))
             passes = b.op("or", passes, b.select(unchanged, whole, _mask(own, 0)))
             doubtful = b.op("or", doubtful, b.select(b.op("or", unchanged, erased), _mask(own, 0), whole))

@@ -84,7 +84,7 @@ def _warn_of_lost_stores(activity: Activity) -> list[str]:
             )
             hint = f"give `{name_of(target)}` a zeroed shadow, with Duplicated or enzyme_dup"
             warnings[span] = describe(message, span, hint)
-        elif target.storage is Storage.OUTSIDE or target.name not in activity.memory.module.inactive:
+        elif target.storage is not Storage.GLOBAL or target.name not in activity.memory.module.inactive:
             raise NoDerivativeError(
                 "active data may be stored in memory that was allocated outside this call and has no shadow",
                 span,

@@ -105,7 +105,9 @@ class ReverseSweep:
             elif writes and value.type != PTR and kinds.at(pointer, value.type.size).may_be_real:
                 self._write(op, pointer, value)
             elif not writes and value in self.adjoint:
-                with self.b.at(op.derive(Role.ADJOINT, f"{_shadow_cell(pointer, value)} += {adjoint_name(value)}")):
+                with self.b.at(
+                    op.derive(Role.ADJOINT, f"{_shadow_cell(pointer, value)} += {adjoint_name(value)}")
+                ):
                     self.memory.give(sweep.place(pointer), self.take(value), value.type, kinds.of(value))
         if op.code in ALLOCATIONS and self.context.request.mode is Mode.SPLIT and sweep.carries(op.result):
             with self.b.at(op.derive(Role.SHADOW, "the reverse sweep may run again, and must find zeros")):

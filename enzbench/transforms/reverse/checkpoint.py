@@ -23,6 +23,11 @@ from enzbench.transforms.reverse.replay import Joiner, append_with_own_arena, re
 from enzbench.transforms.reverse.sweep import ForwardSweep
 from enzbench.transforms.shadow.extents import whole_block
 
+_UNKNOWN_SIZE = (
+    "this loop cannot be checkpointed: the size of a block that it changes is not known",
+    "allocate the block in the function, or leave out `checkpoint`",
+)
+
 
 class _Range(NamedTuple):
     start: Value
@@ -61,7 +66,7 @@ class Checkpointing:
             return _Range(pointer, index(sweep.context.module.globals[pointer.name].type.size))
         if block.target.site and block.pointer is block.target.site.result:
             return _Range(pointer, sweep.allocation_size(block.target.site))
-        return _Range(*whole_block(sweep.b, sweep.context.module, pointer, "a checkpointed loop writes it"))
+        return _Range(*whole_block(sweep.b, sweep.context.module, pointer, *_UNKNOWN_SIZE))
 
     def _names(self) -> tuple[str, ...]:
         return tuple(

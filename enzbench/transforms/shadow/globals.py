@@ -1,12 +1,26 @@
 """Shadows of global variables. They are set up afresh by every call, so nothing lingers."""
 
+from typing import NamedTuple
+
 from enzbench.analysis.kinds import Field, Kind
 from enzbench.ir.builder import constant, index
 from enzbench.ir.core import Global, Symbol, Value
-from enzbench.ir.types import I64, PTR, ArrayType
+from enzbench.ir.types import I64, PTR, ArrayType, leaves
 from enzbench.transforms.shadow.blocks import for_each_field
 from enzbench.transforms.shadow.context import Context
+from enzbench.transforms.shadow.extents import whole_block
 from enzbench.transforms.shadow.mirror import Mirror
+
+_UNKNOWN_SIZE = (
+    "active data may pass through memory behind a global pointer, and that memory's size is not known",
+    "allocate it with malloc, or pass it as an argument",
+)
+
+
+class _Block(NamedTuple):
+    start: Value
+    size: Value
+    rows: list[Value]
 
 
 def declare_shadow_globals(context: Context) -> None:
@@ -27,31 +41,65 @@ def own_globals(context: Context) -> list[tuple[Symbol, Value]]:
 
 
 def reset_shadow_globals(mirror: Mirror) -> None:
-    for symbol, size in own_globals(mirror.context):
-        _reset(mirror, symbol, size)
+    b, context = mirror.b, mirror.context
+    # A pointer into one of these leads into its shadow; any other is its own shadow.
+    known = [
+        _Block(
+            Symbol(PTR, name), index(context.module.globals[name].type.size), mirror.parts(Symbol(PTR, name))
+        )
+        for name in context.global_shadows
+    ]
+    if context.activity.memory.earlier in context.shadows.objects:
+        for symbol, _ in own_globals(context):
+            for offset, leaf in leaves(context.module.globals[symbol.name].type):
+                if leaf == PTR:
+                    known.append(_heap_block(mirror, b.load(b.gep(symbol, index(offset)), PTR), known))
+    for symbol, size in own_globals(context):
+        _reset(mirror, symbol, size, known)
 
 
-def _reset(mirror: Mirror, symbol: Symbol, size: Value) -> None:
+def _heap_block(mirror: Mirror, pointer: Value, known: list[_Block]) -> _Block:
+    """Gives a shadow to the block that an earlier call left behind `pointer`, unless it has one."""
+    b = mirror.b
+    is_new = b.compare("eq", _shadow_address(mirror, pointer, known)[0], pointer)
+
+    def allocate() -> list[Value]:
+        start, size = whole_block(b, mirror.context.module, pointer, *_UNKNOWN_SIZE)
+        return [
+            start,
+            size,
+            *(b.op("tape_alloc", size, type=PTR, zeroed=True) for _ in range(mirror.lanes.width)),
+        ]
+
+    start, size, *rows = b.if_(
+        b.op("and", is_new, b.compare("ne", pointer, constant(PTR, 0))),
+        allocate,
+        lambda: [pointer, index(0), *[pointer] * mirror.lanes.width],
+    )
+    return _Block(start, size, rows)
+
+
+def _reset(mirror: Mirror, symbol: Symbol, size: Value, known: list[_Block]) -> None:
     place = mirror.place(symbol)
     mirror.lanes.clear(place, size)
 
     def point_to_shadow(field: Field, offset: Value) -> None:
-        if Kind.POINTER in field.kind:
-            bits = mirror.b.load(mirror.b.gep(symbol, offset), I64)
-            address = mirror.context.bits(mirror.b, field.kind).address_in(bits)
-            shadow = _shadow_address(mirror, mirror.b.cast("inttoptr", address, PTR))
-            mirror.lanes.store(mirror.lanes.at(place, offset), shadow)
+        bits = mirror.b.load(mirror.b.gep(symbol, offset), I64)
+        address = mirror.b.cast("inttoptr", mirror.context.bits(mirror.b, Kind.DOUBLE).address_in(bits), PTR)
+        mirror.lanes.store(mirror.lanes.at(place, offset), _shadow_address(mirror, address, known))
 
-    for_each_field(mirror.b, mirror.activity.kinds.layout([symbol], size), size, point_to_shadow)
+    layout = mirror.activity.kinds.layout([symbol], size).only(Kind.POINTER)
+    for_each_field(mirror.b, layout, size, point_to_shadow)
 
 
-def _shadow_address(mirror: Mirror, pointer: Value) -> list[Value]:
-    """A pointer into a global with a shadow leads into that shadow; any other is its own."""
+def _shadow_address(mirror: Mirror, pointer: Value, known: list[_Block]) -> list[Value]:
     b, shadow = mirror.b, [pointer] * mirror.lanes.width
-    for name in mirror.context.global_shadows:
-        start = Symbol(PTR, name)
-        offset = b.op("sub", b.cast("ptrtoint", pointer, I64), b.cast("ptrtoint", start, I64))
-        inside = b.compare("ult", offset, index(mirror.context.module.globals[name].type.size))
-        rows = zip(mirror.parts(start), shadow, strict=True)
-        shadow = [b.select(inside, b.gep(row, offset), otherwise) for row, otherwise in rows]
+    # A pointer just past a block belongs to it, unless it starts another.
+    for predicate in ("eq", "ult"):
+        for start, size, rows in known:
+            offset = b.op("sub", b.cast("ptrtoint", pointer, I64), b.cast("ptrtoint", start, I64))
+            inside = b.op("and", b.compare(predicate, offset, size), b.compare("ne", size, index(0)))
+            shadow = [
+                b.select(inside, b.gep(row, offset), other) for row, other in zip(rows, shadow, strict=True)
+            ]
     return shadow

@@ -68,7 +68,7 @@ class Mirror(ABC):
         """The shadow of a constant: an address is its own, and a number's is zero."""
         if value.type == PTR:
             return [value] * self.lanes.width
-        if Kind.POINTER not in kind or value.type != I64:
+        if Kind.POINTER not in kind:
             return [self.lanes.zero(value.type)]
         return [
             self.lanes.spread(
