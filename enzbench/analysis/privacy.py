@@ -75,7 +75,7 @@ def flows_in(op: Op, functions: Mapping[str, Function]) -> list[tuple[Value, Val
 
 
 class Families:
-    """Of the pointers in `functions`, the first of which is the entry. An i64 may be a pointer being copied."""
+    """Of the pointers in `functions`, which start with the entry. An i64 may be a pointer being copied."""
 
     def __init__(self, functions: Mapping[str, Function]) -> None:
         self._families: dict[Value, Family] = {}

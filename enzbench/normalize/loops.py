@@ -175,7 +175,8 @@ def _name_counter(counter: Value, value: Value, variable: Value) -> None:
     """The counter takes the name of the first variable that equals it."""
     narrowed = value.op is not None and value.op.code == "trunc" and value.op.operands[0] is counter
     if (value is counter or narrowed) and counter.name == "iv":
-        counter.name, counter.variable = variable.variable or variable.name or "iv", variable.variable
+        counter.name = variable.variable or variable.name.rstrip(".0123456789") or "iv"
+        counter.variable = variable.variable
 
 
 def _test_at_top(body: Region) -> tuple[Op | None, int]:

@@ -40,7 +40,7 @@ class BodyReader:
         self._prologue = Builder(Region(), _UNKNOWN)  # Computes constant expressions.
         self._phis: dict[Block, list[tuple[Cursor, Type]]] = {}
         self._jumps: list[tuple[str, Edge]] = []
-        self._variables: list[tuple[str, str]] = []
+        self._variables: list[tuple[str, str, Block]] = []
 
     def named_type(self, name: str) -> Type:
         return self._module.named_type(name)
@@ -83,7 +83,7 @@ class BodyReader:
         for line in filter(None, text.split("\n")):
             if line.startswith("    #"):
                 if record := _RECORD.match(line):
-                    self._variables.append((record[1], record[2]))
+                    self._variables.append((record[1], record[2], block))
                 continue
             location = _LOCATION.search(line)
             builder.origin = self._debug.origin(location[1]) if location else _UNKNOWN
@@ -168,14 +168,22 @@ class BodyReader:
         return choices
 
     def _name_values(self) -> None:
-        for name, variable in self._variables:
-            value = self._values.get(name)
-            if value in self._function.params and not self._debug.is_argument(variable):
-                continue  # A local variable that ends up equal to a parameter does not name it.
-            if type(value) is Value and not value.variable:
-                value.variable = self._debug.variable(variable)
-                if value.op and value.op.code == "alloca" and not value.op.origin.span:
-                    value.op.origin = self._debug.origin(variable)
+        for name, number, block in self._variables:
+            value, variable = self._values.get(name), self._debug.variable(number)
+            if type(value) is not Value or value.variable or not variable:
+                continue
+            # A variable that merely ends up equal to a parameter or a phi does not name it.
+            if value in self._function.params:
+                if self._debug.is_argument(number) or value.name.partition(".")[0] in ("", variable):
+                    value.variable = variable
+            elif value.op:
+                value.variable = variable
+                if value.op.code == "alloca" and not value.op.origin.span:
+                    value.op.origin = self._debug.origin(number)
+            elif value.name.startswith(variable):
+                value.name = value.variable = variable  # Without the digits that LLVM's passes added.
+            elif value in block.params:
+                value.variable = variable
         for value in self._values.values():
             if type(value) is Value and not value.name:
                 value.name = value.variable

@@ -110,7 +110,11 @@ class Lanes:
             )
 
     def one_by_one(
-        self, operands: Sequence[Value], types: Sequence[Type], work: Callable[[list[Value]], Sequence[Value]]
+        self,
+        operands: Sequence[Value],
+        types: Sequence[Type],
+        work: Callable[[list[Value]], Sequence[Value]],
+        backwards: bool = False,
     ) -> list[Value]:
         """Emits scalar `work` for each live lane, lowest first. `operands` are counterparts."""
         builder = self.builder
@@ -134,4 +138,4 @@ class Lanes:
             return builder.if_(live, run, lambda: vectors)
 
         initial = [undefined(self.wide(type)) for type in types]
-        return builder.for_(index(self.width), initial, iteration, "each.lane")
+        return builder.for_(index(self.width), initial, iteration, "each.lane", descending=backwards)

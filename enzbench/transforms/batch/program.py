@@ -15,6 +15,7 @@ from enzbench.transforms.batch.control import batch_control
 from enzbench.transforms.batch.lanes import Lanes, Progression
 from enzbench.transforms.batch.memory import batch_access, batch_allocation
 from enzbench.transforms.batch.prepare import functions_in_lanes
+from enzbench.transforms.checks.runtime import UNSHARE
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,7 @@ class _Emitter:
             [*map(lanes.get, op.operands)],
             types,
             lambda operands: self.builder.emit(op.code, operands, types, **op.attrs).results,
+            backwards=op.attrs.get("callee") == UNSHARE,  # It undoes calls that each lane made in turn.
         )
         for result, vector in zip(op.results, vectors, strict=True):
             lanes.define(result, vector)
