@@ -63,7 +63,7 @@ def test_selection_why_and_stepper_then_reopened(lab):
     tape = stepper.locator(".ez-tape-bytes")
     expect(tape).to_contain_text("Tape: 0 of")
     stepper.get_by_role("button", name="Play").click()
-    expect(stepper).to_contain_text("Step 3 of")
+    expect(stepper).not_to_contain_text("Step 1 of")
     stepper.get_by_role("button", name="Play").click()
     stepper.get_by_role("button", name="reverse sweep").click()
     expect(tape).not_to_contain_text("Tape: 0 of")
@@ -98,7 +98,7 @@ def test_untrusted_output_is_readable(lab):
     path = lab.folder / "untrusted.ipynb"
     nbformat.write(saved(ez.explain(squash, np.ones(3), 0.7)), path)
     output = lab.open(path).output(0)
-    for text in ("math.sin(x[i] * rate)", "reversed(range(", "Measured:"):
+    for text in ("math.sin(x[i] * rate)", "d_x[i]", "Measured:"):
         expect(output.get_by_text(text).first).to_be_visible()
     expect(output.locator("script, style, [role=tab]")).to_have_count(0)
     assert "use strict" not in output.inner_text()

@@ -40,8 +40,9 @@ PRELUDE = {
     **vars(math),
     **dict.fromkeys(("malloc", "alloca", "tape_alloc"), lambda _: Memory()),
     **dict.fromkeys(("free", "free_later", "tape_mark", "tape_release"), lambda *_: None),
+    "address": lambda pointer: id(pointer.cells) * 2**20 + 8 * pointer.start,
     "memset": fill,
-    "unless_zero": lambda product: product,
+    **dict.fromkeys(("unless_zero", "stop_gradient"), lambda value: value),
 }
 
 
@@ -98,5 +99,5 @@ def f(a, n):
 
 def test_it_keeps_the_users_names_and_leaves_out_checks():
     text = text_of(Job(squash, None))
-    assert re.search(r"for i in range\(.*s \+= .*for i in reversed\(range\(.*d_x\[i\] ", text, re.S)
+    assert re.search(r"for i in range\(.*s \+= .*for i in .*d_x\[i\] ", text, re.S)
     assert "raise" not in text

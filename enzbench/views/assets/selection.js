@@ -29,8 +29,8 @@ function makeSelection(root, onSelect) {
   /** `about` has the `k` and `l` of a dataset; `source` is the element that was picked, if there is one. */
   function select(about, source = null) {
     [subject, chosen] = [about, source];
-    relight();
     onSelect(about, source);
+    relight();
     for (const view of root.querySelectorAll(".ez-view")) if (!view.contains(source)) showLit(view);
   }
   function relight() {

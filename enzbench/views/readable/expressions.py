@@ -33,6 +33,7 @@ _FUNCTIONS = {
     **dict.fromkeys(("smin", "umin", "fmin", "minimum"), "min"),
     **dict.fromkeys(("fptosi", "fptoui"), "int"),
     "fabs": "abs",
+    "ptrtoint": "address",
     "frem": "fmod",
     "fptrunc": "float32",
 }
