@@ -131,14 +131,22 @@ def _pass_builder(opt: int) -> Iterator[Any]:
             yield builder
 
 
+def run_and_free(manager: Any, module: Any, builder: Any) -> None:
+    """Closing a ModulePassManager frees nothing, because it inherits an empty `_dispose` first."""
+    manager.run(module, builder)
+    llvm.newpassmanagers.NewPassManager._dispose(manager)
+    manager.detach()
+
+
 def run_passes(module: Any, *passes: str) -> None:
     """Runs single passes, named as in llvmlite: "sroa" for `add_sroa_pass`."""
-    with _pass_builder(0) as builder, llvm.create_new_module_pass_manager() as manager:
+    with _pass_builder(0) as builder:
+        manager = llvm.create_new_module_pass_manager()
         for name in passes:
             getattr(manager, f"add_{name}_pass")()
-        manager.run(module, builder)
+        run_and_free(manager, module, builder)
 
 
 def _run_pipeline(module: Any, opt: int) -> None:
-    with _pass_builder(opt) as builder, builder.getModulePassManager() as manager:
-        manager.run(module, builder)
+    with _pass_builder(opt) as builder:
+        run_and_free(builder.getModulePassManager(), module, builder)

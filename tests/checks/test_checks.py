@@ -16,15 +16,15 @@ __attribute__((noinline)) static double at(const double *p, long k) { return p[k
 double argument(double *x, long k) { return x[k]; }
 double local(double *x, long k) { double a[4]; for (int i = 0; i < 4; i++) a[i] = x[i] + k; return a[k] - k; }
 double global(double *x, long k) { return table[k]; }
-double heap(double *x, long k) { double *h = malloc(32); memcpy(h, x, 32); double v = h[k]; free(h); return v; }
+double heap(double *x, long k) { double *h = memcpy(malloc(32), x, 32), v = h[k]; free(h); return v; }
 double passed_local(double *x, long k) { double a[4]; memcpy(a, x, 32); return at(a, k); }
 double passed_global(double *x, long k) { return at(table, k) + 0 * at(x, 0); }
 double passed_inside(double *x, long k) { return at(x + 2, k - 2); }
 double chosen(double *x, long k) { return (k & 1 ? x : table)[k]; }
 double variable(double *x, long k) { double a[(int)x[3]]; memcpy(a, x, 32); return a[k]; }
-void fill(double *x, long start, long stop, long step) { for (long i = start; i < stop; i++) x[i * step] = 9; }
+void fill(double *x, long from, long to, long step) { for (long i = from; i < to; i++) x[i * step] = 9; }
 void copy(double *x, long n) { memmove(x, x + 1, 8 * n); }
-double sparse(double *x, long n) { double s = 0; for (long i = 0; i < n; i++) if (i < x[0]) s += x[i]; return s; }
+int sparse(double *x, int n) { int s = 0; for (int i = 0; i < n; i++) if (i < x[0]) s += x[i]; return s; }
 void talk(double *x, long n) { for (long i = 0; i < n; i++) printf("%g ", x[i]); }
 int divide(int a, int b) { return a / b; }
 double descend(double x, long n) { return n == 0 ? x : 1 / (1 + descend(x, n + 1)); }
@@ -43,9 +43,10 @@ def c(request):
     return ez.compile(SOURCE, lang="c", opt=request.param)
 
 
-@pytest.mark.parametrize(
-    "name", ["argument", "local", "global", "heap", "passed_local", "passed_global", "passed_inside", "chosen", "variable"]
-)
+ALLOCATIONS = "argument local global heap passed_local passed_global passed_inside chosen variable"
+
+
+@pytest.mark.parametrize("name", ALLOCATIONS.split())
 def test_an_index_is_checked_against_its_allocation(c, name):
     f, x = getattr(c, name), np.arange(1.0, 5)
     assert [f(x, 0), f(x, 3)] == [1, 4]
