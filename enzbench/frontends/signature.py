@@ -121,6 +121,8 @@ class Program:
     # file (a header, our library) takes the line of the user's call.
     sources: Mapping[str, Source] = field(default_factory=dict)
     bounds_checked: bool = False  # The front end has made its own index and division checks.
+    # Symbols that were linked in from C: a function of their module, and their name there.
+    borrowed: Mapping[str, tuple["Definition", str]] = field(default_factory=dict)
 
 
 class Definition(Protocol):

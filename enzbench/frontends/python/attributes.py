@@ -127,4 +127,4 @@ def _of_object(cx: Context, known: Any, name: str) -> Value:
         return cx.apply(declared.fget, Known(known))
     if isinstance(declared, FunctionType | classmethod):
         return Known(getattr(known, name))
-    return variables.capture(cx, cx.unit.holders.setdefault(id(known), LiveAttributes(known)), name)
+    return variables.capture(cx, cx.unit.lessons.holders.setdefault(id(known), LiveAttributes(known)), name)

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import sysconfig
 from collections.abc import Mapping, Sequence
 from inspect import Parameter, Signature, signature
 from types import FunctionType, MethodType
@@ -37,6 +38,7 @@ from enzbench.frontends.python.values import (
 )
 
 Keywords = Mapping[str, Value]
+_INSTALLED = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
 
 
 def call(cx: Context, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
@@ -98,6 +100,13 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
         if closure.code.file.is_library:
             return _call_closure(cx, closure, args, keywords, name)
         bound = _bind_closure(cx, closure, args, keywords, name)
+        if closure.code.file.path.startswith(_INSTALLED):
+            try:
+                return _enter(cx, closure, bound)
+            except CompileError as error:
+                cx.refuse(
+                    f"`{name}` cannot be compiled: {error.message}", "call it outside, and pass its result in"
+                )
         return rules.call(
             cx,
             function,

@@ -22,6 +22,7 @@ from enzbench.frontends.python.kinds import (
     Slot,
 )
 from enzbench.frontends.python.shapes import INT
+from enzbench.frontends.python.source import Code
 from enzbench.frontends.python.values import (
     NONE,
     UNBOUND,
@@ -61,6 +62,9 @@ class Lessons:
     cells: dict[Hashable, Cell] = field(default_factory=dict)
     changing_lists: set[Hashable] = field(default_factory=set)
     unrolled_loops: set[Hashable] = field(default_factory=set)
+    captures: dict[Hashable, Capture] = field(default_factory=dict)
+    holders: dict[Hashable, Any] = field(default_factory=dict)  # For captures that have none of their own.
+    shared_captures: dict[Hashable, tuple[Capture, ...]] = field(default_factory=dict)  # With its rules.
 
 
 @dataclass
@@ -72,8 +76,6 @@ class Unit:
     module: ModuleText = field(default_factory=ModuleText)
     heap: Heap = field(default_factory=Heap)
     functions: dict[Hashable, Any] = field(default_factory=dict)  # By function and kinds of arguments.
-    captures: dict[Hashable, Capture] = field(default_factory=dict)
-    holders: dict[Hashable, Any] = field(default_factory=dict)  # For captures that have none of their own.
     foreign: dict[Any, Any] = field(default_factory=dict)  # Programs in other languages, to be linked.
     guessed: set[Cell] = field(default_factory=set)  # Lists that were read before their kind was known.
     outdated: bool = False  # A lesson came too late for some of the code.
@@ -118,6 +120,11 @@ class Context(ABC):
     @property
     def in_library(self) -> bool:
         return self.frame.code.file.is_library
+
+    @property
+    def user_code(self) -> Code:
+        """The innermost function that is not the library's."""
+        return next(frame.code for frame in reversed(self.frames) if not frame.code.file.is_library)
 
     @property
     def span(self) -> Span:

@@ -207,7 +207,7 @@ def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
         result = Argument("return", _shape(value), "list" if is_list and isinstance(value, Array) else "")
     except PathEnded:
         pass
-    captures = tuple(cx.unit.captures.values())
+    captures = tuple(cx.unit.lessons.captures.values())
     functions.hidden_arguments(cx, [c for c in captures if not isinstance(c.shape, signature.Static)])
     declared += [pair for capture in captures for pair in cx.hidden.get(capture, ())]
     cx.code.parameters = [(type_, str(leaf)) for type_, leaf in declared]

@@ -52,7 +52,7 @@ class FunctionText:
         self.place: Place = (code.file, code.node)
         self.parameters: list[tuple[str, str]] = []
         self.result_type = "void"
-        self.attributes = ""
+        self.linkage, self.attributes = "internal", ""
         self.literals: dict[str, str] = {}  # Registers that turned out to be constants.
         self._numbers = count()
         self._names: dict[str, str] = {}
@@ -71,6 +71,9 @@ class FunctionText:
         if ref in self._names and ref not in self._variables:
             self._names[ref] = variable
             self._variables.add(ref)
+
+    def is_parameter(self, ref: str) -> bool:
+        return self.block is self._blocks[0] and ref in self._variables
 
     def describe(self, type_: str, ref: str, variable: str) -> None:
         described = self.module.debug.variable(self.scope, self.place, variable, type_)
@@ -156,7 +159,7 @@ class ModuleText:
         self._functions: dict[str, FunctionText] = {}
         self._others: dict[str, str] = {}  # Declarations and constants.
         self._strings: dict[bytes, str] = {}
-        self._companions: dict[str, list[str]] = {}
+        self._companions: dict[str, dict[str, None]] = {}
 
     def add(self, function: FunctionText) -> str:
         symbol = f"@.{len(self._functions)}"
@@ -168,7 +171,7 @@ class ModuleText:
 
     def attach(self, symbol: str, text: str) -> None:
         """Adds a global that is printed whenever the function `symbol` is."""
-        self._companions.setdefault(symbol, []).append(text)
+        self._companions.setdefault(symbol, {})[text] = None
 
     def string(self, data: bytes) -> str:
         if data not in self._strings:
@@ -186,7 +189,7 @@ class ModuleText:
         for symbol in reached:
             if function := self._functions.get(symbol):
                 final[symbol] = "@" + names.new(symbol_name(function.name))
-                text = function.text("" if function is entry else "internal ")
+                text = function.text("" if function is entry else f"{function.linkage} ")
                 parts.append("\n".join([text, *self._companions.get(symbol, ())]))
                 new = [found for found in dict.fromkeys(_SYMBOL.findall(parts[-1])) if found not in seen]
                 reached += new

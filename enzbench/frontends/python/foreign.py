@@ -23,7 +23,8 @@ from enzbench.frontends.python.shapes import FLOAT
 from enzbench.frontends.python.source import Code, File
 from enzbench.frontends.python.values import NONE, Array, Number, Value, in_words
 from enzbench.frontends.signature import Definition, Program, Shape
-from enzbench.ir.requests import PREFIX
+
+_VARIABLE = re.compile(r"\S+ = (\w+ )*global ")
 
 
 def as_python_shape(shape: Shape) -> Shape:
@@ -103,19 +104,23 @@ def linked(unit: Unit, program: Program) -> Program:
         return program
     context = llvm.create_context()
     module, sources = llvm.parse_assembly(program.llvm, context), dict(program.sources)
-    for symbol, other in unit.foreign.values():
+    borrowed, cells = {}, list(dict.fromkeys(id(definition.span.source) for definition in unit.foreign))
+    for definition, (symbol, other) in unit.foreign.items():
         part = llvm.parse_assembly(other.llvm, context)
         for defined in [*part.functions, *part.global_variables]:
-            if defined.name == other.entry:
-                defined.name = symbol
-            elif not defined.is_declaration and not defined.name.startswith("llvm."):
-                # Two cells may use one name for different things.
-                defined.name += (
-                    f".{symbol}"
-                    if defined.name.startswith(PREFIX) or defined.linkage.name != "private"
-                    else ""
+            name = defined.name
+            if defined.is_declaration or name.startswith("llvm."):
+                continue
+            # Two cells may use one name for different things, but functions of one cell share its variables.
+            if not defined.is_function and _VARIABLE.match(str(defined).strip()):
+                defined.name, defined.linkage = (
+                    f"{name}.cell{cells.index(id(definition.span.source))}",
+                    "weak",
                 )
+            else:
+                defined.name = symbol if name == other.entry else f"{name}.{symbol}"
+            borrowed[defined.name] = definition, name
         module.triple, module.data_layout = part.triple, part.data_layout
         module.link_in(part)
         sources |= other.sources
-    return replace(program, llvm=str(module), sources=sources, bounds_checked=False)
+    return replace(program, llvm=str(module), sources=sources, bounds_checked=False, borrowed=borrowed)

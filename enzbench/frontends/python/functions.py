@@ -1,6 +1,7 @@
 """The user's functions: each becomes one LLVM function for each combination of kinds of arguments."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from enzbench.frontends.python import closures, flow, kinds, lists, statements, variables
@@ -26,12 +27,20 @@ class Compiled:
     parameters: list[Leaf] = field(default_factory=list)
     returned: list[Leaf] = field(default_factory=list)
     awaited: list[tuple[int, Owner]] = field(default_factory=list)  # Results of its recursive calls.
+    flat: bool = False  # The engine calls it: no owners come or go, and each array returned is a new block.
     finished: bool = False
     recursive: bool = False
 
     @property
     def promises(self) -> tuple[object, ...]:
         return self.result, self.captures, self.takes_owners, self.writes_arguments
+
+
+@dataclass(frozen=True)
+class Registers(Value):
+    """What a flat function returns if the engine's convention dictates it: types and registers."""
+
+    results: tuple[tuple[str, str], ...]
 
 
 def enter(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Frame:
@@ -106,7 +115,14 @@ def _without_lists(kind: Kind) -> Hashable:
 
 
 def specialise(
-    cx: Context, code: Code, name: str, key: Hashable, given: dict[str, Kind], body: Callable[..., Value]
+    cx: Context,
+    code: Code,
+    name: str,
+    key: Hashable,
+    given: dict[str, Kind],
+    body: Callable[..., Value],
+    *,
+    flat: bool = False,
 ) -> Compiled:
     """The LLVM function that runs `body(cx, *parameters)`."""
     unit, full_key = cx.unit, (key, *given.values())
@@ -116,14 +132,14 @@ def specialise(
     if sum(not compiled.finished for compiled in unit.functions.values()) > MAX_DEPTH:
         cx.refuse(f"`{name}` is called with ever new kinds of arguments", "pass arrays, not growing tuples")
     known = len(unit.functions)
-    assumed = Compiled(cx.code)
+    assumed = Compiled(cx.code, flat=flat)
     while True:
         compiled = unit.functions[full_key] = replace(
             assumed, code=FunctionText(unit.module, code, name), awaited=[]
         )
         inner = type(cx)(unit, compiled.code, (key, *map(_without_lists, given.values())))
         inner.frames.append(Frame(code, cx.frame.home, frozenset()))
-        if code.file.is_library:
+        if flat and code is cx.user_code:
             compiled.code.place = cx.code.place
         _compile(inner, compiled, given, body)
         if not compiled.recursive or compiled.promises == assumed.promises:
@@ -134,24 +150,47 @@ def specialise(
             del unit.functions[outdated]
 
 
+def flat_types(kind: Kind) -> list[str]:
+    return [slot.type for slot in kinds.slots(kind) if not slot.is_owner]
+
+
+def received(cx: Context, kind: Kind, refs: Sequence[str]) -> Value:
+    """The result of a flat function."""
+    leaves: list[Leaf] = []
+    remaining, data = iter(refs), ""
+    for slot in kinds.slots(kind):
+        leaves.append(Owner(data, fresh=True) if slot.is_owner else cx.leaf(slot, next(remaining)))
+        data = str(leaves[-1]) if slot.type == "ptr" else data
+    result = kinds.assemble(kind, iter(leaves))
+    cx.frame.loose += owners(result)
+    return result
+
+
+def _return(cx: Context, compiled: Compiled, value: Value) -> None:
+    if isinstance(value, Registers):
+        give_back(cx, [ref for _, ref in value.results], [type_ for type_, _ in value.results])
+        return
+    kind = cx.kind_of(value)
+    if compiled.recursive or compiled.flat:
+        kind = kinds.loosened(kinds.join(compiled.result or kind, kind), lengths=True, signs=compiled.flat)
+    if isinstance(kind, Conflict):
+        cx.refuse(f"this returns {kind.first} and also {kind.second}", "return one kind of value")
+    value = flow.coerce(cx, value, kind)
+    cx.release(keeping=value)
+    compiled.result, compiled.returned = kind, kinds.flatten(value, kind)
+    if compiled.flat:
+        give_back(cx, [leaf for leaf in compiled.returned if isinstance(leaf, str)], flat_types(kind))
+    else:
+        give_back(cx, compiled.returned, [slot.type for slot in kinds.slots(kind)])
+
+
 def _compile(cx: Context, compiled: Compiled, given: dict[str, Kind], body: Callable[..., Value]) -> None:
     declared: list[tuple[str, Leaf]] = []
     values = [variables.parameter(cx, name, kind, declared, owned=True) for name, kind in given.items()]
     compiled.parameters, compiled.returned = [leaf for _, leaf in declared], []
     cx.borrowed += [leaf for leaf in compiled.parameters if isinstance(leaf, Owner)]
-    try:
-        value = body(cx, *values)
-        kind = cx.kind_of(value)
-        if compiled.recursive:
-            kind = kinds.loosened(kinds.join(compiled.result or kind, kind), lengths=True)
-        if isinstance(kind, Conflict):
-            cx.refuse(f"this returns {kind.first} and also {kind.second}", "return one kind of value")
-        value = flow.coerce(cx, value, kind)
-        cx.release(keeping=value)
-        compiled.result, compiled.returned = kind, kinds.flatten(value, kind)
-        give_back(cx, compiled.returned, [slot.type for slot in kinds.slots(kind)])
-    except PathEnded:
-        pass
+    with suppress(PathEnded):
+        _return(cx, compiled, body(cx, *values))
     for position, owner in compiled.awaited:
         owner.incoming += [
             leaf for leaf in compiled.returned[position : position + 1] if isinstance(leaf, Owner)
@@ -211,6 +250,9 @@ def invoke(cx: Context, compiled: Compiled, values: Sequence[Value], given: Sequ
             emit_call(cx, compiled.code.symbol, arguments, [], "")
         cx.code.do("unreachable")
         raise PathEnded
+    if compiled.flat:
+        refs = emit_call(cx, compiled.code.symbol, arguments, flat_types(compiled.result), compiled.code.name)
+        return received(cx, compiled.result, refs)
     results = kinds.slots(compiled.result)
     refs = emit_call(cx, compiled.code.symbol, arguments, [slot.type for slot in results], compiled.code.name)
     made: list[Leaf] = []

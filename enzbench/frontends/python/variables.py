@@ -85,7 +85,7 @@ def from_python(cx: Context, value: Any) -> Value:
     if isinstance(value, tuple):
         return Tuple(tuple(from_python(cx, item) for item in value), names=getattr(value, "_fields", ()))
     if isinstance(value, np.ndarray | list):
-        return capture(cx, cx.unit.holders.setdefault(id(value), {"default": value}), "default")
+        return capture(cx, cx.unit.lessons.holders.setdefault(id(value), {"default": value}), "default")
     if isinstance(value, complex):
         cx.refuse("complex numbers are not supported", "keep the real and the imaginary part in two floats")
     return Known(value)
@@ -93,12 +93,12 @@ def from_python(cx: Context, value: Any) -> Value:
 
 def capture(cx: Context, holder: Any, name: Any) -> Value:
     key: Hashable = id(holder), name
-    if key not in cx.unit.captures:
+    if key not in cx.unit.lessons.captures:
         try:
-            cx.unit.captures[key] = signature.Capture(name, holder, shape_of(_current(holder, name)))
+            cx.unit.lessons.captures[key] = signature.Capture(name, holder, shape_of(_current(holder, name)))
         except SignatureError as error:
             cx.refuse(f"`{name}` cannot be used: {error.message}", error.hint)
-    return captured(cx, cx.unit.captures[key])
+    return captured(cx, cx.unit.lessons.captures[key])
 
 
 def _current(holder: Any, name: str) -> Any:

@@ -14,6 +14,7 @@ from enzbench.frontends.python.library import (
     printing,
     python,
     reductions,
+    transforms,
     ufuncs,
 )
 
@@ -27,5 +28,6 @@ __all__ = [
     "printing",
     "python",
     "reductions",
+    "transforms",
     "ufuncs",
 ]

@@ -1,0 +1,277 @@
+"""`ez.grad` and the other transforms, for when compiled code calls them or they are applied to each other."""
+
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from enzbench.frontends.python import arrays, closures, nesting, operators, trees
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.library.primitives import (
+    allocate,
+    cast_to,
+    fixed,
+    float_type,
+    operand,
+    refuse,
+    stored,
+)
+from enzbench.frontends.python.registry import implements, primitive
+from enzbench.frontends.python.source import Code
+from enzbench.frontends.python.values import Closure, Partial, Tuple, Value, constant
+
+
+def _innermost(f: Value) -> Any:
+    """The function that the user wrote, inside whatever wraps it."""
+    if isinstance(f, Partial):
+        return _innermost(f.items[0])
+    if isinstance(f, Closure) and "f" in f.captured and f.code.file.is_library:
+        return _innermost(f.items[f.captured.index("f") - len(f.captured)])
+    found = f.code if isinstance(f, Closure) else getattr(f, "value", None)
+    found = getattr(found, "description", found)
+    while hasattr(found, "inner"):
+        found = found.inner
+    return found
+
+
+def _name(f: Value) -> str:
+    found = _innermost(f)
+    return f"{str(getattr(found, 'name', None) or getattr(found, '__name__', 'f')).strip('<>')}.inner"
+
+
+@primitive()
+def position_of(cx: Context, f: Value, argnum: Value, count: Any) -> Value:
+    wanted = operators.fixed(cx, argnum, "`argnums`")
+    if isinstance(wanted, str):
+        found = _innermost(f)
+        found = getattr(found, "python", found)
+        names = list((found.signature if isinstance(found, Code) else signature(found)).parameters)
+        wanted = names.index(wanted) if wanted in names else count.const
+    if not -count.const <= wanted < count.const:
+        cx.refuse("`argnums` names an argument that is not given", "pass it by position")
+    return constant(wanted % count.const)
+
+
+@primitive()
+def tree_map(cx: Context, function: Value, tree: Value, *others: Value) -> Value:
+    return trees.mapped(cx, lambda *leaves: cx.call(function, leaves), cx.definite(tree), *others)
+
+
+@primitive()
+def tree_leaves(cx: Context, tree: Value) -> Value:
+    return Tuple(tuple(trees.leaves(tree)))
+
+
+@primitive()
+def shaped_like(cx: Context, tree: Value, given: Value) -> Value:
+    return trees.mapped(cx, lambda leaf, own: trees.shaped_like(cx, leaf, own), tree, given)
+
+
+@primitive()
+def snapshot(cx: Context, value: Value) -> Value:
+    """A copy, of the arrays that a closure holds too."""
+    return nesting.with_arrays(closures.sealed(cx, value), lambda array: arrays.copy(cx, array))
+
+
+@primitive()
+def value_of(cx: Context, f: Value, function: Closure, inputs: Value) -> Value:
+    return nesting.value_of(cx, function, inputs, _name(f))
+
+
+@primitive()
+def pull(cx: Context, f: Value, function: Closure, inputs: Value) -> Value:
+    return nesting.gradient(cx, function, inputs, _name(f))
+
+
+@primitive()
+def push(cx: Context, f: Value, function: Closure, inputs: Value, tangents: Value) -> Value:
+    return nesting.tangent(cx, function, inputs, tangents, _name(f))
+
+
+@implements("derivative for")
+def derivative_for(leaf: Any, given: Any) -> Any:
+    if np.ndim(given) != leaf.ndim:
+        refuse("this derivative differs from its value in the number of axes", "give it the value's shape")
+    given = operand(given)
+    for m, n in zip(given.shape, leaf.shape, strict=True):
+        if m != n:
+            raise ValueError(f"a derivative of length {m} is given for a value of length {n}")
+    return stored(cast_to(given, leaf.dtype))
+
+
+def _floats(tree: Any) -> Any:
+    return tree_map(lambda leaf: cast_to(leaf, float_type(leaf)), tree)
+
+
+def _positions(f: Any, argnums: Any, args: Any) -> Any:
+    return tuple(
+        position_of(f, k, len(args)) for k in (argnums if isinstance(argnums, tuple) else (argnums,))
+    )
+
+
+def _by(f: Any, positions: Any, args: Any, keywords: Any) -> Any:
+    """`f` as a function of the arguments at these positions, and their values."""
+
+    def of_chosen(inputs: Any) -> Any:
+        given = tuple(inputs[positions.index(k)] if k in positions else arg for k, arg in enumerate(args))
+        return f(*given, **keywords)
+
+    return of_chosen, _floats(tuple(args[k] for k in positions))
+
+
+def _one_float(value: Any) -> Any:
+    if not isinstance(value, (int, float, np.generic)):
+        refuse("a gradient needs a function that returns one number", "use ez.jacobian, or sum the result")
+    return cast_to(value, float_type(value))
+
+
+@implements("ez.jit")
+def jit(f: Any, **options: Any) -> Any:
+    return f
+
+
+@implements("ez.value_and_grad")
+def value_and_grad(f: Any, argnums: Any = 0, **options: Any) -> Any:
+    def both(*args: Any, **keywords: Any) -> Any:
+        function, inputs = _by(f, _positions(f, argnums, args), args, keywords)
+        value, gradient = pull(f, lambda given: _one_float(function(given)), inputs)
+        return value, gradient if isinstance(argnums, tuple) else gradient[0]
+
+    return both
+
+
+@implements("ez.grad")
+def grad(f: Any, argnums: Any = 0, **options: Any) -> Any:
+    return lambda *args, **keywords: value_and_grad(f, argnums)(*args, **keywords)[1]
+
+
+@implements("ez.jvp")
+def jvp(f: Any, primals: Any, tangents: Any, width: Any = None, **options: Any) -> Any:
+    if not isinstance(primals, (tuple, list)) or len(primals) != len(tangents):
+        refuse("ez.jvp takes a tuple of arguments and one of tangents", "write ez.jvp(f, (x,), (dx,))")
+    positions = tuple(k for k, given in enumerate(tangents) if given is not None)
+    function, inputs = _by(f, positions, tuple(primals), {})
+
+    def along(*directions: Any) -> Any:
+        return push(f, lambda given: _floats(function(given)), inputs, shaped_like(inputs, directions))
+
+    directions = tuple(tangents[k] for k in positions)
+    if width is None:
+        return along(*directions)
+    return _floats(value_of(f, function, inputs)), batch(lambda *lane: along(*lane)[1])(*directions)
+
+
+@implements("ez.vjp")
+def vjp(f: Any, *primals: Any, **options: Any) -> Any:
+    positions = tuple(k for k, primal in enumerate(primals) if _is_differentiable(primal))
+    function, inputs = snapshot(_by(f, positions, primals, {}))
+
+    def pullback(cotangent: Any) -> Any:
+        found = pull(f, lambda given: _weighted(_floats(function(given)), cotangent), inputs)[1]
+        return tuple(found[positions.index(k)] if k in positions else None for k, _ in enumerate(primals))
+
+    return value_of(f, function, inputs), pullback
+
+
+def _is_differentiable(value: Any) -> Any:
+    return isinstance(value, (float, np.floating, np.ndarray, list, tuple)) and (
+        not isinstance(value, np.ndarray) or value.dtype.kind == "f"
+    )
+
+
+def _weighted(result: Any, weights: Any) -> Any:
+    return sum(tree_leaves(tree_map(lambda a, b: np.sum(a * b), result, shaped_like(result, weights))))
+
+
+def _unit(like: Any, k: Any) -> Any:
+    unit = allocate((like.size,), like.dtype)
+    unit[k] = 1
+    return np.reshape(unit, like.shape)
+
+
+def _block(f: Any, function: Any, x: Any, y: Any, mode: Any) -> Any:
+    """The Jacobian of one array or number by another."""
+    matrix = allocate((y.size, x.size), np.result_type(x, y))
+    if mode == "reverse" or (mode == "auto" and y.ndim == 0):
+        for i in range(y.size):
+            matrix[i] = np.ravel(pull(f, lambda given: np.ravel(function(given))[i], x)[1])  # noqa: B023
+    else:
+        for j in range(x.size):
+            matrix[:, j] = np.ravel(push(f, lambda given: function(given), x, _unit(x, j))[1])
+    return np.reshape(matrix, y.shape + x.shape)
+
+
+@implements("ez.jacobian")
+def jacobian(f: Any, argnums: Any = 0, mode: Any = "auto", width: Any = None, **options: Any) -> Any:
+    def by_one(position: Any, k: Any, y: Any, args: Any, keywords: Any) -> Any:
+        function, (x,) = _by(f, (position,), args, keywords)
+        if isinstance(x, tuple):
+            refuse("a Jacobian by a tuple is not supported in compiled code", "pass an array")
+        return _block(
+            f, lambda given: tree_leaves(_floats(function((given,))))[k], x, y, fixed(mode, "`mode`")
+        )
+
+    def of(*args: Any, **keywords: Any) -> Any:
+        positions = _positions(f, argnums, args)
+        result = _floats(value_of(f, *_by(f, positions, args, keywords)))
+        rows = tuple(
+            tuple(by_one(position, k, y, args, keywords) for position in positions)
+            for k, y in enumerate(tree_leaves(result))
+        )
+        rows = rows if isinstance(argnums, tuple) else tuple(row[0] for row in rows)
+        return rows if isinstance(result, tuple) else rows[0]
+
+    return of
+
+
+@implements("ez.hessian")
+def hessian(f: Any, argnums: Any = 0, **options: Any) -> Any:
+    return jacobian(jacobian(f, argnums, "reverse"), argnums, "forward")
+
+
+@implements("ez.hvp")
+def hvp(f: Any, x: Any, v: Any, *args: Any, **options: Any) -> Any:
+    return jvp(grad(f), (x, *args), (v, *(None for _ in args)))[1]
+
+
+@implements("ez.batch")
+def batch(f: Any, in_axes: Any = 0, width: Any = None, threads: Any = 1, **options: Any) -> Any:
+    def mapped(*args: Any) -> Any:
+        axes = in_axes if isinstance(in_axes, tuple) else (in_axes,) * len(args)
+        args = tuple(
+            arg if axis is None else _leading(arg, axis) for arg, axis in zip(args, axes, strict=True)
+        )
+        sizes = tuple(
+            len(a) for arg, axis in zip(args, axes, strict=True) if axis is not None for a in tree_leaves(arg)
+        )
+        for size in sizes:
+            if size != sizes[0] or size == 0:
+                raise ValueError(
+                    f"a batch needs arguments of one length, 1 or more, not {sizes[0]} and {size}"
+                )
+
+        def lane(i: Any) -> Any:
+            given = tuple(
+                arg if axis is None else tree_map(lambda a: a[i], arg)
+                for arg, axis in zip(args, axes, strict=True)
+            )
+            return value_of(f, lambda _: f(*given), ())
+
+        first = lane(0)
+        stacked = tree_map(lambda leaf: allocate((sizes[0], *leaf.shape), leaf.dtype), first)
+        tree_map(lambda into, leaf: _set_row(into, 0, leaf), stacked, first)
+        for i in range(1, sizes[0]):
+            tree_map(lambda into, leaf: _set_row(into, i, leaf), stacked, lane(i))  # noqa: B023
+        return stacked
+
+    return mapped
+
+
+def _leading(tree: Any, axis: Any) -> Any:
+    return tree_map(lambda leaf: np.moveaxis(stored(leaf), axis, 0), tree)
+
+
+def _set_row(into: Any, i: Any, leaf: Any) -> None:
+    if leaf.shape != into.shape[1:]:
+        raise ValueError("the results of a batch differ in shape")
+    into[i] = leaf
