@@ -29,6 +29,6 @@ def cost_of(op: Op) -> float:
     name = rule_name(op)
     if name == "pow" and number_in(op.operands[1]) == 2:
         return 1.0
-    if name in _COSTS or op.code == "math":
+    if op.code == "math" or (name in _COSTS and op.code != "trunc"):
         return _COSTS.get(name, _LIBRARY_CALL)
     return 1.0 if any(is_float(value.type) for value in op.operands + op.results) else _ADDRESSING

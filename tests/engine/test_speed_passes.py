@@ -1,0 +1,70 @@
+"""Each optimisation fires where it should, stays away where it must, and changes no gradient."""
+
+import numpy as np
+import pytest
+
+import enzbench as ez
+from enzbench.analysis.request import Mode, Request, Use
+from tests.engine.reference import assert_every_mode_agrees, c_function
+
+X = np.random.default_rng(0).uniform(0.2, 1.0, 40)
+
+
+def passes_applied(f):
+    request = Request(
+        "f", Mode.REVERSE, (Use.INPUT, Use.CONSTANT), (Use.ACTIVE,), want_value=False, disjoint=True
+    )
+    return {decision.by for decision in f.stages().derivative(request).decisions}
+
+
+@pytest.mark.parametrize(
+    ("body", "applied", "withheld"),
+    [
+        ("for (i = 0; i < n; i++) s += sin(x[i]) * x[0];", "fuse sweeps", ""),
+        ("for (i = 0; i < n; i++) s += sin(x[i]); s *= s;", "", "fuse sweeps"),
+        ("for (i = 0; i < n; i++) s += x[i] * x[i]; x[1] = 3;", "", "fuse sweeps"),
+        (
+            "for (i = 0; i < n; i++) { for (j = 0; j < n; j++) t[j] = x[j] * x[i]; s += t[i] * t[n - 1 - i]; }",
+            "fuse sweeps",
+            "",
+        ),
+        # Each iteration reads what an earlier one left in `t`.
+        ("for (i = 0; i < n; i++) { t[i] = x[i] * x[i]; s += t[i / 2] * x[i]; }", "", "fuse sweeps"),
+        ("for (i = 2; i + 1 < n; i++) s += x[i - 2] * sin(x[i]) * x[i + 1];", "gather", ""),
+        ("for (i = n - 2; i >= 1; i -= 2) s += x[i - 1] * sin(x[i + 1]);", "gather", ""),
+        (
+            "for (j = 0; j < 3; j++) { double *u = x + j % 2 * (n / 2), *v = x + (j + 1) / 2 * (n / 2) % n;"
+            " for (i = 1; i + 1 < n / 2; i++) v[i] = u[i - 1] * u[i + 1]; } for (i = 0; i < n; i++) s += x[i];",
+            "test for overlap",
+            "",
+        ),
+        ("for (i = 1; i < n; i++) x[i] = x[i] * sin(x[i - 1]); s = x[n - 1] + x[0];", "", "run upwards"),
+        (
+            "for (i = 0; i < n; i++) { t[i] += x[i] * x[i]; } s = sin(t[0] * t[n - 1]) + x[0];",
+            "keep shadow",
+            "",
+        ),
+        ("s = x[0]; for (i = 1; i < n; i++) s = fmax(s, x[i] * x[i - 1]); s *= s;", "locate extremum", ""),
+        ("s = 9; for (i = 0; i < n; i++) if (x[i] < s) s = x[i]; s = sin(s);", "locate extremum", ""),
+    ],
+)
+def test_pass(body, applied, withheld):
+    f = c_function(
+        f"double f(double *x, long n) {{ double s = 0, *t = calloc(n, 8); long i, j; {body} free(t); return s + x[0]; }}"
+    )
+    found = passes_applied(f)
+    assert not applied or applied in found
+    assert withheld not in found
+    for n in (2, 5, 40):
+        assert_every_mode_agrees(f, X[:n].copy(), n)
+
+
+@pytest.mark.parametrize(
+    "update", ["fmax(s, x[i])", "fmax(x[i], s)", "fmin(s, x[i])", "x[i] >= s ? x[i] : s"]
+)
+def test_a_located_extremum_breaks_ties_as_the_plain_rule_does(update):
+    f = c_function(
+        f"double f(double *x, long n) {{ double s = x[0]; for (long i = 1; i < n; i++) s = {update}; return s; }}"
+    )
+    for x in ([1.0, 3, 3, 0, 0], [2.0, 2, 2, 2, 2], [np.nan, 1, np.nan, 1, 0]):
+        np.testing.assert_array_equal(ez.grad(f)(x, 5), ez.grad(f, opt=0)(x, 5))
