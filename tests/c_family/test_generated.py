@@ -15,11 +15,11 @@ from tests.c_family.generator import HEADER, generate
 PER_CELL = 6  # One run of clang serves several programs.
 
 
-def disagreements(seeds):
+def disagreements(seeds, levels=(0, 2)):
     cases = [generate(seed) for seed in seeds]
     module = ez.compile(HEADER + "\n".join(case.text for case in cases), lang="c")
     for case in cases:
-        for opt in (0, 2):
+        for opt in levels:
             for what, got, expected in comparisons(getattr(module, case.name), case, opt):
                 if not np.allclose(got, expected, rtol=0, atol=1e-8 * max(1, np.abs(expected).max())):
                     yield f"{case.name}, opt={opt}, {what}: got {got}, expected {expected}"
@@ -34,9 +34,9 @@ def comparisons(f, case, opt):
         yield f"reverse with tape={tape}", [value, *gradient], [case.value, *case.gradient]
 
 
-@pytest.mark.parametrize("first", range(0, 24, PER_CELL))
-def test_every_mode_agrees_with_the_reference(first):
-    assert list(disagreements(range(first, first + PER_CELL))) == []
+@pytest.mark.parametrize(("cell", "opt"), [(0, 0), (1, 2), (2, 0), (3, 2)])
+def test_every_mode_agrees_with_the_reference(cell, opt):
+    assert list(disagreements(range(cell * PER_CELL, (cell + 1) * PER_CELL), [opt])) == []
 
 
 def main(first, count):

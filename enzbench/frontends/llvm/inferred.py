@@ -9,7 +9,20 @@ from enzbench.frontends.llvm.abi import MAX_LEAVES, VOID, Passed, Prototype, Sou
 from enzbench.frontends.llvm.listing import FunctionText, Listing
 from enzbench.frontends.llvm.syntax import NAME, Call, Operand, split, unspelled
 from enzbench.frontends.signature import Pointer, Record, Scalar, Shape
-from enzbench.ir.types import F32, F64, I1, PTR, ArrayType, IntType, StructType, Type, VectorType, leaves
+from enzbench.ir.types import (
+    F32,
+    F64,
+    I1,
+    I32,
+    I64,
+    PTR,
+    ArrayType,
+    IntType,
+    StructType,
+    Type,
+    VectorType,
+    leaves,
+)
 
 _DTYPES: dict[Type, str] = {F32: "f4", F64: "f8", I1: "?"}
 _DTYPES |= {IntType(8 * size): f"i{size}" for size in (1, 2, 4, 8)}
@@ -23,7 +36,7 @@ def inferred_prototype(listing: Listing, function: FunctionText, name: str) -> P
         pointee = operand.pointee("byval") or operand.pointee("sret")
         type = listing.type(pointee or operand.type)
         if type == PTR and not pointee:
-            shape: Shape = _pointer(_accessed(listing, function, operand.value, frozenset()))
+            shape: Shape = _pointer(_accessed(listing, function, operand.value, frozenset()), function)
             return Passed(name, SourceType(shape, "ptr", PTR.size), (operand,))
         parts = list(leaves(type)) if type.size <= MAX_LEAVES * PTR.size else [(0, type)]
         if not all(leaf == PTR or leaf in _DTYPES for _, leaf in parts):
@@ -60,11 +73,13 @@ def _shape(type: Type) -> Shape:
     return Pointer(None) if type == PTR else Scalar(np.dtype(_DTYPES[type]))
 
 
-def _pointer(accessed: set[Type]) -> Pointer:
-    """An optimiser copies floats as integers of the same size, so those do not count against them."""
+def _pointer(accessed: set[Type], function: FunctionText) -> Pointer:
+    """An optimiser moves floats as integers, so those count only where no float is in sight."""
     floats = accessed & {F32, F64}
     if len(floats) == 1:
-        accessed = {type for type in accessed if type in floats or type != IntType(64)}
+        accessed = {type for type in accessed if type in floats or type != I64}
+    elif any(re.search(r"bitcast .*\b(double|float)\b", line) for line in function.body or ()):
+        accessed = accessed - {I32, I64}
     if len(accessed) == 1 and accessed <= _DTYPES.keys():
         return Pointer(np.dtype(_DTYPES[accessed.pop()]))
     return Pointer(None, holds_pointers=PTR in accessed)
