@@ -191,11 +191,13 @@ class ModuleText:
                 final[symbol] = "@" + names.new(symbol_name(function.name))
                 text = function.text("" if function is entry else f"{function.linkage} ")
                 parts.append("\n".join([text, *self._companions.get(symbol, ())]))
-                new = [found for found in dict.fromkeys(_SYMBOL.findall(parts[-1])) if found not in seen]
-                reached += new
-                seen.update(new)
-            elif symbol in self._others:
-                others.append(self._others[symbol])
+                text = parts[-1]
+            else:
+                text = self._others.get(symbol, "")
+                others += [text] * bool(text)
+            new = [found for found in dict.fromkeys(_SYMBOL.findall(text)) if found not in seen]
+            reached += new if not symbol.startswith("@.str") else []
+            seen.update(reached[len(seen) :])
         code = _SYMBOL.sub(lambda match: final.get(match[0], match[0]), "\n\n".join(parts))
         return "\n\n".join([code, "\n".join(others), self.debug.text()]), symbol_name(entry.name)
 

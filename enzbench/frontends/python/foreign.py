@@ -102,25 +102,30 @@ def linked(unit: Unit, program: Program) -> Program:
     """The program with the code of the foreign functions that it calls."""
     if not unit.foreign:
         return program
-    context = llvm.create_context()
-    module, sources = llvm.parse_assembly(program.llvm, context), dict(program.sources)
-    borrowed, cells = {}, list(dict.fromkeys(id(definition.span.source) for definition in unit.foreign))
-    for definition, (symbol, other) in unit.foreign.items():
-        part = llvm.parse_assembly(other.llvm, context)
-        for defined in [*part.functions, *part.global_variables]:
-            name = defined.name
-            if defined.is_declaration or name.startswith("llvm."):
-                continue
-            # Two cells may use one name for different things, but functions of one cell share its variables.
-            if not defined.is_function and _VARIABLE.match(str(defined).strip()):
-                defined.name, defined.linkage = (
-                    f"{name}.cell{cells.index(id(definition.span.source))}",
-                    "weak",
-                )
-            else:
-                defined.name = symbol if name == other.entry else f"{name}.{symbol}"
-            borrowed[defined.name] = definition, name
-        module.triple, module.data_layout = part.triple, part.data_layout
-        module.link_in(part)
-        sources |= other.sources
-    return replace(program, llvm=str(module), sources=sources, bounds_checked=False, borrowed=borrowed)
+    sources, borrowed = dict(program.sources), {}
+    cells = list(dict.fromkeys(id(definition.span.source) for definition in unit.foreign))
+    # A module must be disposed of before its context, so neither is left to the garbage collector.
+    with llvm.create_context() as context, llvm.parse_assembly(program.llvm, context) as module:
+        for definition, (symbol, other) in unit.foreign.items():
+            with llvm.parse_assembly(other.llvm, context) as part:
+                renamed = _set_apart(part, other.entry, symbol, cells.index(id(definition.span.source)))
+                module.triple, module.data_layout = part.triple, part.data_layout
+                module.link_in(part)
+            borrowed |= {new: (definition, old) for new, old in renamed.items()}
+            sources |= other.sources
+        return replace(program, llvm=str(module), sources=sources, bounds_checked=False, borrowed=borrowed)
+
+
+def _set_apart(part: llvm.ModuleRef, entry: str, symbol: str, cell: int) -> dict[str, str]:
+    """Two cells may use one name for different things, but the functions of one cell share its variables."""
+    renamed = {}
+    for defined in [*part.functions, *part.global_variables]:
+        name = defined.name
+        if defined.is_declaration or name.startswith("llvm."):
+            continue
+        if not defined.is_function and _VARIABLE.match(str(defined).strip()):
+            defined.name, defined.linkage = f"{name}.cell{cell}", "weak"
+        else:
+            defined.name = symbol if name == entry else f"{name}.{symbol}"
+        renamed[defined.name] = name
+    return renamed

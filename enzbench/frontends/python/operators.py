@@ -117,7 +117,9 @@ def identical(cx: Context, a: Value, b: Value) -> Number:
 
 
 def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = False) -> Value:
-    if isinstance(a, Number) and isinstance(b, Number) and operation != "matmul":
+    if operation == "matmul":
+        return cx.apply(np.matmul, a, b)
+    if isinstance(a, Number) and isinstance(b, Number):
         return scalars.binary(cx, operation, a, b, is_index=is_index)
     if operation in ("eq", "ne") and (same := _equal_objects(cx, a, b)):
         return same if operation == "eq" else cx.ints.negation(same)
@@ -130,8 +132,6 @@ def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = 
             cx, b.is_usual, lambda usual: binary(cx, operation, a, b.usual if usual else b.other)
         )
     a, b = cx.definite(a), cx.definite(b)
-    if operation == "matmul":
-        return cx.apply(np.matmul, a, b)
     if isinstance(a, Text) or (isinstance(a, Known) and isinstance(a.value, str)):
         return cx.apply(f"str {operation}", a, b)
     if (is_list(a) or is_list(b)) and all(is_list(x) or (isinstance(x, Number) and x.weak) for x in (a, b)):
