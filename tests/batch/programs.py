@@ -11,7 +11,7 @@ class Generator:
     def __init__(self, seed):
         self.rng, self.seed, self.loops = random.Random(seed), seed, 0
 
-    def text(self):
+    def text(self, depth):
         return f"""
             static double down{self.seed}(double x, long n) {{
                 if (n <= 0) return x;
@@ -25,7 +25,7 @@ class Generator:
                 long p = k, q = 3;
                 double *heap = malloc((4 + (k & 3)) * sizeof *heap);
                 for (int i = 0; i < 4; i++) heap[i] = shared[i] * x;
-                {self.block(3, False, 5)}
+                {self.block(depth, False, 5)}
                 a += b + c + p + q;
             done:
                 for (int i = 0; i < 4; i++) a += (i + 1) * (local[i] + heap[i] + row[i]);
@@ -105,5 +105,7 @@ class Generator:
         )
 
 
-def programs(seeds):
-    return "#include <math.h>\n#include <stdlib.h>\n" + "\n".join(Generator(seed).text() for seed in seeds)
+def programs(seeds, depth=3):
+    return "#include <math.h>\n#include <stdlib.h>\n" + "\n".join(
+        Generator(seed).text(depth) for seed in seeds
+    )

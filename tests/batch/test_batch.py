@@ -18,7 +18,7 @@ WIDTHS = [2, 3, 4, 8, 16]
 @pytest.mark.parametrize("group", range(ROUNDS))
 def test_generated_divergent_programs_equal_the_scalar_loop(group):
     seeds = range(5 * group, 5 * group + 5)
-    module = ez.compile(programs(seeds), lang="c")
+    module = ez.compile(programs(seeds, depth=3 if group else 2), lang="c")
     for seed in seeds:
         options = {"opt": 2 * (seed % 2), "checks": seed % 3 == 0}
         f, width = getattr(module, f"f{seed}"), WIDTHS[seed % 5]

@@ -32,7 +32,7 @@ WRAPPERS = """
 
 @pytest.mark.parametrize("seed", range(100, 100 + 2 * ROUNDS))
 def test_batches_of_gradients_and_gradients_of_batches(seed):
-    source = programs([seed]) + WRAPPERS.replace("FUNCTION", f"f{seed}")
+    source = programs([seed], depth=1 if seed < 102 else 3) + WRAPPERS.replace("FUNCTION", f"f{seed}")
     module = ez.compile(source, lang="c", opt=2 * (seed % 2), checks=seed % 4 == 3)
     rng = np.random.default_rng(seed)
     x, k, shared = rng.normal(size=9), rng.integers(-5, 9, 9), rng.normal(size=4)

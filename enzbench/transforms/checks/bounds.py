@@ -71,7 +71,8 @@ class _Checker:
                     for side, (_, moved) in zip((a, b), sides, strict=True)
                 ]
                 return Extent(
-                    builder.select(op.operands[0], *offsets), builder.select(op.operands[0], a.size, b.size)
+                    builder.select(op.operands[0], offsets[0], offsets[1]),
+                    builder.select(op.operands[0], a.size, b.size),
                 )
         self.looks_up = True
         return Extent(ask(builder, self.module, OFFSET_OF, root), ask(builder, self.module, SIZE_AT, root))

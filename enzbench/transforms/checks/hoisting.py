@@ -111,10 +111,9 @@ class _Slices:
             return value is not self.counter or from_counter
         if (value, from_counter) not in self._verdicts:
             op = value.op
-            self._verdicts[value, from_counter] = bool(op and depth and is_speculatable(op)) and all(
-                self._computable(operand, from_counter=from_counter, depth=depth - 1)
-                for operand in op.operands
-                if op
+            operands = op.operands if op and depth and is_speculatable(op) else []
+            self._verdicts[value, from_counter] = bool(operands) and all(
+                self._computable(operand, from_counter=from_counter, depth=depth - 1) for operand in operands
             )
         return self._verdicts[value, from_counter]
 
