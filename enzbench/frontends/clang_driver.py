@@ -47,6 +47,9 @@ _DIAGNOSTIC = re.compile(
 _HINTS = {
     "file not found": "a cell can include the C and C++ standard headers, and files in the current folder",
     "identifier 'enzyme_": "declare each marker as a global, such as `int enzyme_dup;`",
+    "type name 'bool'": "include <stdbool.h>",
+    "'cin'": "a cell has no input: pass the values as arguments",
+    "nesting level": "name the inner parts with variables",
     "call to undeclared": "include its header, or declare it before this line",
     "non-void function does not return": "end every path with a `return`",
 }

@@ -172,6 +172,15 @@ def test_an_error_counts_lines_from_the_magic_and_columns_in_characters():
     assert (error.value.at.line, error.value.at.column) == (2, 33)
 
 
+def test_a_function_named_like_one_of_libm_is_the_users():
+    module = ez.compile(
+        '#line 9 "other.c"\ndouble exp(double x) { return 1 + x; }\n'
+        "double f(double x) { return exp(x) * x; }",
+        lang="c",
+    )
+    assert ez.value_and_grad(module.f)(2.0) == (6, 5)
+
+
 def test_untidy_text():
     text = (
         "\ufeff// Énergie\r\n#define TWICE(x) \\\r\n\t(2 * (x))\r\n\r\ndouble énergie(double θ) {\r\n"

@@ -17,6 +17,7 @@ LIBRARY = r"""
 #include <map>
 #include <memory>
 #include <numeric>
+#include <span>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -103,6 +104,9 @@ double root(double x) {
     return std::sqrt(x);
 }
 double guarded(double x) { try { return x < 9 ? x * x : throw 1; } catch (int) { return 0; } }
+std::tuple<double, int> ends(std::span<const double> v, std::array<double, 2> w) {
+    return {v.front() * w[0] + v.back() * w[1], v.size()};
+}
 std::string label() { return "x"; }
 """
 X = np.array([0.7, -0.4, 1.3, 0.2])
@@ -150,6 +154,10 @@ def test_arrays_stand_for_vectors(library):
     assert halved == pytest.approx(X / 2)
     with pytest.raises(ValueError, match="`v` was resized"):
         library.extend(halved)
+
+
+def test_spans_arrays_and_tuples(library):
+    assert library.ends(np.array([1.0, 2, 3]), (10, 100)) == (310, 3)
 
 
 def test_a_class_that_python_cannot_make_is_refused(library):

@@ -15,6 +15,7 @@ from enzbench.frontends.llvm.listing import Listing, debug_file_name
 from enzbench.frontends.llvm.support import with_support
 from enzbench.frontends.llvm.unit import Unit, clean_text, make_unit
 from enzbench.frontends.signature import Signature
+from enzbench.ir import libm
 
 
 def compile_c(source: Source) -> Unit:
@@ -29,11 +30,17 @@ def compile_c(source: Source) -> Unit:
 
 def _translate(source: Source) -> Listing:
     file = debug_file_name(source)
-    text = spelling.with_variable_markers(spelling.with_annotations(source.text))
+    text = spelling.respelled(source.text)
     listing = Listing(run_clang(text, source, file), {file: source})
     # Clang leaves out what is unused. Asking for everything is slow, so it is only done if some is missing.
     emitted = {source_name(listing, symbol).partition("<")[0] for symbol in listing.functions}
     flags = ["-femit-all-decls"] * spelling.has_discarded_functions(text, emitted)
+    # It also takes a function that is named like one of libm for that one, whatever its body says.
+    flags += [
+        f"-fno-builtin-{name}"
+        for name in listing.functions
+        if listing.is_defined(name) and {name, name.removesuffix("f")} & libm.SIGNATURES.keys()
+    ]
     uses = spelling.instantiations(text, emitted)
     for addition in dict.fromkeys([uses, ""]):
         if flags or addition:

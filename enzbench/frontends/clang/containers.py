@@ -1,4 +1,4 @@
-"""Lets Python pass a NumPy array for a `std::vector` of numbers, and get one back."""
+"""Lets Python pass a NumPy array for a `std::vector` or `std::span` of numbers, and get a vector back."""
 
 import re
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from enzbench.frontends.llvm.abi import Passed, Prototype, flat_version, inlinin
 from enzbench.frontends.llvm.glue import Glue
 from enzbench.frontends.llvm.listing import Listing, Node
 from enzbench.frontends.llvm.syntax import Operand
-from enzbench.frontends.signature import Argument, Array, Pointer, Signature
+from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Signature
 from enzbench.ir.failure import Site
 from enzbench.ir.requests import TAPE_ALLOC
 from enzbench.ir.types import I64, PTR
@@ -42,8 +42,20 @@ def python_entry(listing: Listing, prototype: Prototype) -> tuple[str, Signature
                 "call it from a function that takes numbers, pointers, plain structs or vectors of numbers",
             )
     if not any([returned, *vectors]):
-        return flat_version(listing, prototype), prototype.signature
-    return _Wrapper(listing, prototype).build(vectors, returned)
+        entry, signature = flat_version(listing, prototype), prototype.signature
+    else:
+        entry, signature = _Wrapper(listing, prototype).build(vectors, returned)
+    return entry, replace(signature, arguments=tuple(map(_span_as_array, signature.arguments)))
+
+
+def _span_as_array(argument: Argument) -> Argument:
+    """A std::span is a pointer and a length, just as an array is."""
+    match argument.shape:
+        case Record((Pointer(element), Scalar())) if (
+            argument.declared.startswith("span<") and element is not None
+        ):
+            return replace(argument, shape=Array(element, 1))
+    return argument
 
 
 def _as_vector(info: DebugInfo, type: Node) -> _Vector | None:

@@ -10,7 +10,7 @@ from enzbench.diagnostics import CompileError
 from enzbench.frontends.llvm.abi import MAX_LEAVES, VOID, Prototype, SourceType
 from enzbench.frontends.llvm.inferred import inferred_prototype
 from enzbench.frontends.llvm.listing import FunctionText, Listing, Node
-from enzbench.frontends.signature import Pointer, Record, Scalar
+from enzbench.frontends.signature import Pointer, Record, Scalar, Shape
 from enzbench.ir.types import PTR, is_float
 
 _POINTERS = {"pointer_type": "*", "reference_type": "&", "rvalue_reference_type": "&&"}
@@ -29,6 +29,16 @@ def tag(node: Node) -> str:
 def _takes_room(member: Node) -> bool:
     is_static = "DIFlagStaticMember" in member.fields.get("flags", "")
     return tag(member) in ("member", "inheritance") and not is_static
+
+
+def _record(fields: dict[str, Shape]) -> Record:
+    """The library's private names and wrappers are left out: a std::array or a std::tuple is a plain tuple."""
+    if not fields or not all(name.startswith("__") for name in fields):
+        return Record(tuple(fields.values()), tuple(fields))
+    if list(fields) == ["__re_", "__im_"]:
+        return Record(tuple(fields.values()), ("real", "imag"))
+    first, *others = fields.values()
+    return first if isinstance(first, Record) and not others else Record((first, *others))
 
 
 class DebugInfo:
@@ -114,9 +124,7 @@ class DebugInfo:
         if tag(plain) == "array_type":
             return self._array(self.source_type(self.base(plain)), self._extents(plain), declared)
         members = [(name, offset, self.source_type(type)) for name, offset, type in self._members(plain)]
-        shape = Record(tuple(type.shape for *_, type in members), tuple(name for name, *_ in members))
-        if plain.text("name").startswith("complex<"):
-            shape = Record(shape.fields, ("real", "imag"))
+        shape = _record({name: type.shape for name, _, type in members})
         offsets = tuple(start + offset for _, start, type in members for offset in type.offsets)
         in_memory = "DIFlagTypePassByReference" in plain.fields.get("flags", "")
         return SourceType(shape, declared, plain.number("size") // 8, offsets, in_memory)
@@ -133,7 +141,10 @@ class DebugInfo:
 
     def _members(self, record: Node) -> list[tuple[str, int, Node]]:
         """The name, byte offset and type of each field that takes room. A union counts as one member."""
-        members = list(self._declared_members(record))
+        members: list[tuple[str, int, Node]] = []
+        for name, offset, type in self._declared_members(record):
+            is_taken = any(name == other for other, *_ in members)  # By a base class.
+            members.append((f"{name}_{len(members)}" if is_taken else name, offset, type))
         if tag(record) != "union_type" or not members:
             return members
 

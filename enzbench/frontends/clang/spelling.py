@@ -16,7 +16,13 @@ _DISCARDABLE = re.compile(
 _TEMPLATE = re.compile(rf"\btemplate\s*<\s*(?:class|typename)\s+\w+\s*>[^;{{}}()=]{{0,200}}?{_BEFORE_BODY}")
 
 
-def with_annotations(text: str) -> str:
+def respelled(text: str) -> str:
+    # A line directive would take the code after it out of the cell.
+    text = re.sub(r"^[ \t]*#[ \t]*(line\b|\d).*", "", text, flags=re.MULTILINE)
+    return _with_variable_markers(_with_annotations(text))
+
+
+def _with_annotations(text: str) -> str:
     """Stock clang drops Enzyme's attributes, but keeps `annotate`."""
 
     def annotation(found: re.Match[str]) -> str:
@@ -27,7 +33,7 @@ def with_annotations(text: str) -> str:
     return _ATTRIBUTES.sub(lambda group: _ENZYME_ATTRIBUTE.sub(annotation, group[0]), text)
 
 
-def with_variable_markers(text: str) -> str:
+def _with_variable_markers(text: str) -> str:
     """Clang would replace a constant marker by its value, which means nothing."""
     return re.sub(r"\bconst(expr)?(?=\s+int\s+enzyme_)", lambda found: " " * len(found[0]), text)
 

@@ -31,6 +31,17 @@ _OBSOLETE = re.compile(
 _SUPPORTED_TARGETS = (
     r"x86_64|amd64|aarch64(?!_)|arm64(?!_)|riscv64|(powerpc|ppc)64le|loongarch64|wasm64|nvptx64"
 )
+# Messages and hints.
+_TOO_DEEP = (f"brackets are nested more than {MAX_NESTING} deep", "name the inner types")
+_REFUSED = {
+    "asm": ("inline assembly is not supported", "write it as IR instructions"),
+    "vscale": ("scalable vectors are not supported", "compile for a target with vectors of a fixed length"),
+    "\0": ("the text holds a NUL character", "paste IR as text (.ll), not as bitcode"),
+    "!enzyme_inactive": (
+        "`!enzyme_inactive` on an instruction is not supported",
+        "pass its value through `__enzyme_ignore_derivatives`",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -94,18 +105,9 @@ def _tokens(source: Source, text: str) -> Iterator[_Token]:
 def _check(source: Source, text: str, tokens: list[_Token]) -> None:
     """Syntax errors are found before anything is added, so that they are where the user sees them."""
     for token in tokens:
-        if token.depth > MAX_NESTING:
-            at = Span(source, token.line, token.column)
-            raise CompileError(
-                f"brackets are nested more than {MAX_NESTING} deep", at, "name the inner types"
-            )
-        if token.text == "!enzyme_inactive" and token.depth:
-            at = Span(source, token.line, token.column)
-            hint = "pass its value through `__enzyme_ignore_derivatives`"
-            raise CompileError("`!enzyme_inactive` on an instruction is not supported", at, hint)
-        if token.text == "asm":
-            at = Span(source, token.line, token.column)
-            raise CompileError("inline assembly is not supported", at, "write it as IR instructions")
+        refusal = _TOO_DEEP if token.depth > MAX_NESTING else _REFUSED.get(token.text)
+        if refusal and (token.depth or token.text != "!enzyme_inactive"):
+            raise CompileError(refusal[0], Span(source, token.line, token.column), refusal[1])
     try:
         with parsed(text, {"": replace(source, text=text)}):
             pass
