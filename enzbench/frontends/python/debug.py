@@ -73,14 +73,14 @@ class DebugInfo:
             )
         return self._known[key]
 
-    def variable(self, function: str, place: Place, name: str, type_: str) -> str:
+    def variable(self, function: str, place: Place, name: str, type_: str, argument: int = 0) -> str:
         file, node = place
         key = function, file, name, type_
         if key not in self._known:
             described = self._shared(f'!DIBasicType(name: "{type_}")')
             self._known[key] = self._add(
                 f'!DILocalVariable(name: "{escaped(name.encode())}", scope: {self._scope(function, file)}, '
-                f"file: {self._file(file)}, line: {node.lineno}, type: {described})"
+                f"file: {self._file(file)}, line: {node.lineno}, type: {described}, arg: {argument})"
             )
         return self._known[key]
 

@@ -57,6 +57,7 @@ class FunctionText:
         self._numbers = count()
         self._names: dict[str, str] = {}
         self._variables: set[str] = set()
+        self._arguments: dict[str, int] = {}  # A number for each parameter that is not yet described.
         self._stack: list[str] = []
         self.block = self.new_block("entry")
         self._blocks = [self.block]
@@ -72,11 +73,18 @@ class FunctionText:
             self._names[ref] = variable
             self._variables.add(ref)
 
-    def is_parameter(self, ref: str) -> bool:
-        return self.block is self._blocks[0] and ref in self._variables
+    def parameter(self, name: str) -> str:
+        ref = self.register(name)
+        self.rename(ref, name)
+        self._arguments[ref] = int(ref[2:])
+        return ref
+
+    def is_new_parameter(self, ref: str) -> bool:
+        return ref in self._arguments
 
     def describe(self, type_: str, ref: str, variable: str) -> None:
-        described = self.module.debug.variable(self.scope, self.place, variable, type_)
+        argument = self._arguments.pop(ref, 0)
+        described = self.module.debug.variable(self.scope, self.place, variable, type_, argument)
         self.block.lines.append(f"  #dbg_value({type_} {ref}, {described}, !DIExpression(), {self.location})")
 
     @property

@@ -78,7 +78,7 @@ def label(cx: Context, name: str, value: Value) -> None:
             cx.code.rename(ref, name)
             cx.code.describe(type_, ref, name)
             for axis, n in enumerate(value.shape if isinstance(value, Array) else ()):
-                if n.const is None and cx.code.is_parameter(n.ref):
+                if n.const is None and cx.code.is_new_parameter(n.ref):
                     cx.code.describe(
                         "i64", n.ref, f"{name}.shape[{axis}]" if value.shape[1:] else f"len({name})"
                     )

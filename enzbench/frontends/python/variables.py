@@ -139,8 +139,7 @@ def parameter(
             if slot.is_owner and not owned:
                 yield Owner()
                 continue
-            ref = cx.code.register("")
-            cx.code.rename(ref, name + slot.suffix)
+            ref = cx.code.parameter(name + slot.suffix)
             into.append((slot.type, cx.leaf(slot, ref)))
             yield into[-1][1]
 
