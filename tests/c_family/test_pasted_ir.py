@@ -108,3 +108,16 @@ def test_old_vtables_and_compiler_rt():
       ret double %y
     }"""
     assert ez.value_and_grad(ez.compile(text, lang="llvm").f)(3.0) == (8, 6)
+
+
+def test_vectors_and_aggregates_are_tuples():
+    text = """
+    %pair = type { <2 x i1>, [2 x double] }
+    define %pair @f(<2 x double> %v, <2 x i1> %mask) {
+      %kept = select <2 x i1> %mask, <2 x double> %v, <2 x double> zeroinitializer
+      %last = extractelement <2 x double> %kept, i32 1
+      %first = insertvalue %pair zeroinitializer, <2 x i1> %mask, 0
+      %both = insertvalue %pair %first, double %last, 1, 1
+      ret %pair %both
+    }"""
+    assert ez.compile(text, lang="llvm").f((3, 4), (False, True)) == ((False, True), (0, 4))

@@ -32,7 +32,7 @@ def _takes_room(member: Node) -> bool:
 
 
 def _record(fields: dict[str, Shape]) -> Record:
-    """The library's private names and wrappers are left out: a std::array or a std::tuple is a plain tuple."""
+    """Without the library's private names and wrappers, a std::array or a std::tuple is a plain tuple."""
     if not fields or not all(name.startswith("__") for name in fields):
         return Record(tuple(fields.values()), tuple(fields))
     if list(fields) == ["__re_", "__im_"]:

@@ -13,6 +13,7 @@ from enzbench.frontends.llvm.listing import FunctionText, Listing
 from enzbench.frontends.llvm.syntax import Operand
 from enzbench.frontends.signature import Argument, Record, Scalar, Shape, Signature, Static
 from enzbench.ir.types import Type, round_up
+from enzbench.ir.types import leaves as leaves_of
 
 REGISTER = 8
 MAX_LEAVES = 4096
@@ -89,8 +90,8 @@ class Passed:
     def unpack(self, glue: Glue, parts: Sequence[Operand]) -> list[Operand]:
         """Its leaves, from values of its parts."""
         parts = [Operand(part.type, part.value) for part in parts]
-        if self.is_flat:
-            return parts
+        if self._has_own_leaves(glue.listing):
+            return [leaf for part in parts for leaf in glue.take_apart(part)]
         if self.indirect:
             return self.type.load(glue, parts[0])
         if not isinstance(self.type.shape, Record):
@@ -103,8 +104,9 @@ class Passed:
 
     def pack(self, glue: Glue, leaves: Sequence[Operand]) -> list[Operand]:
         """Values of its parts, from its leaves."""
-        if self.is_flat:
-            return list(leaves)
+        if self._has_own_leaves(glue.listing):
+            remaining = iter(leaves)
+            return [glue.put_together(part.type, remaining) for part in self.parts]
         if not isinstance(self.type.shape, Record):
             return [glue.convert(leaves[0], glue.listing.type(self.parts[0].type))]
         slot = glue.slot(self.type.size, self.name)
@@ -113,6 +115,11 @@ class Passed:
             return [slot]
         offsets = self._offsets(glue.listing)
         return [glue.load(part.type, slot, at) for part, at in zip(self.parts, offsets, strict=True)]
+
+    def _has_own_leaves(self, listing: Listing) -> bool:
+        """Otherwise the ABI has merged or moved them, and the way between is through memory."""
+        found = tuple(leaf for part in self.parts for _, leaf in leaves_of(listing.type(part.type)))
+        return not self.indirect and found == self.type.leaves
 
     def _offsets(self, listing: Listing) -> list[int]:
         sizes = [round_up(listing.type(part.type).size, REGISTER) for part in self.parts]

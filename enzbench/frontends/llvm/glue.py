@@ -1,11 +1,12 @@
 """Writes the small functions that adapt one calling convention to another."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from enzbench.frontends.llvm.listing import FunctionText, Listing
-from enzbench.frontends.llvm.syntax import Operand, spelled
+from enzbench.frontends.llvm.syntax import Operand, spelled, split
 from enzbench.ir.failure import RAISE, Site
 from enzbench.ir.types import I1, I8, I64, FloatType, IntType, Type
 
@@ -113,6 +114,32 @@ class Glue:
             code = "sitofp" if isinstance(type, FloatType) else "inttoptr"
         return self.value(type, f"{code} {value} to {type}")
 
+    def take_apart(self, whole: Operand) -> list[Operand]:
+        """The scalars of an aggregate or a vector."""
+        members = self._members(whole.type)
+        if members is None:
+            return [whole]
+        parts = (self.value(type, f"extract{kind} {whole}, {index}") for kind, index, type in members)
+        return [leaf for part in parts for leaf in self.take_apart(part)]
+
+    def put_together(self, type: str, leaves: Iterator[Operand]) -> Operand:
+        members, whole = self._members(type), Operand(type, "poison")
+        if members is None:
+            return next(leaves)
+        for kind, index, member in members:
+            whole = self.value(type, f"insert{kind} {whole}, {self.put_together(member, leaves)}, {index}")
+        return whole
+
+    def _members(self, type: str) -> list[tuple[str, str, str]] | None:
+        """How to name each: the kind of instruction, the index and the type. None for a scalar."""
+        type = self.listing.types.get(type, type)
+        if sequence := re.fullmatch(r"([\[<])(\d+) x (.*)[\]>]", type):
+            kind, prefix = ("value", "") if sequence[1] == "[" else ("element", "i32 ")
+            return [(kind, f"{prefix}{at}", sequence[3]) for at in range(int(sequence[2]))]
+        if "{" in type:
+            return [("value", str(at), field) for at, field in enumerate(split(type.partition("{")[2]))]
+        return None
+
     def call(
         self, type: str, callee: str, operands: Sequence[Operand], convention: str = "", attributes: str = ""
     ) -> Operand | None:
@@ -125,9 +152,7 @@ class Glue:
 
     def call_flat(self, types: Sequence[Type], callee: str, operands: Sequence[Operand]) -> list[Operand]:
         result = self.call(joined_type(types), callee, operands)
-        if result is None or len(types) == 1:
-            return [result] if result else []
-        return [self.value(type, f"extractvalue {result}, {at}") for at, type in enumerate(types)]
+        return self.take_apart(result) if result else []
 
     def forward_to(self, function: FunctionText, callee: str = "") -> str:
         """Finishes as a function that only calls another, with the signature of `function`."""
@@ -146,10 +171,7 @@ class Glue:
     def return_flat(self, values: Sequence[Operand]) -> str:
         """Returns the values, and tells the function's type."""
         type = joined_type([value.type for value in values])
-        whole = values[0] if len(values) == 1 else Operand(type, "poison")
-        for at, value in enumerate(values if len(values) > 1 else ()):
-            whole = self.value(type, f"insertvalue {whole}, {value}, {at}")
-        self.do(f"ret {whole}" if values else "ret void")
+        self.do(f"ret {self.put_together(type, iter(values))}" if values else "ret void")
         return type
 
     def finish(self, type: str, linkage: str = "internal", attributes: str = "") -> str:

@@ -25,7 +25,7 @@ def _augmentsize(site: CallSite) -> None:
 
 def _virtualreverse(site: CallSite) -> None:
     """Indirect calls become direct ones before differentiation, so a function can be its own shadow."""
-    _finish(site, *_scalars(site, 1))
+    _finish(site, _scalars(site, 1)[0])
 
 
 def _iter(site: CallSite) -> None:
