@@ -7,7 +7,7 @@ import numpy as np
 
 from enzbench.api.aliasing import copies_of, overlapping
 from enzbench.api.conversion import Buffer, split, to_array, to_number, to_pointer
-from enzbench.api.parts import NDArray, Part, holds_floats, join
+from enzbench.api.parts import NDArray, Part, holds_floats, join, named_like
 from enzbench.api.pipeline import Stages
 from enzbench.api.results import number_of, read_result
 from enzbench.api.shapes import value_of
@@ -39,6 +39,9 @@ class Call:
         if isinstance(shape, Scalar):
             self.leaves.append(to_number(part, shape.dtype, value))
         elif isinstance(shape, Pointer):
+            element = self.stages.floats_behind.get(part.position) if shape.element is None else None
+            if element and _is_plain_numbers(value):
+                shape = Pointer(element)
             self.leaves.append(self._keep(part, to_pointer(part, shape, value, floats=floats)).operand)
         elif isinstance(shape, Array):
             array = self._keep(part, to_array(part, shape, value)).array
@@ -172,4 +175,12 @@ class Call:
             derivative: NDArray = derivatives[part.position]
             return self.buffers[part.position].dress(derivative)
 
-        return join(self.stages.arguments[argnum].shape, map(dress, self.stages.input_parts[argnum]))
+        tree = join(self.stages.arguments[argnum].shape, map(dress, self.stages.input_parts[argnum]))
+        return named_like(self.values[argnum], tree)
+
+
+def _is_plain_numbers(value: Any) -> bool:
+    """Structs and bytes are taken as they are laid out, but an array of numbers means those numbers."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "iuf" and value.itemsize > 1
+    return isinstance(value, list | tuple)

@@ -3,9 +3,11 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from functools import partial
+from operator import is_not
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
@@ -19,10 +21,10 @@ from enzbench.api.pickling import Portable
 from enzbench.api.pipeline import Stages
 from enzbench.api.shapes import as_python, floated, is_current, key_of
 from enzbench.api.shortcuts import Learner, primal_steps
-from enzbench.diagnostics import SignatureError
+from enzbench.diagnostics import CompileError, SignatureError
 from enzbench.frontends.python import Described, Transformed, definition_of, shape_of
 from enzbench.frontends.python.custom import NO_RULES, RULES, rule_holder
-from enzbench.frontends.signature import Capture, Definition, Shape, Static
+from enzbench.frontends.signature import Array, Capture, Definition, Shape, Static
 from enzbench.ir.options import Options
 
 T = TypeVar("T")
@@ -174,7 +176,21 @@ class Function(Compiled):
             raise SignatureError(error.message, self.parameters.span, error.hint) from None
         for number, wanted in floats.items():
             shapes[number] = floated(shapes[number], values[number], wanted)
-        return Call(self.stages(shapes), values)
+        return Call(self._with_room_for_floats(shapes, values), values)
+
+    def _with_room_for_floats(self, shapes: Sequence[Shape], values: Sequence[Any]) -> Stages:
+        """Unlike an array, a list of integers can take a float. So one that is written holds floats."""
+        stages = self.stages(shapes)
+        widened = [
+            floated(shape, value)
+            if isinstance(value, list) and isinstance(shape, Array) and parts[0].position in stages.written
+            else shape
+            for shape, value, parts in zip(shapes, values, stages.input_parts, strict=False)
+        ]
+        if any(map(is_not, widened, shapes)):
+            with suppress(CompileError):  # Its items are used as indices, say.
+                return self.stages(widened)
+        return stages
 
     @property
     def differentiable(self) -> "Function":

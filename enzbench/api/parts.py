@@ -58,6 +58,14 @@ def join(shape: Shape, values: Iterable[Any]) -> Any:
     return next(remaining)
 
 
+def named_like(model: Any, tree: Any) -> Any:
+    """`tree`, with named tuples and lists wherever `model` has them."""
+    if not (isinstance(model, tuple | list) and type(tree) is tuple and len(model) == len(tree)):
+        return tree
+    make: Any = getattr(model, "_make", list if isinstance(model, list) else tuple)
+    return make(map(named_like, model, tree))
+
+
 def scalars_in(dtype: np.dtype[Any], offset: int = 0) -> Sequence[tuple[int, np.dtype[Any]]]:
     """The numbers in one element of a structured array, each with its byte offset."""
     if dtype.subdtype:

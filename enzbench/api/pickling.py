@@ -3,13 +3,17 @@
 import io
 import linecache
 import pickle
+from collections.abc import Callable
 from functools import lru_cache
-from types import CodeType
+from hashlib import sha256
+from pathlib import PurePath
+from types import CodeType, FunctionType
 from typing import Any
 
 import cloudpickle
 
-from enzbench.diagnostics import EnzymeError
+from enzbench.diagnostics import EnzymeError, Source
+from enzbench.frontends.python.source import KEPT_SOURCE
 
 FORMAT = 1
 
@@ -28,14 +32,30 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream)
         self.texts: dict[str, str] = {}
+        self._read: dict[str, Source] = {}  # As the front end read it, before any edit of the file.
 
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, Portable):
             # It is made blank and filled in afterwards, as it may be a global of its own function.
             return object.__new__, (type(value),), value.__getstate__()
+        if isinstance(value, FunctionType):
+            self._read |= vars(value).get(KEPT_SOURCE, {})
         if isinstance(value, CodeType):
-            self.texts[value.co_filename] = "".join(linecache.getlines(value.co_filename))
+            # cloudpickle drops the file's name, by which the front end finds the text.
+            make, arguments = self.dispatch_table[CodeType](value)
+            return _filed_code, (make, arguments, self._file(value.co_filename))
         return super().reducer_override(value)
+
+    def _file(self, path: str) -> str:
+        """Notes the text of a file or cell, under a name that no other text has in any process."""
+        source = self._read.get(path) or Source(PurePath(path).name, "".join(linecache.getlines(path)))
+        name = f"{sha256(source.text.encode()).hexdigest()[:16]}/{source.name}"
+        self.texts[name] = source.text
+        return name
+
+
+def _filed_code(make: Callable[..., CodeType], arguments: tuple[Any, ...], filename: str) -> CodeType:
+    return make(*arguments).replace(co_filename=filename)
 
 
 @lru_cache(maxsize=32)  # A worker that is sent one function with every task compiles it once.
@@ -47,6 +67,5 @@ def restore(version: int, *contents: Any) -> Any:
         )
     payload, texts = contents
     for filename, text in texts:
-        if text and not linecache.getlines(filename):
-            linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
+        linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
     return pickle.loads(payload)

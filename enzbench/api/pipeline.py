@@ -5,7 +5,9 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from enzbench.analysis.memory import analyse_memory
+import numpy as np
+
+from enzbench.analysis.memory import Memory, analyse_memory
 from enzbench.analysis.request import Request
 from enzbench.api.locking import COMPILING, once
 from enzbench.api.parts import holds_floats, parts_of
@@ -22,6 +24,7 @@ from enzbench.frontends.signature import Argument, Pointer, Program, Scalar, Sta
 from enzbench.ir.core import Module
 from enzbench.ir.options import Options
 from enzbench.ir.references import reachable
+from enzbench.ir.types import F32, F64, Type
 from enzbench.normalize import optimise, structured
 from enzbench.transforms.checks import add_checks
 from enzbench.transforms.derivative import Derivative
@@ -96,9 +99,18 @@ class Stages:
         return self.lowered.module
 
     @property
+    def memory(self) -> Memory:
+        return once(self._cache, "memory", lambda: analyse_memory(self.module, self.entry))
+
+    @property
     def written(self) -> frozenset[int]:
         """The pointer parameters whose memory the primal may write."""
-        return once(self._cache, "written", lambda: analyse_memory(self.module, self.entry).written_params)
+        return once(self._cache, "written", lambda: self.memory.written_params)
+
+    @property
+    def floats_behind(self) -> dict[int, np.dtype[Any]]:
+        """The pointer parameters through which one type of float is loaded and stored, and nothing else."""
+        return once(self._cache, "floats", lambda: _floats_behind(self.memory))
 
     @property
     def primal(self) -> Entry:
@@ -177,8 +189,20 @@ class Stages:
         """The C module that defines a global or a function, and its name there."""
         if self._state:
             return self._state, symbol
-        definition, name = getattr(self.program, "borrowed", {}).get(symbol, (None, ""))
+        definition, name = self.program.borrowed.get(symbol, (None, ""))
         return (STATES[definition], name) if definition in STATES else None
+
+
+def _floats_behind(memory: Memory) -> dict[int, np.dtype[Any]]:
+    types: dict[int, set[Type]] = {}
+    for op in (op for function in memory.functions for op in function.body.walk()):
+        if op.code in ("load", "store"):
+            value = op.result if op.code == "load" else op.operands[0]
+            for target in memory.pointees(op.operands[-1]):
+                if target.param is not None:
+                    types.setdefault(target.param, set()).add(value.type)
+    dtypes = [({F32}, np.dtype(np.float32)), ({F64}, np.dtype(np.float64))]
+    return {position: dtype for position, found in types.items() for only, dtype in dtypes if found == only}
 
 
 def warn(messages: Iterable[str]) -> None:

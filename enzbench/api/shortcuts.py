@@ -17,7 +17,7 @@ import numpy as np
 
 from enzbench.analysis.request import Use
 from enzbench.api.call import Call
-from enzbench.api.parts import Part, is_complex, join
+from enzbench.api.parts import Part, is_complex, join, named_like
 from enzbench.api.workspace import Workspace
 from enzbench.backend.entry_shortcut import Arity, ArraySlots, Shortcut, Slot
 from enzbench.frontends.signature import Array, Capture, Pointer, Record, Scalar, Shape, Static
@@ -124,9 +124,10 @@ def jvp_steps(
             return None
         assert isinstance(part.shape, Scalar | Array)
         shape, dtype = results[part.position + 1 : part.position + len(part.shape.leaves)], part.shape.dtype
-        if batched:
-            return shortcut.stacked(list(islice(lanes, width)), shape, dtype)
-        return shortcut.copied_out(next(lanes), shape, dtype) if shape else shortcut.boxed(next(lanes), dtype)
+        if not (batched or shape):
+            return shortcut.boxed(next(lanes), dtype)
+        primal = results[part.position] if shape else Slot(0)
+        return shortcut.tangents(primal, list(islice(lanes, width)), shape, dtype, batched)
 
     return value, join(stages.result.shape, map(tangent, stages.result_parts))
 
@@ -196,8 +197,8 @@ def _gradients(
             found[part] = shadows[part.position].object
     stages = space.call.stages
     return [
-        join(argument.shape, map(found.get, parts))
-        for argument, parts in zip(stages.inputs, stages.input_parts, strict=True)
+        named_like(value, join(argument.shape, map(found.get, parts)))
+        for argument, parts, value in zip(stages.inputs, stages.input_parts, space.call.values, strict=True)
     ]
 
 
@@ -257,5 +258,6 @@ def _value(shortcut: Shortcut, call: Call, results: Sequence[Slot]) -> Any:
 
 def _pack(shortcut: Shortcut, tree: Any) -> Slot:
     if isinstance(tree, tuple):
-        return shortcut.tuple_of([_pack(shortcut, item) for item in tree])
+        items = shortcut.tuple_of([_pack(shortcut, item) for item in tree])
+        return shortcut.called(tree._make, items) if hasattr(tree, "_make") else items
     return shortcut.constant(None) if tree is None else tree

@@ -55,8 +55,14 @@ def result_tangents(stages: Stages, flat: Sequence[Any], width: int) -> dict[int
         if isinstance(part.shape, Scalar):
             tangents[part.position] = np.array(lanes, part.shape.dtype)
         else:
-            tangents[part.position] = np.array([view_of(part, flat, address) for address in lanes])
+            tangents[part.position] = np.array([_returned_shadow(part, flat, address) for address in lanes])
     return tangents
+
+
+def _returned_shadow(part: Part, flat: Sequence[Any], address: int) -> NDArray:
+    """A constant array comes back as its own shadow, which stands for zeros."""
+    shadow = view_of(part, flat, address)
+    return np.zeros_like(shadow) if address == flat[part.position] else shadow
 
 
 def like_result(stages: Stages, tangents: Mapping[int, NDArray], *, batched: bool) -> Any:
@@ -104,7 +110,7 @@ class Tape:
         addresses = iter(flat[len(space.call.stages.result.shape.leaves) :])
         # The shadow of each returned array, lane by lane.
         self._returned = {
-            part.position: [view_of(part, flat, next(addresses)) for _ in range(space.width)]
+            part.position: [_returned_shadow(part, flat, next(addresses)) for _ in range(space.width)]
             for part in self._outputs
             if part.is_memory
         }

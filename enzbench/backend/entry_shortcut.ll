@@ -227,6 +227,20 @@ define i1 @step_multiply_add(ptr %to, ptr %left, ptr %right, ptr %addend, ptr, p
   ret i1 true
 }
 
+; Fills `to` from a shadow, or with zeros if that is the primal itself, which marks a constant.
+define i1 @step_copy_shadow(ptr %to, ptr %shadow, ptr %primal, ptr %bytes, ptr, ptr) {
+  %t = load ptr, ptr %to
+  %s = load ptr, ptr %shadow
+  %p = load ptr, ptr %primal
+  %n = load i64, ptr %bytes
+  %constant = icmp eq ptr %s, %p
+  %copied = select i1 %constant, i64 0, i64 %n
+  %zeroed = sub i64 %n, %copied
+  call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr %s, i64 %copied, i1 false)
+  call void @llvm.memset.p0.i64(ptr %t, i8 0, i64 %zeroed, i1 false)
+  ret i1 true
+}
+
 ; Sign-extends an integer that has `spare` unused high bits.
 define i1 @step_extend(ptr %to, ptr %from, ptr %spare, ptr, ptr, ptr) {
   %x = load i64, ptr %from

@@ -206,7 +206,7 @@ class Shortcut:
             return self._value("float", number, owned=True)
         if dtype.kind == "f":
             wide = self._value("float", self._value("widen", number), owned=True)
-            return self._new("PyObject_CallOneArg", self.constant(np.float32), wide)
+            return self.called(np.float32, wide)
         if dtype.kind == "i":
             return self._new("PyLong_FromLongLong", self._value("extend", number, 64 - 8 * dtype.itemsize))
         return self._new("PyBool_FromLong" if dtype.kind == "b" else "PyLong_FromUnsignedLongLong", number)
@@ -217,18 +217,19 @@ class Shortcut:
         self._value("call", _c_function("memmove"), array.data, data, array.bytes)
         return array.object
 
-    def stacked(self, lanes: Sequence[Slot], shape: list[Slot], dtype: np.dtype[Any]) -> Slot:
-        """A new array with a row for each lane: a returned array, or if `shape` is empty, a number."""
-        array = self._allocate("PyArray_Empty", dtype, [Slot(len(lanes)), *shape])
-        for row, lane in zip(self.rows(array, len(lanes)), lanes, strict=True):
-            self._value(
-                "call",
-                _c_function("memmove"),
-                row.data,
-                lane if shape else self._value("address", lane),
-                row.bytes,
+    def tangents(
+        self, primal: Slot, lanes: Sequence[Slot], shape: list[Slot], dtype: np.dtype[Any], batched: bool
+    ) -> Slot:
+        """A new array of a result's shadows: numbers, if `shape` is empty. `batched` adds an axis."""
+        array = self._allocate("PyArray_Empty", dtype, [Slot(len(lanes))] * batched + shape)
+        for row, lane in zip(self.rows(array, len(lanes)) if batched else [array], lanes, strict=True):
+            self._step(
+                "copy_shadow", row.data, lane if shape else self._value("address", lane), primal, row.bytes
             )
         return array.object
+
+    def called(self, function: Callable[[Any], Any], argument: Slot) -> Slot:
+        return self._new("PyObject_CallOneArg", self.constant(function), argument)
 
     def tuple_of(self, items: Sequence[Slot]) -> Slot:
         made = self._new("PyTuple_New", len(items))

@@ -76,11 +76,7 @@ def optimise(module: Any) -> None:
     with llvm.create_pipeline_tuning_options(3) as tuning:
         tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = True
         with llvm.create_pass_builder(_host(), tuning) as builder:
-            manager = builder.getModulePassManager()
-            manager.run(module, builder)
-            # Closing it frees nothing: llvmlite's class inherits an empty `_dispose` ahead of this one.
-            llvm.newpassmanagers.NewPassManager._dispose(manager)
-            manager.detach()
+            checked.run_and_free(builder.getModulePassManager(), module, builder)
 
 
 def object_code(module: Any) -> bytes:

@@ -236,7 +236,7 @@ def test_source_as_it_is_saved_and_in_the_wrong_language(lang, text):
 
 
 def test_options_are_inherited_overridden_and_checked():
-    f = ez.compile("import math\ndef f(x): return x * math.sqrt(x)", strong_zero=True).f
+    f = ez.compile("import math\ndef f(x, k=0.0): return k * math.log(x)", strong_zero=True).f
     assert ez.grad(f)(0.0) == 0
     assert math.isnan(ez.grad(f, strong_zero=False)(0.0))
     for options, why in [
@@ -261,3 +261,17 @@ def test_function_pointers_in_globals_mean_the_same_to_every_function():
     assert (m.f(2), ez.grad(m.f)(2)) == (4, 4)
     m.swap()
     assert (m.f(2), ez.grad(m.f)(2), ez.jvp(m.f, (2,), (1,))) == (8, 12, (8, 12))
+
+
+def test_an_untyped_pointer_takes_the_floats_that_its_code_loads():
+    f = ez.compile("define float @f(ptr %x) {\n %y = load float, ptr %x\n ret float %y\n}", lang="llvm").f
+    assert [f(given) for given in ([3], np.array([3.0]), np.array([3], np.float32))] == [3, 3, 3]
+
+
+def test_a_list_of_integers_can_be_given_a_float():
+    def halve(x):
+        x[0] = x[1] / 2
+
+    given = [1, 3]
+    ez.jit(halve)(given)
+    assert given == [1.5, 3]

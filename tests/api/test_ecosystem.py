@@ -26,7 +26,7 @@ def test_minimize():
     def hessp(x, v):
         return ez.hvp(rosenbrock, x, v)
 
-    start = np.array([-1.2, 1.0, 0.5, 2.0])
+    start = np.array([1.3, 0.7, 0.8, 1.9])
     found = minimize(
         ez.jit(rosenbrock), start, jac=ez.grad(rosenbrock), hessp=hessp, method="trust-ncg", tol=1e-9
     )

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -186,3 +187,21 @@ def test_what_has_no_derivative_is_refused(c):
     ]:
         with pytest.raises(ez.SignatureError, match=why):
             attempt()
+
+
+def test_a_constant_result_has_no_derivative():
+    def pick(x, y):
+        return x if x[0] > 0 else y
+
+    v = np.ones(3)
+    for f in (lambda x, y: y, lambda x, y: np.ones(3), pick):
+        for width, tangent in [(None, v), (None, v), (1, v[None]), (1, v[None])]:
+            assert not ez.jvp(f, (-X, X), (tangent, None), width)[1].any()
+        assert not ez.jacobian(f, mode="reverse")(-X, X).any()
+    assert_equal((ez.jvp(pick, (X, -X), (v, None))[1], X), (v, [1, 2, 3]))
+
+
+def test_a_named_tuple_gets_a_named_gradient():
+    Spring = namedtuple("Spring", "k rest")
+    gradient = ez.grad(lambda spring: spring.k * spring.rest**2)
+    assert [gradient(Spring(2.0, 3.0)).rest for _ in range(2)] == [12, 12]
