@@ -106,7 +106,9 @@ def _through_arithmetic(op: Op) -> Iterator[Flow]:
     for k, operand in enumerate(op.operands):
         if op.code in _BLOCKED:
             yield Flow(operand, result, op, _BLOCKED[op.code], blocked=True)
-        elif (op.code == "math" and name in STEPS) or (op.code != "bitcast" and is_float(operand.type) and not is_float(result.type)):
+        elif (op.code == "math" and name in STEPS) or (
+            op.code != "bitcast" and is_float(operand.type) and not is_float(result.type)
+        ):
             yield Flow(operand, result, op, f"is `{name}` of {{}}, a step function", blocked=True)
         elif result.type == I1 or (name in RULES and k in RULES[name].constant_operands):
             yield Flow(operand, result, op, f"does not vary smoothly with {{}} in `{name}`", blocked=True)

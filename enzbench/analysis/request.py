@@ -39,3 +39,5 @@ class Request:
     discarded: frozenset[int] = frozenset()
     # The float type behind each pointer parameter, where the caller knows it. May be left empty.
     elements: tuple[Type | None, ...] = ()
+    # The runtime will know the extent of every INPUT pointer and of its shadows, as in a call from Python.
+    known_extents: bool = False

@@ -7,7 +7,7 @@ a vector is spread over its lanes, which is how one rule serves every width.
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from enzbench.ir.builder import Builder, constant, number_in
 from enzbench.ir.core import Value
@@ -62,7 +62,11 @@ class Term:
         return self._arithmetic("fmul", other)
 
     def __truediv__(self, other: Term | float) -> Term:
-        return self._arithmetic("fdiv", other)
+        divisor = self.like(other)
+        if isinstance(self.value.type, VectorType) and not isinstance(divisor.value.type, VectorType):
+            quotient = self * (1 / divisor)  # One division serves every lane.
+            return replace(quotient, text=f"{self.within(_PRODUCT)}/{divisor.within(_ATOM)}")
+        return self._arithmetic("fdiv", divisor)
 
     def __radd__(self, other: float) -> Term:
         return self.like(other) + self

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from enzbench.analysis.activity import Activity, analyse_activity, name_of
-from enzbench.analysis.memory import MemoryObject, Storage
-from enzbench.analysis.plumbing import reachable
+from enzbench.analysis.memory import MemoryObject, Storage, analyse_memory
 from enzbench.analysis.request import Mode, Request
 from enzbench.analysis.shadows import Shadows
 from enzbench.diagnostics import NoDerivativeError, describe
@@ -14,6 +13,7 @@ from enzbench.transforms.derivative import Derivative
 from enzbench.transforms.forward import forward_mode
 from enzbench.transforms.prepare import prepare, with_wrapped_entry
 from enzbench.transforms.reverse.functions import ReverseMode
+from enzbench.transforms.reverse.pools import pool_carried_blocks
 from enzbench.transforms.reverse.strategies import checkpoint_loops, fuse_sums
 from enzbench.transforms.shadow.context import Context
 from enzbench.transforms.shadow.globals import declare_shadow_globals
@@ -24,7 +24,11 @@ def differentiate(module: Module, request: Request) -> Derivative:
     module, request = with_wrapped_entry(module, request)
     primal = prepare(module, request)
     is_tuned = request.options.opt > 0 and request.options.tape == "mincut"
-    decisions = improve_primal(reachable(primal, request.function)) if is_tuned else []
+    decisions = improve_primal(primal, request) if is_tuned else []
+    if request.options.checkpoint and request.mode is not Mode.FORWARD:
+        blocks = analyse_memory(primal, request.function)
+        for function in blocks.functions:
+            pool_carried_blocks(function, blocks)
     activity = analyse_activity(primal, request)
     shadows, memory = Shadows(activity, request), activity.memory
     warnings = _warn_of_lost_stores(activity)

@@ -4,6 +4,7 @@ from functools import reduce
 
 from enzbench.analysis.kinds import Field, Kind
 from enzbench.analysis.memory import accesses
+from enzbench.analysis.nesting import root_of
 from enzbench.analysis.request import Use
 from enzbench.ir.builder import constant
 from enzbench.ir.core import Function, Op, Role, Value
@@ -14,6 +15,7 @@ from enzbench.transforms.shadow.blocks import for_each_field
 from enzbench.transforms.shadow.context import Context
 from enzbench.transforms.shadow.custom import arguments_by_lane, bind_shadow_results, partial_derivatives
 from enzbench.transforms.shadow.entry import bind_entry_params
+from enzbench.transforms.shadow.extents import extent_around
 from enzbench.transforms.shadow.globals import reset_shadow_globals
 from enzbench.transforms.shadow.lanes import SUM_FLAGS, Parts, Place
 from enzbench.transforms.shadow.mirror import Mirror, is_sum
@@ -134,10 +136,28 @@ class Tangents(Mirror):
                 self.b.emit(op.code, [*pair, lanes.bytes(length, target.adjacent)])
             return
 
+        if op.attrs.get("whole_argument"):
+            skipped, length = self._held_by_every_row(root_of(op.operands[1]))
+            source, target = lanes.at(source, skipped), lanes.at(target, skipped)
+
         def transpose(field: Field, offset: Value) -> None:
             lanes.store(lanes.at(target, offset), lanes.load(lanes.at(source, offset), field.type))
 
         for_each_field(self.b, self.activity.kinds.layout(op.operands[:2], length), length, transpose)
+
+    def _held_by_every_row(self, argument: Value) -> tuple[Value, Value]:
+        """A start and a length. An argument's extent takes in views that overlap it, and its shadows' do not."""
+        b = self.b
+        extents = [
+            extent_around(b, self.context.module, p) for p in [self.of(argument), *self.parts(argument)]
+        ]
+        before, after = (
+            reduce(lambda x, y: b.op("intrinsic", x, y, function="umin"), lengths)
+            for lengths in zip(
+                *((offset, b.op("sub", size, offset)) for offset, size in extents), strict=True
+            )
+        )
+        return b.op("sub", extents[0][0], before), b.add(before, after)
 
     def _forget(self, op: Op, target: Place) -> None:
         """Constant bytes were written: their tangents are zero."""

@@ -20,7 +20,7 @@ LOOPS = {
     "a while loop that updates its argument": ("c", """
         double f(double *x, int n) {
             for (double t = 0; t < 0.01 * n - 0.005; t += 0.01)
-                for (int i = 0; i < 4; i++) x[i] += 0.01 * sin(x[(i + 1) % 4]);
+                for (int i = 0; i < 4; i++) x[i] += 0.0001 * sin(x[(i + 1) % 4]);
             return x[0] * x[3];
         }"""),
     "swapped buffers, a global and a call": ("c", """

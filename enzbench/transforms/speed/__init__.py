@@ -3,27 +3,31 @@
 from collections.abc import Iterable
 from itertools import count
 
-from enzbench.ir.core import Function, Op
+from enzbench.analysis.plumbing import reachable
+from enzbench.analysis.request import Request
+from enzbench.ir.core import Function, Module, Op
 from enzbench.ir.prune import prune
 from enzbench.transforms.derivative import Decision
 from enzbench.transforms.prepare import hoist_invariant_indices
 from enzbench.transforms.speed.extrema import locate_extrema
 from enzbench.transforms.speed.give_back import drop_give_backs
 from enzbench.transforms.speed.inner_loops import InnerLoops
+from enzbench.transforms.speed.interleave import interleave_inputs
+from enzbench.transforms.speed.jam import jam_loops
 from enzbench.transforms.speed.rows import split_lanes
 
 _LOCATED = "Only the winner of this maximum or minimum has a derivative, so it is looked up and not taped."
 _GIVEN_BACK = "This update leaves its shadow cell as it was, so the cell is only read."
+_INTERLEAVED = "An input's tangents are read many times beside local ones, so they are copied to lie alike."
+_JAMMED = "The iterations of this loop are independent and read the same data, so four run side by side."
 _ROWS = "This loop runs along rows of tangents, so it is vectorised along them and not across the lanes."
 
 
-def improve_primal(functions: Iterable[Function]) -> list[Decision]:
+def improve_primal(module: Module, request: Request) -> list[Decision]:
     """Edits the functions in place, before they are analysed."""
-    return [
-        d
-        for function in functions
-        for d in _decided("locate extremum", locate_extrema(function.body), _LOCATED)
-    ]
+    located = [loop for f in reachable(module, request.function) for loop in locate_extrema(f.body)]
+    copies = interleave_inputs(module, request)
+    return _decided("locate extremum", located, _LOCATED) + _decided("adjacent lanes", copies, _INTERLEAVED)
 
 
 def improve_derivative(functions: Iterable[Function]) -> list[Decision]:
@@ -34,6 +38,7 @@ def improve_derivative(functions: Iterable[Function]) -> list[Decision]:
         hoist_invariant_indices(function.body)
         decisions += _decided("keep shadow", drop_give_backs(function.body), _GIVEN_BACK)
         decisions += _decided("rows", split_lanes(function.body), _ROWS)
+        decisions += _decided("unroll and jam", jam_loops(function.body, function), _JAMMED)
         InnerLoops(function, decisions, scopes).improve(function.body)
         prune(function)
     return decisions

@@ -85,6 +85,7 @@ def _split(outer: Builder, loop: Op) -> None:
     loop.set_carried(
         [Carried(*(lane(v, k) for v in c)) for c in columns for k in range(_width(c.param) or 1)]
     )
+    loop.attrs["hints"] = (("interleave", 1),)  # The lanes already fill the registers.
     outer.region.ops.append(loop)
     for column in columns:
         if _width(column.result):
