@@ -48,6 +48,7 @@ def _dispatch(words: Sequence[str]) -> None:
         prog="enzbench",
         usage="enzbench COMMAND [options]",
         description=f"A workbench for compiler-level automatic differentiation.\n\n{COMMANDS_HELP}",
+        hint="`enzbench --help` lists the commands",
         epilog="`enzbench explain --help` and `enzbench lab --help` say more",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -61,7 +62,7 @@ def _explain(words: Sequence[str]) -> None:
         prog="enzbench explain",
         usage="enzbench explain FILE [FUNCTION] [options]",
         description="Differentiates a function, and prints or saves the report. Defaults are in parentheses.",
-        epilog="`enzbench explain --help` lists the options",
+        hint="`enzbench explain --help` lists the options",
     )
     parser.add_argument("file", type=Path, metavar="FILE", help="Python, C, C++ or LLVM IR, in UTF-8")
     add_shared_options(parser, default_language="by the file's suffix")

@@ -50,7 +50,8 @@ class Settings:
 class OptionParser(argparse.ArgumentParser):
     """Raises `UsageError` where argparse would exit, and remembers its words for tab completion."""
 
-    def __init__(self, **details: Any) -> None:
+    def __init__(self, hint: str = "", **details: Any) -> None:
+        self.hint = hint
         self.choices: dict[str, Sequence[str] | None] = {}  # By flag; None if it takes no value.
         super().__init__(allow_abbrev=False, **details)
 
@@ -64,7 +65,7 @@ class OptionParser(argparse.ArgumentParser):
         return formatter.format_help().rstrip()
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(message.removeprefix("argument "), hint=self.epilog or "")
+        raise UsageError(message.removeprefix("argument "), hint=self.hint)
 
     def read(self, words: Sequence[str]) -> argparse.Namespace:
         parsed, unknown = self.parse_known_intermixed_args(_attach_examples(words))
@@ -74,7 +75,7 @@ class OptionParser(argparse.ArgumentParser):
             flag = unknown[0].partition("=")[0]
             similar = [known for known in self.choices if known.startswith(flag)]
             similar += difflib.get_close_matches(flag, self.choices, cutoff=0.7)
-            hint = f"did you mean {similar[0]}?" if similar else self.epilog or ""
+            hint = f"did you mean {similar[0]}?" if similar else self.hint
             raise UsageError(f"there is no option {flag}", hint=hint)
         raise UsageError(
             f"`{unknown[0]}` is neither an option nor an option's value",

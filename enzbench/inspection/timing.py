@@ -11,6 +11,7 @@ import numpy as np
 from enzbench.api.batch import BatchJob, batch
 from enzbench.api.job import Job
 from enzbench.api.workspace import checked_width
+from enzbench.backend.runtime import memory_limit
 from enzbench.diagnostics import SignatureError
 from enzbench.inspection.quiet import discarding_output
 from enzbench.inspection.timing_machine import cpu_name, vector_bits
@@ -27,6 +28,7 @@ class Contestant:
 
     function: str
     loop: Loop
+    results: int  # Derivatives or items in each repeat.
     utilisation: float | None = None
 
 
@@ -38,7 +40,7 @@ def _derivative_contestant(job: Job) -> Contestant:
             hint="write 2.0 rather than 2 for an argument to differentiate by",
         )
     job.seconds(1)  # Compiles, and raises whatever the example raises.
-    return Contestant(job.function.__name__, lambda repeats: job.seconds(repeats) / (repeats * job.width))
+    return Contestant(job.function.__name__, job.seconds, job.width)
 
 
 def _batch_contestant(
@@ -50,9 +52,7 @@ def _batch_contestant(
     if not job.size:
         raise SignatureError("the batch is empty, so there is nothing to time", hint="pass at least one item")
     job.seconds(1)
-    return Contestant(
-        job.function.__name__, lambda repeats: job.seconds(repeats) / (repeats * job.size), job.utilisation()
-    )
+    return Contestant(job.function.__name__, job.seconds, job.size, job.utilisation())
 
 
 def sweep(
@@ -71,6 +71,7 @@ def sweep(
     if not (isinstance(seconds, numbers.Real) and 0 < seconds <= MAX_SECONDS):
         raise SignatureError(f"seconds is {seconds!r}", hint=f"give a number above 0, up to {MAX_SECONDS}")
     started, measured = time.perf_counter(), sorted({1, *asked})
+    _require_room(examples, sum(measured) if kind != "batch" else 0)
     field: dict[int, Contestant] = {}
     with discarding_output():
         for width in measured:
@@ -84,6 +85,7 @@ def sweep(
             max(seconds / 2, seconds - (time.perf_counter() - started)),
             lambda done: progress(COMPILING_SHARE + (1 - COMPILING_SHARE) * done),
         )
+    samples = {width: tuple(t / field[width].results for t in times) for width, times in samples.items()}
     utilisation = {width: c.utilisation for width, c in field.items() if c.utilisation is not None}
     return Sweep(field[1].function, kind, cpu_name(), vector_bits(), samples, asked, utilisation)
 
@@ -93,7 +95,17 @@ def seconds_per_run(jobs: Sequence[Job], seconds: float) -> list[float]:
     with discarding_output():
         loops = {number: _derivative_contestant(job).loop for number, job in enumerate(jobs)}
         samples = race(loops, seconds, lambda done: None) if loops else {}
-    return [float(np.median(samples[number])) * job.width for number, job in enumerate(jobs)]
+    return [float(np.median(times)) for times in samples.values()]
+
+
+def _require_room(examples: Sequence[Any], lanes: int) -> None:
+    """Every lane of every width has its own shadow of each array."""
+    needed = lanes * sum(getattr(example, "nbytes", 0) for example in examples)
+    if needed > memory_limit():
+        raise SignatureError(
+            f"timing needs {needed:,} bytes of shadows, and the limit is {memory_limit():,}",
+            hint="use smaller examples or fewer widths, or raise ez.memory_limit",
+        )
 
 
 def _checked_widths(widths: Iterable[int]) -> tuple[int, ...]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-ROUNDS = 15  # Enough for quartiles. A slow function gets fewer, down to MIN_ROUNDS.
 MIN_ROUNDS = 3
-MIN_SAMPLE_SECONDS = 1e-3  # So that Python's call and the clock's grain do not count.
+# Long enough that Python's call does not count, and short enough that a busy machine interrupts few.
+SAMPLE_SECONDS = 5e-4
+SLOW_SECONDS = 0.2  # A run this long is not repeated just to calibrate.
 
 Progress = Callable[[float], object]  # Is told the fraction done.
-# Repeats its work so many times in one native loop, and returns the seconds taken for each derivative.
+# Repeats its work so many times in one native loop, and returns the seconds taken.
 Loop = Callable[[int], float]
 
 
@@ -47,15 +48,14 @@ class Sweep:
 
 
 def race(loops: Mapping[int, Loop], seconds: float, progress: Progress) -> dict[int, tuple[float, ...]]:
-    """Runs the loops in turn, round after round, for about `seconds`."""
+    """Runs the loops in turn, round after round, for about `seconds`. A sample is one repeat's time."""
     deadline = time.perf_counter() + seconds
-    sample_seconds = max(MIN_SAMPLE_SECONDS, seconds / (len(loops) * (ROUNDS + 2)))
-    repeats = {width: _repeats_that_take(sample_seconds, loop) for width, loop in loops.items()}
+    repeats = {width: _repeats_that_take(SAMPLE_SECONDS, loop) for width, loop in loops.items()}
     samples: dict[int, list[float]] = {width: [] for width in loops}
     rounds = 0
     while rounds < MIN_ROUNDS or time.perf_counter() < deadline:
         for place, (width, loop) in enumerate(loops.items(), 1):
-            samples[width].append(loop(repeats[width]))
+            samples[width].append(loop(repeats[width]) / repeats[width])
             by_clock = 1 - (deadline - time.perf_counter()) / seconds
             progress(min(1.0, by_clock, (rounds + place / len(loops)) / MIN_ROUNDS))
         rounds += 1
@@ -63,12 +63,10 @@ def race(loops: Mapping[int, Loop], seconds: float, progress: Progress) -> dict[
 
 
 def _repeats_that_take(seconds: float, loop: Loop) -> int:
-    """Also warms the caches and the tape's arena."""
+    """Also warms the caches and the tape's arena. Of several tries, the quickest was not interrupted."""
     repeats = 1
-    while True:
-        start = time.perf_counter()
-        loop(repeats)
-        taken = time.perf_counter() - start
-        if taken > seconds / 4:
-            return max(1, round(repeats * seconds / taken))
+    while (taken := loop(repeats)) < seconds / 4 or (
+        taken < SLOW_SECONDS and (taken := min(loop(repeats), loop(repeats), taken)) < seconds / 4
+    ):
         repeats *= 4
+    return max(1, round(repeats * seconds / taken))

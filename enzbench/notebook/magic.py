@@ -50,7 +50,7 @@ Afterwards, `energy(x)` runs native code, and `enzbench.grad(energy)(x)` is its 
 
 
 def _parser() -> OptionParser:
-    parser = OptionParser(prog="%%enzyme", add_help=False, epilog="`%%enzyme?` lists the options")
+    parser = OptionParser(prog="%%enzyme", add_help=False, hint="`%%enzyme?` lists the options")
     add_shared_options(parser, default_language="python")
     parser.option("--out", "also bind the report to this name", metavar="NAME")
     parser.option("--help", "show this page", action="store_true")

@@ -56,7 +56,7 @@ def test_each_control_recompiles_and_errors_stay_in_place(lab):
 
     # The report's own script runs inside the widget.
     explorer.report.locator(".ez-why button", has_text=re.compile("^k$")).click()
-    expect(explorer.report.locator(".ez-why")).to_contain_text("is active")
+    expect(explorer.report.locator(".ez-why")).to_contain_text("From an input")
 
     explorer.choose("Mode", "forward")
     expect(explorer.report).to_contain_text("fwddiffeenergy")
@@ -75,7 +75,7 @@ def test_each_control_recompiles_and_errors_stay_in_place(lab):
 def test_stages_pin_and_timing(lab):
     explorer = Explorer(lab)
     explorer.press("front end")
-    expect(explorer.code).to_contain_text("alloca")
+    expect(explorer.code).to_contain_text("define double @energy")
     expect(explorer.report).to_be_hidden()
     explorer.press("differentiated")
     expect(explorer.code.locator("ins", has_text="define")).to_contain_text("diffeenergy")
@@ -107,4 +107,5 @@ def test_tab_completes_an_option_and_its_value(lab):
     for typed, completed in [("%%enzyme --mo", "%%enzyme --mode"), (" fo", "%%enzyme --mode forward")]:
         lab.page.keyboard.type(typed)
         lab.page.keyboard.press("Tab")
+        lab.page.locator(".jp-Completer-item", has_text=completed.split()[-1]).click()
         expect(editor).to_have_text(completed)

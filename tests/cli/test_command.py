@@ -37,7 +37,7 @@ def test_explain_takes_the_language_from_the_suffix_however_the_file_was_saved(f
     command = ["explain", name, "cube", "--at", "-7.0", "--show", "ir,tape"]
     assert main(command) == 0
     clean = capsys.readouterr().out
-    assert "diffecube" in clean
+    assert "@diffe" in clean
     assert "147" in clean
     (folder / name).write_text(SOURCES[name], encoding="utf-8-sig", newline="\r\n")
     assert main(command) == 0

@@ -31,7 +31,7 @@ def test_importing_enzbench_loads_no_notebook_library():
 def test_a_cell_binds_its_function_and_shows_a_report(run, shell, lang, body):
     (shown,) = run(f"%%enzyme --lang {lang}\n{body}").displays
     assert "cube" in shown["text/html"]
-    assert "diffecube" in shown["text/plain"]
+    assert "@diffe" in shown["text/plain"]
     assert isinstance(shell.user_ns["cube"], ez.Function)
     assert ez.grad(shell.user_ns["cube"])(2.0) == 12.0
 

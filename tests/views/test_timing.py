@@ -121,9 +121,11 @@ def test_the_race_keeps_to_its_time_and_takes_the_loops_in_turn(monkeypatch):
 
     def loop(width, seconds):
         def run(repeats):
-            clock[0] += repeats * seconds
+            # Another process takes the core during the first calls, and now and then later.
+            taken = repeats * seconds + 2e-5 + 0.01 * (len(order) % 7 == 0)
+            clock[0] += taken
             order.append(width)
-            return seconds / width
+            return taken
 
         return run
 
@@ -131,6 +133,12 @@ def test_the_race_keeps_to_its_time_and_takes_the_loops_in_turn(monkeypatch):
     assert 2.0 <= clock[0] < 2.2
     assert order[-6:] == [1, 4] * 3
     assert len(samples[1]) == len(samples[4]) >= 10
+    assert [np.median(samples[1]), np.median(samples[4])] == pytest.approx([1e-8, 2e-3], rel=0.1)
+
+
+def test_shadows_beyond_the_memory_limit_are_refused_before_they_are_made():
+    with pytest.raises(ez.SignatureError, match="smaller examples"):
+        ez.timing(PROGRAMS.field, np.broadcast_to(1.0, 10**10))
 
 
 def test_a_long_run_shows_a_progress_bar(monkeypatch, capsys):

@@ -1,0 +1,113 @@
+"""Finite differences that know how far they can be trusted.
+
+A large step errs by the function's curvature, and a small one by rounding. So a slope is measured at
+many steps, and taken from where two neighbouring steps agree best; their gap is its uncertainty.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from itertools import pairwise
+
+import numpy as np
+
+MAX_STEPS = 14
+SAFETY = 8  # How many uncertainties away a real disagreement must be.
+
+
+class Verdict(Enum):
+    AGREES = "agrees"
+    NOISY = "noisy"  # Differences are too inexact to confirm the derivative, and do not contradict it.
+    KINK = "kink"  # The two sides have different slopes, and the derivative is one of them or between.
+    ONE_SIDED = "one-sided"  # One side has no slope, and the derivative is the other's.
+    NO_SLOPE = "no slope"
+    DISAGREES = "disagrees"
+
+    @property
+    def ok(self) -> bool:
+        return self not in (Verdict.NO_SLOPE, Verdict.DISAGREES)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    slope: float = math.nan
+    uncertainty: float = math.inf
+
+    def admits(self, claimed: float, tolerance: float) -> bool:
+        allowed = SAFETY * self.uncertainty + tolerance * max(abs(claimed), abs(self.slope))
+        return abs(claimed - self.slope) <= allowed
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """Of a function of one number, at 0. A side without a finite slope has NaN."""
+
+    left: Estimate
+    central: Estimate
+    right: Estimate
+    tolerance: float
+
+    def judge(self, claimed: float) -> Verdict:
+        left, right, tolerance = self.left, self.right, self.tolerance
+        sides = [side for side in (left, right) if math.isfinite(side.slope)]
+        if len(sides) < 2:
+            return Verdict.ONE_SIDED if sides and sides[0].admits(claimed, tolerance) else Verdict.NO_SLOPE
+        if not Estimate(left.slope, left.uncertainty + right.uncertainty).admits(right.slope, tolerance):
+            between = min(left.slope, right.slope) <= claimed <= max(left.slope, right.slope)
+            fits = between or any(side.admits(claimed, tolerance) for side in sides)
+            return Verdict.KINK if fits else Verdict.DISAGREES
+        if not self.central.admits(claimed, tolerance):
+            return Verdict.DISAGREES
+        is_vague = claimed != 0 and abs(claimed - self.central.slope) > 100 * tolerance * abs(claimed)
+        return Verdict.NOISY if is_vague else Verdict.AGREES
+
+
+def measure(
+    change: Callable[[float], float], size: float, rounding: float, epsilon: float, claimed: float
+) -> Slopes:
+    """`change(t)` is f(t) - f(0), and `rounding` its least error. `size` is that of the number that t moves.
+
+    If the first step confirms `claimed`, no other is tried.
+    """
+    tolerance = 10 * math.sqrt(epsilon)
+    step = math.cbrt(epsilon) * (size or 1)
+    left, right = -change(-step) / step, change(step) / step
+    central = (left + right) / 2
+    if abs(central - claimed) <= tolerance * abs(claimed) and abs(left - right) <= 1e-3 * abs(claimed):
+        return Slopes(*[Estimate(central, 0)] * 3, tolerance)
+    largest, smallest = 0.0937 * max(size, 1), epsilon**0.7 * min(size or 1, 1)
+    steps = np.geomspace(
+        largest, smallest, min(MAX_STEPS, 2 * round(math.log10(largest / smallest)))
+    ).tolist()
+    lefts, rights = [-change(-h) / h for h in steps], [change(h) / h for h in steps]
+    centrals = [(a + b) / 2 for a, b in zip(lefts, rights, strict=True)]
+    estimates = (_best(slopes, steps, rounding, claimed) for slopes in (lefts, centrals, rights))
+    return Slopes(next(estimates), next(estimates), next(estimates), tolerance)
+
+
+def _best(slopes: Sequence[float], steps: Sequence[float], rounding: float, claimed: float) -> Estimate:
+    """`steps` shrink."""
+    known = [(slope, rounding / h) for slope, h in zip(slopes, steps, strict=True) if math.isfinite(slope)]
+    last = known[-4:]
+    keeps_growing = all(abs(b) > 1.2 * abs(a) > 1e3 * noise for (a, noise), (b, _) in pairwise(last))
+    if len(last) == 4 and keeps_growing:  # A jump, or an infinite slope.
+        return Estimate()
+    if claimed and sum(slope != 0 for slope, _ in known) > 1:
+        # A step that is lost in rounding inside the function changes nothing, and two such steps agree.
+        known = [(slope, noise) for slope, noise in known if slope != 0]
+    candidates = [Estimate(b, abs(a - b) + noise) for (a, _), (b, noise) in pairwise(known)]
+    # Far from the point a bounded function looks flat, so an estimate must not be refuted by closer ones.
+    sound = [
+        estimate
+        for number, estimate in enumerate(candidates)
+        if not any(_refutes(closer, estimate) for closer in candidates[number + 1 :])
+    ]
+    return min(sound, key=lambda estimate: estimate.uncertainty, default=Estimate())
+
+
+def _refutes(closer: Estimate, estimate: Estimate) -> bool:
+    is_settled = closer.uncertainty < 0.01 * abs(closer.slope)
+    return is_settled and abs(closer.slope - estimate.slope) > SAFETY * (
+        closer.uncertainty + estimate.uncertainty
+    )
