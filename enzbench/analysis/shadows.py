@@ -92,7 +92,7 @@ class Shadows:
         chosen = {
             t for t in self.objects & self.allocated_here if kinds.inside(t) in {Kind.FLOAT, Kind.DOUBLE}
         }
-        chosen -= self.escaping
+        chosen -= {t for t in chosen if t in self.escaping or (t.site and t.site.attrs.get("rows"))}
         chosen -= {target for holder in memory.objects for target in memory.held_by(holder)}
         for op in self._ops:
             if op.code == "inttoptr":

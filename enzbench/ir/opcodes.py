@@ -33,7 +33,8 @@ Memory; accesses may have [align], [ordering] if atomic, [volatile], and [scopes
     masked_load(pointer, mask, otherwise) -> vector          masked_store(vector, pointer, mask)
     gather(pointers, mask, otherwise) -> vector              scatter(vector, pointers, mask)
     alloca(count) -> pointer [element]           Lives until its region ends.
-    malloc(bytes) -> pointer [align, zeroed]     Never null: it raises MemoryError.
+    malloc(bytes) -> pointer [align, zeroed]     Never null: it raises MemoryError. With [rows], the lanes of
+                                                 its shadow are never made adjacent.
     realloc(pointer, bytes) -> pointer           free(pointer)
     block_size(pointer) -> bytes                 The size asked of `malloc`; 0 for null.
 
@@ -44,6 +45,8 @@ The tape's arena
     tape_mark() -> mark             tape_release(mark)          The mark is a pointer.
     free_later(pointer)             Frees a heap block when a `tape_alloc` made now would end.
 
+A `memcpy` with [whole_argument] copies all of an argument, whose shadows may be shorter than that.
+An `fmul` or `fdiv` with [strong] is zero if its first operand is, and so is its derivative by the second.
 [scopes] is (own, others): an access in scope `own` overlaps none in the scopes `others`.
 A loop may have [hints], a tuple of "no_vectorize", "no_unroll" and ("interleave", count).
 """

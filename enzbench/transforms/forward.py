@@ -131,14 +131,13 @@ class Tangents(Mirror):
 
     def _copy(self, op: Op, source: Place, target: Place) -> None:
         lanes, length = self.lanes, self.of(op.operands[2])
+        if op.attrs.get("whole_argument"):
+            skipped, length = self._held_by_every_row(root_of(op.operands[1]))
+            source, target = lanes.at(source, skipped), lanes.at(target, skipped)
         if source.adjacent == target.adjacent:
             for pair in zip(target.parts, source.parts, strict=True):
                 self.b.emit(op.code, [*pair, lanes.bytes(length, target.adjacent)])
             return
-
-        if op.attrs.get("whole_argument"):
-            skipped, length = self._held_by_every_row(root_of(op.operands[1]))
-            source, target = lanes.at(source, skipped), lanes.at(target, skipped)
 
         def transpose(field: Field, offset: Value) -> None:
             lanes.store(lanes.at(target, offset), lanes.load(lanes.at(source, offset), field.type))

@@ -18,7 +18,7 @@ from enzbench.transforms.speed.rows import split_lanes
 
 _LOCATED = "Only the winner of this maximum or minimum has a derivative, so it is looked up and not taped."
 _GIVEN_BACK = "This update leaves its shadow cell as it was, so the cell is only read."
-_INTERLEAVED = "An input's tangents are read many times beside local ones, so they are copied to lie alike."
+_INTERLEAVED = "An input's tangents are read many times, so they are first copied to a layout that suits."
 _JAMMED = "The iterations of this loop are independent and read the same data, so four run side by side."
 _ROWS = "This loop runs along rows of tangents, so it is vectorised along them and not across the lanes."
 
@@ -27,7 +27,7 @@ def improve_primal(module: Module, request: Request) -> list[Decision]:
     """Edits the functions in place, before they are analysed."""
     located = [loop for f in reachable(module, request.function) for loop in locate_extrema(f.body)]
     copies = interleave_inputs(module, request)
-    return _decided("locate extremum", located, _LOCATED) + _decided("adjacent lanes", copies, _INTERLEAVED)
+    return _decided("locate extremum", located, _LOCATED) + _decided("lay out tangents", copies, _INTERLEAVED)
 
 
 def improve_derivative(functions: Iterable[Function]) -> list[Decision]:

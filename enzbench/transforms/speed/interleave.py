@@ -1,7 +1,8 @@
-"""Works on a copy of an input whose tangents are read many times, so that their lanes can be adjacent.
+"""Works on a copy of an input whose tangents are read many times, so that we choose their layout.
 
-The caller's tangents are W separate rows. That suits a loop that only reads them, but one that mixes them with
-adjacent lanes would gather W rows at every step. Copying gathers them once.
+The caller's tangents are W separate rows. A loop that mixes them with adjacent lanes would gather W rows at
+every step; the copy gathers them once. A loop that only reads them keeps rows, but the caller's are often a
+power of two apart, and then evict each other from the cache; the copy's are not.
 """
 
 from enzbench.analysis.memory import accesses, analyse_memory
@@ -30,28 +31,29 @@ def interleave_inputs(module: Module, request: Request) -> list[Op]:
     inputs = [
         k for k, use in enumerate(request.params) if use is Use.INPUT and any(request.elements[k : k + 1])
     ]
-    reused = _reused_beside_locals(entry)
+    reused = _reused(entry)
     chosen = [k for k in inputs if entry.params[k] in reused]
     has_calls = any(op.attrs.get("callee") in module.functions for op in entry.body.walk())
     if not chosen or has_calls or PTR in entry.result_types or not request.disjoint:
         return []
     written = analyse_memory(module, entry.name).written_params
-    return [_copy(module, entry, entry.params[k]) for k in chosen if k not in written]
+    return [_copy(module, entry, entry.params[k], reused[entry.params[k]]) for k in chosen if k not in written]
 
 
-def _reused_beside_locals(entry: Function) -> set[Value]:
-    nesting, found = Nesting(entry.body), set[Value]()
+def _reused(entry: Function) -> dict[Value, bool]:
+    """The pointers that inner loops read, and whether any such loop also uses a local array."""
+    nesting, found = Nesting(entry.body), dict[Value, bool]()
     for loop in (op for op in entry.body.walk() if op.code == "for" and nesting.loops_around(op)):
         roots = {root_of(access.pointer) for op in loop.body.ops for access in accesses(op)}
-        if any(root.op and root.op.code in ALLOCATIONS for root in roots):
-            found |= roots
+        has_local = any(root.op and root.op.code in ALLOCATIONS for root in roots)
+        found |= {root: has_local or found.get(root, False) for root in roots}
     return found
 
 
-def _copy(module: Module, entry: Function, param: Value) -> Op:
-    b = Builder(Region(), Origin(entry.span, note="a copy, whose tangents have adjacent lanes"))
+def _copy(module: Module, entry: Function, param: Value, adjacent: bool) -> Op:
+    b = Builder(Region(), Origin(entry.span, note="a copy, whose tangents are laid out for the loops"))
     offset, size = extent_around(b, module, param)
-    block = b.op("malloc", size, type=PTR, name=f"{param.name}.copy")
+    block = b.op("malloc", size, type=PTR, name=f"{param.name}.copy", rows=not adjacent)
     block.variable = param.variable
     copy = b.emit("memcpy", [block, b.gep(param, b.op("sub", index(0), offset)), size], whole_argument=True)
     replace_uses(entry.body, {param: b.gep(block, offset)})

@@ -1,0 +1,28 @@
+# `make lab` opens the tour; `make test` runs the tests. Each first creates .venv if need be.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: lab test lint bench
+
+lab: .venv/lab
+	$(BIN)/jupyter lab notebooks/tour.ipynb
+
+test: .venv/test
+	$(BIN)/pytest -n auto
+
+lint: .venv/lint .venv/test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/test
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# Each of these files records that the extra of its name is installed.
+.venv/lab .venv/test .venv/lint: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$(notdir $@)]"
+	touch $@
