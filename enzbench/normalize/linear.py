@@ -99,6 +99,7 @@ class Facts:
     # of 2**63 iterations never ends anyway.
     unsigned: tuple[Linear, ...] = ()
     symbols: dict[str, Symbol] = field(default_factory=dict)
+    effort: int = 2  # Through how many operations the range of an atom is traced.
 
     def form(self, value: Value, signed: bool = True, modulo: int = 64, depth: int = DEEPEST_FORM) -> Linear:
         """`value` as a number. It is exact, but for multiples of `2**modulo`."""
@@ -159,37 +160,38 @@ class Facts:
         ordered = (a, b) if self.proves(a - b) else (b, a) if self.proves(b - a) else None
         return ordered and ordered[code == "smin"]
 
-    def bounds(self, form: Linear, depth: int = 2) -> tuple[int, int]:
+    def bounds(self, form: Linear) -> tuple[int, int]:
         least = most = form.offset
         for atom, factor in form.terms.items():
-            low, high = self.range(atom, depth)
+            low, high = self.range(atom)
             least += factor * (low if factor > 0 else high)
             most += factor * (high if factor > 0 else low)
         return least, most
 
-    def range(self, atom: Atom, depth: int = 2) -> tuple[int, int]:
+    def range(self, atom: Atom) -> tuple[int, int]:
         """What the facts, the atom's type and the operation that makes it allow."""
         low, high = self.ranges.get(atom) or limits(bits_of(atom.value), atom.signed)
         op = atom.value.op
         if atom.value.type == PTR:
             return max(low, 0), high
-        if op and depth and len(op.operands) == 2 and (found := self._result_range(op, depth - 1)):
+        if op and self.effort and len(op.operands) == 2 and (found := self._result_range(op)):
             least, most = limits(bits_of(atom.value), atom.signed)
             if least <= found[0] and found[1] <= most:
                 return max(low, found[0]), min(high, found[1])
         return low, high
 
-    def _result_range(self, op: Op, depth: int) -> tuple[int, int] | None:
+    def _result_range(self, op: Op) -> tuple[int, int] | None:
         code, largest = op.attrs.get("function", op.code), limits(bits_of(op.results[0]), True)[1]
         if code not in ("and", "urem", "lshr", "ashr", "udiv", "sdiv", "mul", "smax", "smin"):
             return None
-        (a, b), (c, d) = (self.bounds(self.form(value, depth=3), depth) for value in op.operands)
+        lazier = replace(self, effort=self.effort - 1)
+        (a, b), (c, d) = (lazier.bounds(lazier.form(value, depth=3)) for value in op.operands)
         if code in ("smax", "smin"):
             return (max(a, c), max(b, d)) if code == "smax" else (min(a, c), min(b, d))
         if code == "mul":
             products = [a * c, a * d, b * c, b * d]
             if op.operands[0] is op.operands[1] and "nsw" in op.attrs.get("flags", ()):
-                nonzero = any(self.form(op.operands[0]) - 1 == fact for fact in self.unsigned)
+                nonzero = any(lazier.form(op.operands[0], depth=3) - 1 == fact for fact in self.unsigned)
                 return max(a, -b, int(nonzero)) ** 2, min(max(products), largest)
             exact = "nsw" in op.attrs.get("flags", ())
             return min(products), min(max(products), largest) if exact else max(products)

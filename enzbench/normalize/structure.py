@@ -81,7 +81,10 @@ class _Emitter:
         self, start: Block, arguments: list[Value], loop: Block | None, deeper: int = 1
     ) -> tuple[Region, Pending]:
         self.branches += deeper
-        with self.builder.inside(Region(label=start.label)) as region, self.builder.at(self.builder.origin):
+        label = (
+            start.label if start is loop or start not in self.flow.headers else ""
+        )  # A loop takes its own.
+        with self.builder.inside(Region(label=label)) as region, self.builder.at(self.builder.origin):
             pending = self.sequence(start, arguments, loop)
         self.branches -= deeper
         return region, pending

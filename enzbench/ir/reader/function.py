@@ -176,14 +176,12 @@ class BodyReader:
             if value in self._function.params:
                 if self._debug.is_argument(number) or value.name.partition(".")[0] in ("", variable):
                     value.variable = variable
-            elif value.op:
+            elif value.op or value in block.params or value.name.startswith(variable):
                 value.variable = variable
-                if value.op.code == "alloca" and not value.op.origin.span:
+                if not value.op or value.name.startswith(variable):
+                    value.name = variable  # Without the digits that LLVM's passes added.
+                if value.op and value.op.code == "alloca" and not value.op.origin.span:
                     value.op.origin = self._debug.origin(number)
-            elif value.name.startswith(variable):
-                value.name = value.variable = variable  # Without the digits that LLVM's passes added.
-            elif value in block.params:
-                value.variable = variable
         for value in self._values.values():
             if type(value) is Value and not value.name:
                 value.name = value.variable
