@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import dropwhile
 
+from enzbench.analysis.nesting import Nesting
 from enzbench.inspection.explain import Explanation, title_of
 from enzbench.plan.tape import Slot
 
@@ -56,6 +58,18 @@ def tape_formula(explanation: Explanation) -> str:
             terms.append(size)
         terms += [f"{loop.snapshots} snapshots of {loop.snapshot_size}" for loop in plan.checkpoints]
     return " + ".join(terms) or "0"
+
+
+def saves_in_branches(explanation: Explanation) -> bool:
+    """A branch that is not taken may leave its slots out, and the formula is then only a bound."""
+    for name, plan in explanation.derivative.plans.items():
+        nesting = Nesting(explanation.derivative.primal.functions[name].body)
+        for slot in plan.slots:
+            primal = plan.primal_of.get(slot.value)
+            around = [op.code for op in nesting.ops_around(primal)] if primal else []
+            if "if" in dropwhile("if".__eq__, around):  # Some loop of the slot's is inside a branch.
+                return True
+    return False
 
 
 def sum_of(formulas: Iterable[str]) -> str:

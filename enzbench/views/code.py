@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from markupsafe import Markup
 
 from enzbench.diagnostics import Source, Span
+from enzbench.inspection.explain import functions_in
 from enzbench.ir.core import Function, Op, Role
+from enzbench.ir.opcodes import is_guard
 from enzbench.ir.writer import Line
-from enzbench.views.highlight import highlight, highlight_llvm
+from enzbench.views.highlight import highlight, highlight_llvm, plain_llvm
 from enzbench.views.links import Links
 from enzbench.views.prose import mathematics
 from enzbench.views.readable.printer import readable
@@ -56,6 +59,10 @@ class Code:
             return self.margins[position]
         return MARGINS.get(self.rows[position].role, "").ljust(3)
 
+    @cached_property
+    def has_margin(self) -> bool:
+        return bool(self.margins) or any(row.role not in ("", "check") for row in self.rows)
+
     @property
     def roles(self) -> list[str]:
         present = {row.role for row in self.rows}
@@ -77,9 +84,11 @@ def source_code(excerpts: Sequence[tuple[Source, Sequence[int]]]) -> Code:
     return Code(rows, excerpts[0][0].lang if excerpts else "python", [n.rjust(width) for n in numbers])
 
 
-def llvm_code(lines: Iterable[Line], subjects: Subjects, *, generated: bool) -> Code:
+def llvm_code(lines: list[Line], subjects: Subjects, *, generated: bool) -> Code:
     """The functions of a listing. In the primal itself, a line is about the value that it defines."""
     rows: list[Row] = []
+    guards = (op for function in functions_in(lines) for op in function.body.walk() if is_guard(op))
+    checks = {op for guard in guards for op in guard.walk()}
     for line in lines:
         if line.function is None:
             continue
@@ -89,7 +98,7 @@ def llvm_code(lines: Iterable[Line], subjects: Subjects, *, generated: bool) -> 
             continue
         row = _row(line.text, (line.op,), subjects, generated)
         own = () if generated else tuple(value for value, _ in line.defines)
-        rows.append(replace(row, things=(*own, *row.things)))
+        rows.append(replace(row, things=(*own, *row.things), role="check" if line.op in checks else row.role))
     return Code(rows, "llvm")
 
 
@@ -111,14 +120,21 @@ def _row(text: str, ops: tuple[Op, ...], subjects: Subjects, generated: bool) ->
     return Row(text, ops, things, origin.span, origin.role.value, origin.note)
 
 
-def code_html(code: Code, links: Links, stepped: Mapping[Op, int], *, margins: bool = True) -> Markup:
+def code_text(code: Code) -> Iterator[str]:
+    for position, row in enumerate(code.rows):
+        text = plain_llvm(row.text) if code.lang == "llvm" else row.text
+        rule = f"  ; {row.note}" if code.lang == "llvm" and _ends_rule(code.rows, position) else ""
+        yield (f"{code.margin(position)}  " * code.has_margin + text + rule).rstrip()
+
+
+def code_html(code: Code, links: Links, stepped: Mapping[Op, int]) -> Markup:
     """`stepped` numbers the operations that the stepper may point at."""
     rows = code.rows[:MAX_ROWS]
     texts = [row.text for row in rows]
     pieces = highlight_llvm(texts) if code.lang == "llvm" else highlight(texts, code.lang)
     html = []
     for position, (row, piece) in enumerate(zip(rows, pieces, strict=True)):
-        margin = f"<samp>{code.margin(position)} </samp>" if margins else ""
+        margin = f"<samp>{code.margin(position)} </samp>" if code.has_margin else ""
         rule = _rule(rows, position) if code.lang == "llvm" else ""
         html.append(f"<div{''.join(_attributes(row, links, stepped))}>{margin}{piece}{rule}</div>")
     if hidden := len(code.rows) - len(rows):
@@ -140,11 +156,11 @@ def _attributes(row: Row, links: Links, stepped: Mapping[Op, int]) -> Iterator[s
         yield f' data-o="{" ".join(numbers)}"'
 
 
-def ends_rule(rows: Sequence[Row], position: int) -> bool:
+def _ends_rule(rows: Sequence[Row], position: int) -> bool:
     """A rule that takes several rows is written once, after the last."""
     row = rows[position]
     return row.is_rule and not any(other.note == row.note for other in rows[position + 1 : position + 2])
 
 
 def _rule(rows: Sequence[Row], position: int) -> str:
-    return f"  <cite>{mathematics(rows[position].note)}</cite>" if ends_rule(rows, position) else ""
+    return f"  <cite>{mathematics(rows[position].note)}</cite>" if _ends_rule(rows, position) else ""

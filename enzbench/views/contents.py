@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from enzbench.api.pipeline import Stages
 from enzbench.diagnostics import EnzymeError
+from enzbench.inspection.check import Check
 from enzbench.inspection.explain_stages import StageTexts
 from enzbench.inspection.explain_targets import TARGETS
 from enzbench.inspection.quiet import discarding_output
@@ -47,6 +48,10 @@ class Contents(ABC):
         """For the page's script."""
 
     @property
+    def check(self) -> Check | None:
+        return None
+
+    @property
     def stepped(self) -> Mapping[Op, int]:
         """The operations that the stepper may point at, numbered."""
         return {}
@@ -82,9 +87,9 @@ class Contents(ABC):
             title: Code([Row(line) for line in text.splitlines()], "gas") for title, text in texts.items()
         }
 
-    def measured(self, view: str, title: str, run: Callable[[Sequence[Any]], T]) -> T | None:
+    def measured(self, view: str | None, title: str, run: Callable[[Sequence[Any]], T]) -> T | None:
         """A part that needs runs of its own. If it is refused, the rest of the report still stands."""
-        if self.examples is None or view not in self.show:
+        if self.examples is None or (view and view not in self.show):
             return None
         try:
             with discarding_output():

@@ -9,9 +9,10 @@ import numpy as np
 
 from enzbench.analysis.request import Mode, Use
 from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Shape
+from enzbench.inspection.check import Check, check
 from enzbench.inspection.explain import Explanation, functions_in, title_of
 from enzbench.inspection.explain_stages import StageTexts
-from enzbench.inspection.explain_tape import Tape, tape_of
+from enzbench.inspection.explain_tape import Tape, saves_in_branches, tape_of
 from enzbench.inspection.trace import trace
 from enzbench.inspection.trace_steps import Trace
 from enzbench.ir.core import Function, Op, Value
@@ -139,6 +140,12 @@ class DerivativeContents(Contents):
     def tape(self) -> Tape:
         return tape_of(self.explanation)
 
+    @property
+    def tape_size(self) -> str:
+        if self.tape.formula == "0":
+            return "Nothing is saved."
+        return f"{'At most ' * saves_in_branches(self.explanation)}{self.tape.formula} bytes."
+
     @cached_property
     def layouts(self) -> list[Layout]:
         return layouts(self.explanation)
@@ -157,6 +164,12 @@ class DerivativeContents(Contents):
         types = zip(explanation.entry.result_types, request.results, strict=True)
         if returned := [(str(type), _USES[use]) for type, use in types]:
             yield ArgumentRow("result", _type_of(stages.result), stages.result.passing, returned)
+
+    @cached_property
+    def check(self) -> Check | None:
+        return self.measured(
+            None, "check", lambda args: check(self.job.function, *args, argnums=self.job.argnums)
+        )
 
     @cached_property
     def trace(self) -> Trace | None:

@@ -1,15 +1,15 @@
 """The report as one piece of HTML that needs no kernel and no network.
 
-It has to read well twice: with its styles and script, and as a notebook shows output that it does not
-trust, which keeps little but text, tables, `<details>` and images.
+It has to read well twice. A notebook that does not trust it keeps little but text, tables, `<details>`
+and images, so the HTML itself holds plain listings and pictures. All that only the script can use
+(highlighted and linked rows, every page of each graph, reasons, the trace) travels in one compressed bundle.
 """
 
 import gzip
 import json
 from base64 import b64encode
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -19,7 +19,7 @@ from markupsafe import Markup
 from enzbench.diagnostics import Span
 from enzbench.inspection.explain_schedule import Schedule
 from enzbench.views import tape
-from enzbench.views.code import MARGINS, code_html
+from enzbench.views.code import MARGINS, Code, code_html, code_text
 from enzbench.views.contents import Contents
 from enzbench.views.graphs.model import Graph, pages
 from enzbench.views.graphs.svg import draw
@@ -27,6 +27,7 @@ from enzbench.views.links import Links
 from enzbench.views.prose import mathematics, sentence
 
 SCRIPTS = ("panes", "selection", "why", "graph", "stepper", "report")
+PLAIN_ROWS = 400  # Of each listing, for readers without the script.
 
 _TEMPLATES = Environment(
     loader=PackageLoader("enzbench.views", "assets"),
@@ -35,43 +36,16 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-
-
-@dataclass(frozen=True)
-class Pictures:
-    """The pages of a graph. Only the script can open any but the first, so those travel compressed."""
-
-    titles: str  # As JSON.
-    first: str  # A data URI.
-    rest: str
+_TEMPLATES.globals |= {"sentence": sentence, "cells": tape.cells, "margins": MARGINS}
 
 
 def fragment(contents: Contents) -> str:
     """For a notebook's output area."""
-    links = Links()
-
-    def linked(things: Iterable[Hashable], *spans: Span | None) -> Markup:
-        return Markup(links.attributes((thing for thing in things if thing is not None), spans))
-
-    def data() -> Markup:
-        """Called last, once every note has its number."""
-        known = contents.data(links)
-        notes = [(label, (mathematics if label == "Rule" else sentence)(text)) for label, text in links.notes]
-        return _as_json(known | {"notes": notes})
-
     return _TEMPLATES.get_template(contents.template).render(
         report=contents,
+        page=_Page(contents),
         style=_asset("report.css"),
         script=Markup("\n").join(_asset(f"{name}.js") for name in SCRIPTS),
-        start=links.line(contents.stages.span),
-        data=data,
-        schedule_image=_schedule_image,
-        linked=linked,
-        rows=partial(code_html, links=links, stepped=contents.stepped),
-        pictures=partial(_pictures, links=links),
-        sentence=sentence,
-        cells=tape.cells,
-        margins=MARGINS,
     )
 
 
@@ -80,27 +54,51 @@ def document(contents: Contents, body: str) -> str:
     return _TEMPLATES.get_template("document.html").render(name=contents.name, body=Markup(body))
 
 
-def _pictures(graphs: Sequence[Graph], links: Links) -> Pictures:
-    every = [page for graph in graphs for page in pages(graph)]
-    first, *rest = draw(every, links)
-    titles = ["\N{EM SPACE}" * page.depth + page.root.title for page in every]
-    packed = b64encode(gzip.compress(json.dumps(rest).encode(), 6, mtime=0)).decode()
-    return Pictures(json.dumps(titles), _address("svg+xml", first.encode()), packed)
+class _Page:
+    """What the templates call. It fills the bundle as they go; an element names its part by number."""
 
+    def __init__(self, contents: Contents) -> None:
+        self.contents, self.links = contents, Links()
+        self.parts: list[Any] = []
 
-def _schedule_image(schedule: Schedule) -> str:
-    from enzbench.views.schedule_plot import schedule_png  # noqa: PLC0415 - Matplotlib is slow to load.
+    def linked(self, things: Iterable[Hashable], *spans: Span | None) -> Markup:
+        return Markup(self.links.attributes((thing for thing in things if thing is not None), spans))
 
-    return _address("png", schedule_png(schedule))
+    def add_code(self, code: Code) -> tuple[int, str]:
+        """Returns the part's number, and the listing as plain text."""
+        self.parts.append(code_html(code, self.links, self.contents.stepped))
+        lines = list(code_text(code))
+        if len(lines) > PLAIN_ROWS:
+            lines[PLAIN_ROWS:] = [
+                f"… and {len(lines) - PLAIN_ROWS:,} more lines, once this output is trusted"
+            ]
+        return len(self.parts) - 1, "\n".join(lines)
+
+    def add_graphs(self, graphs: Sequence[Graph]) -> tuple[int, str]:
+        """Returns the part's number, and the address of an image of its first page."""
+        every = [page for graph in graphs for page in pages(graph)]
+        pictures = draw(every, self.links)
+        titles = ["\N{EM SPACE}" * page.depth + page.root.title for page in every]
+        self.parts.append({"titles": titles, "pictures": pictures})
+        return len(self.parts) - 1, _address("svg+xml", pictures[0].encode())
+
+    def schedule_image(self, schedule: Schedule) -> str:
+        from enzbench.views.schedule_plot import schedule_png  # noqa: PLC0415 - Matplotlib is slow to load.
+
+        return _address("png", schedule_png(schedule))
+
+    def bundle(self) -> str:
+        """Called last, once every part and note has its number."""
+        data = self.contents.data(self.links)
+        notes = [
+            (label, (mathematics if label == "Rule" else sentence)(text)) for label, text in self.links.notes
+        ]
+        text = json.dumps(data | {"notes": notes, "parts": self.parts}, separators=(",", ":"))
+        return b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
 def _address(kind: str, image: bytes) -> str:
     return f"data:image/{kind};base64,{b64encode(image).decode()}"
-
-
-def _as_json(data: dict[str, Any]) -> Markup:
-    """With no "<" in it, nothing that a user wrote can end the script element."""
-    return Markup(json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
 @cache

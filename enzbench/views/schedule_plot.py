@@ -32,7 +32,7 @@ def schedule_png(schedule: Schedule) -> bytes:
         held.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         _draw_trade(trade, schedule)
         picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=130, metadata={"Software": None})
+        figure.savefig(picture, format="png", dpi=110, metadata={"Software": None})
     return picture.getvalue()
 
 

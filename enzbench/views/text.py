@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
 from enzbench.inspection.explain_activity import entries
-from enzbench.views.code import MARGINS, Code, ends_rule
+from enzbench.views.code import MARGINS, Code, code_text
 from enzbench.views.contents import Contents
 from enzbench.views.derivative import DerivativeContents
-from enzbench.views.highlight import plain_llvm
 from enzbench.views.lanes import BatchContents
 from enzbench.views.tape import Layout, Nest
 
@@ -17,6 +16,7 @@ Section = tuple[str, Iterable[str]]
 def as_text(contents: Contents) -> str:
     head = [f"{contents.name}: {', '.join(contents.summary)}"]
     head += [f"  {label} = {text}" for label, text in contents.results]
+    head += [indent(str(contents.check), "  ")] if contents.check is not None else []
     head += [f"Warning: {warning}" for warning in contents.warnings]
     sections = [f"{title}\n{'-' * len(title)}\n" + "\n".join(lines) for title, lines in _sections(contents)]
     omissions = [f"There is no {title}: {reason}." for title, reason in contents.omissions.items()]
@@ -27,22 +27,22 @@ def _sections(contents: Contents) -> Iterator[Section]:
     if isinstance(contents, DerivativeContents):
         yield from _derivative_sections(contents)
     elif isinstance(contents, BatchContents) and "ir" in contents.show:
-        yield "Source", _code(contents.source)
+        yield "Source", code_text(contents.source)
         yield "Scalar IR", _with_legend(contents.scalar)
         yield "Batched IR", _with_legend(contents.batched)
     if contents.timing:
         yield "Timing", [str(contents.timing)]
     for title, code in contents.assemblies.items():
-        yield title, (row.text for row in code.rows)
+        yield title, code_text(code)
 
 
 def _derivative_sections(contents: DerivativeContents) -> Iterator[Section]:
     if "ir" in contents.show:
-        yield "Source", _code(contents.source)
+        yield "Source", code_text(contents.source)
         yield "Arguments", _arguments(contents)
-        yield "Primal IR", _code(contents.primal)
+        yield "Primal IR", code_text(contents.primal)
         yield "Shadow IR", _with_legend(contents.shadow)
-        yield "Readable derivative", _code(contents.readable)
+        yield "Readable derivative", code_text(contents.readable)
         if decisions := contents.derivative.decisions:
             rows = [
                 (each.by, f"line {each.span.line}" if each.span else "", each.reason) for each in decisions
@@ -56,14 +56,7 @@ def _derivative_sections(contents: DerivativeContents) -> Iterator[Section]:
 
 def _with_legend(code: Code) -> list[str]:
     legend = ", ".join(f"{MARGINS[role] or 'unmarked'}: {role}" for role in code.roles)
-    return [f"({legend})", *_code(code)]
-
-
-def _code(code: Code) -> Iterator[str]:
-    for position, row in enumerate(code.rows):
-        text = plain_llvm(row.text) if code.lang == "llvm" else row.text
-        rule = f"  ; {row.note}" if code.lang == "llvm" and ends_rule(code.rows, position) else ""
-        yield f"{code.margin(position)}  {text}{rule}".rstrip()
+    return [f"({legend})", *code_text(code)]
 
 
 def _arguments(contents: DerivativeContents) -> Iterator[str]:
@@ -98,7 +91,7 @@ def _tape(contents: DerivativeContents) -> Iterator[str]:
         return
     tape = contents.tape
     measured = "" if tape.bytes is None else f" Measured: {tape.bytes:,} bytes."
-    yield (f"{tape.formula} bytes." if tape.formula != "0" else "Nothing is saved.") + measured
+    yield contents.tape_size + measured
     for layout in contents.layouts:
         if lines := "\n".join(_layout(layout)):
             several = len(contents.layouts) > 1

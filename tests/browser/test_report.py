@@ -1,6 +1,7 @@
 """The report in a browser: in JupyterLab, reopened, exported and untrusted."""
 
 import math
+import re
 
 import nbformat
 import numpy as np
@@ -46,8 +47,9 @@ def test_selection_why_and_stepper_then_reopened(lab):
     expect(other.locator(".ez-lit")).to_have_count(0)
 
     view(report, "Primal IR").locator("div", has_text="@llvm.sin").click()
-    expect(why).to_contain_text("is a differentiated input")
-    expect(why).to_contain_text("is a differentiated output")
+    from_input, to_output = why.locator("dd:has(button)").nth(0), why.locator("dd:has(button)").nth(1)
+    expect(from_input).to_have_text(re.compile(r"^(x\[ \]|rate) → .*%sin$"))
+    expect(to_output).to_have_text(re.compile(r"^%sin → .* s$"))
     expect(why.locator(".ez-maths").first).to_contain_text("cos")
     expect(report.locator(".ez-source > .ez-lit")).to_contain_text("math.sin")
 

@@ -17,11 +17,13 @@ import enzbench as ez
 from tests.views.programs import UNTIMED, energy, long_source, newton, power, squash, staircase
 
 
+def bundle(html):
+    """What the page keeps for its script."""
+    return json.loads(gzip.decompress(base64.b64decode(re.search(r'text/plain">(.*?)<', html)[1])))
+
+
 def pictures(html):
-    """The first page of each graph, then the folded ones."""
-    first = [base64.b64decode(data).decode() for data in re.findall(r'svg\+xml;base64,([^"]+)', html)]
-    packed = re.findall(r'data-rest="([^"]+)', html)
-    return first + [svg for data in packed for svg in json.loads(gzip.decompress(base64.b64decode(data)))]
+    return [svg for part in bundle(html)["parts"] if isinstance(part, dict) for svg in part["pictures"]]
 
 
 @pytest.mark.parametrize(
@@ -96,6 +98,11 @@ def test_examples_are_left_alone_and_give_the_gradient():
     assert f"∂squash/∂x = [{math.sin(1):.6g}, {math.sin(4):.6g}]" in text
 
 
+def test_examples_bring_the_check():
+    assert "finite differences agree" in ez.explain(staircase, 1.5, 2.0, show="tape").to_html()
+    assert "kink" in str(ez.explain(ez.compile("def f(x):\n    return abs(x)").f, 0.0, show="tape"))
+
+
 def test_show_chooses_views():
     report = ez.explain(squash, show="tape")
     for text in (str(report), report.to_html()):
@@ -149,7 +156,10 @@ def test_markup_in_the_source_stays_text(lang):
     assert page.tags.count("script") == 2
     for svg in [*pictures(html), report.activity_graph().pipe("svg")]:
         assert not any("blink" in element.tag for element in ElementTree.fromstring(svg).iter())
-    data = json.loads(re.search(r'application/json">(.*?)</script>', html, re.S)[1])
+    data = bundle(html)
+    listings = Tags("".join(part for part in data["parts"] if isinstance(part, str)))
+    assert MARKUP in listings.text
+    assert not {"blink", "script"} & set(listings.tags)
     typeset = [text for _, text in data["notes"]] + [op["note"] for op in data["trace"]["ops"].values()]
     typeset += [text for fact in data["facts"].values() for _, text, _ in fact["rows"]]
     assert set(Tags("".join(typeset)).tags) <= {"code", "var"}

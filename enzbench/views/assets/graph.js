@@ -1,10 +1,6 @@
-// A graph's first page arrives as an image, because an untrusted notebook keeps nothing else.
-// Here its pages become live SVG that can be selected, panned, zoomed and unfolded.
+// A graph's pages as live SVG that can be selected, panned, zoomed and unfolded.
 
 const SMALLEST_LEGIBLE = 0.72; // A graph starts no smaller than this, even if it then does not fit.
-
-const bytesOf = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-const unpack = (base64) => new Response(new Blob([bytesOf(base64)]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 
 function parsePage(text) {
   const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
@@ -13,13 +9,10 @@ function parsePage(text) {
   return { svg: document.adoptNode(svg), bounds: { x, y, width, height } };
 }
 
-function makeGraph(holder, selection) {
-  const image = holder.querySelector("img");
-  const titles = JSON.parse(holder.dataset.titles);
-  const pages = [parsePage(new TextDecoder().decode(bytesOf(image.src.split(",")[1])))];
-  const rest = unpack(holder.dataset.rest);
+function makeGraph(holder, { titles, pictures }, selection) {
+  const pages = [];
   const history = [];
-  const canvas = element("div", { class: "ez-canvas", role: "group", "aria-label": image.alt });
+  const canvas = element("div", { class: "ez-canvas", role: "group", "aria-label": holder.title });
   let page, camera; // The camera is the graph's point at the canvas's centre, and a scale.
   let moved = false; // Until the reader moves the camera, it follows the canvas's size.
 
@@ -43,8 +36,8 @@ function makeGraph(holder, selection) {
     aim({ scale: Math.min(4, Math.max(0.05, camera.scale * factor)) });
     pan(dx, dy);
   }
-  async function open(index, remember = true) {
-    pages[index] ??= parsePage((await rest)[index - 1]);
+  function open(index, remember = true) {
+    pages[index] ??= parsePage(pictures[index]);
     if (remember && page) history.push(pages.indexOf(page));
     page = pages[index];
     canvas.replaceChildren(page.svg);

@@ -1,14 +1,19 @@
 // Brings to life each report on the page that is still inert. Nothing here is global or has an id.
 
-function start(root) {
-  const data = JSON.parse(root.querySelector("script[type='application/json']").textContent);
+function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function start(root, data) {
+  for (const listing of root.querySelectorAll(".ez-code")) listing.innerHTML = data.parts[listing.dataset.part];
   const selection = makeSelection(root, makeWhy(root.querySelector(".ez-why"), data));
   const stepper = root.querySelector(".ez-trace");
   if (stepper) makeStepper(root, stepper, data.trace);
   for (const pane of root.querySelectorAll(".ez-pane")) {
     makeTabs(pane, (view) => {
       const graph = view.querySelector(".ez-graph");
-      if (graph) makeGraph(graph, selection);
+      if (graph) makeGraph(graph, data.parts[graph.dataset.part], selection);
       selection.showLit(view);
     });
   }
@@ -25,6 +30,8 @@ function start(root) {
 }
 
 for (const root of document.querySelectorAll(".ez-report[data-ez]")) {
-  if (!root.querySelector(".ez-why").hidden) continue;
-  start(root);
+  const bundle = root.querySelector("script[type='text/plain']");
+  if (!bundle) continue;
+  bundle.remove();
+  unpack(bundle.textContent).then((data) => start(root, data));
 }

@@ -17,14 +17,13 @@ function makeWhy(panel, { facts, notes }) {
     const steps = [];
     for (let at = key; at !== null && facts[at]?.[direction]; at = facts[at][direction][1]) {
       const step = chip(at);
-      step.title = facts[at][direction][0];
+      step.title = `${facts[at].where ?? ""}: it ${facts[at][direction][0]}`;
       steps.push(step);
     }
-    const end = faint(` (${steps.at(-1).title}) `);
     if (steps.length > 2 * CHAIN_ENDS + 1) {
       steps.splice(CHAIN_ENDS, steps.length - 2 * CHAIN_ENDS, faint(`${steps.length - 2 * CHAIN_ENDS} more`));
     }
-    const pieces = [...steps.flatMap((step) => [faint(" → "), step]).slice(1), end];
+    const pieces = steps.flatMap((step) => [faint(" → "), step]).slice(1);
     return direction === "from" ? pieces.reverse() : pieces;
   }
 

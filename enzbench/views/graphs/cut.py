@@ -53,10 +53,8 @@ def _node(explanation: Explanation, candidate: Candidate, primal: Value | None, 
     how = defined_as(explanation, primal) if is_copy else ""
     redo = "cannot redo" if isinf(candidate.recompute_cost) else f"redo {_cost(candidate.recompute_cost)}"
     kind = "saved" if candidate.saved else "recomputed" if candidate.recomputed else "constant"
-    lines = (
-        f"{name} = {how}" if how and how != name else name,
-        "stays in a register" if is_kept else f"save {_cost(candidate.save_cost)}, {redo}",
-    )
+    costs = f"save {_cost(candidate.save_cost)}, {redo}" if candidate.save_cost else "outside every loop"
+    lines = (f"{name} = {how}" if how and how != name else name, "stays in a register" if is_kept else costs)
     things, spans = ((primal,), (explanation.span_of(primal),)) if primal else ((), ())
     return Node(lines, "kept" if is_kept else kind, things, spans)
 

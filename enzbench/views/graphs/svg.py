@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from html import escape, unescape
 from math import hypot
 from typing import Any
@@ -22,14 +23,23 @@ from enzbench.views.links import Links
 Layout = Mapping[str, Any]  # An object of Graphviz's JSON output. Its y axis points up, and SVG's down.
 POINTS_PER_INCH = 72
 MARGIN = 6
+WIDE = 700
 
 
 def draw(pages: Sequence[Graph], links: Links) -> list[str]:
     """A picture for each page. A node that opens another page holds that page's position."""
     positions = {page.name: position for position, page in enumerate(pages)}
-    return [
-        _picture(page, layout, links, positions) for page, layout in zip(pages, _layouts(pages), strict=True)
-    ]
+    layouts = list(_layouts(pages))
+    # A pane is taller than it is wide, so a very wide page is tried the other way round as well.
+    wide = [at for at, page in enumerate(pages) if not page.beside and _width(layouts[at]) > WIDE]
+    turned = [replace(pages[at], sideways=not pages[at].sideways) for at in wide]
+    for at, layout in zip(wide, _layouts(turned), strict=False):
+        layouts[at] = min(layouts[at], layout, key=_width)
+    return [_picture(page, layout, links, positions) for page, layout in zip(pages, layouts, strict=True)]
+
+
+def _width(layout: Layout) -> float:
+    return _numbers(layout["bb"])[2]
 
 
 def _layouts(pages: Sequence[Graph]) -> Iterator[Layout]:

@@ -31,7 +31,7 @@ _OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
 _FUNCTIONS = {
     **dict.fromkeys(("smax", "umax", "fmax", "maximum"), "max"),
     **dict.fromkeys(("smin", "umin", "fmin", "minimum"), "min"),
-    **dict.fromkeys(("fptosi", "fptoui"), "int"),
+    **dict.fromkeys(("fptosi", "fptoui", "fptosi.sat", "fptoui.sat"), "int"),
     "fabs": "abs",
     "ptrtoint": "address",
     "frem": "fmod",

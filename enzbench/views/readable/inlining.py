@@ -58,6 +58,7 @@ class Inlining:
         self.statements: set[Op] = set()
         self.inlined: set[Op] = set()
         self._users: dict[Value, list[Place]] = defaultdict(list)
+        self._several_results = function.body if len(function.body.yields) > 1 else None
         self._decide(function.body)
 
     def leaves(self, value: Value) -> Iterator[Value]:
@@ -96,6 +97,7 @@ class Inlining:
             elif (
                 (later == writes if op.code == "load" else later >= 0 and op.code in PURE)
                 and depth < MAX_DEPTH
+                and users[0] is not self._several_results
                 and _reads_as_one(op, users[0])
             ):
                 self.inlined.add(op)
