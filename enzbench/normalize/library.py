@@ -98,6 +98,8 @@ def lowering_for(name: str, op: Op) -> Lowering | None:
         return lambda builder, op, value, *_: value
     if stem == "enzbench.stop_gradient":
         return lambda builder, op, value: builder.op("stop_gradient", value)
+    if name == "enzbench_digamma":
+        return lambda builder, op, value: _math(builder, "digamma", value)
     if name.startswith("llvm."):
         return intrinsic_lowering(stem.removeprefix("llvm."), op)
     heap = next((lowering for pattern, lowering in HEAP if pattern.fullmatch(name)), None)
