@@ -42,6 +42,8 @@ def blocks_of(path: Path) -> list[Block]:
             raise ValueError(f"{path}: each answer needs a name of its own, as in ```python answer my-name")
         if not _SOLUTION.search(answer.source):
             raise ValueError(f"{path}: `{answer.label}` lacks ### BEGIN SOLUTION and ### END SOLUTION")
+    if any(block.role != "answer" and "### BEGIN SOLUTION" in block.source for block in blocks):
+        raise ValueError(f"{path}: students would see a solution that is not in an `answer` block")
     return blocks
 
 

@@ -1,0 +1,80 @@
+import json
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pytest
+
+from enzbench.course import Hint, check
+from enzbench.course.authoring import notebooks_of
+
+ANSWER = "```python answer sum\ntotal = ...\n### BEGIN SOLUTION\ntotal = 4\n### END SOLUTION\n```\n"
+CHECK = "```python check\ncheck(add, total)\n```\n"
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "source").mkdir()
+    return tmp_path / "source" / "sums.md"
+
+
+def test_the_command_writes_both_notebooks_from_a_windows_file(source, tmp_path):
+    text = f"# Sömme\n\n{ANSWER}```python wrong five\ntotal = 5\n```\n{CHECK}"
+    source.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    subprocess.run([sys.executable, "-m", "enzbench.course", source], check=True)
+    students, solution = (
+        ["".join(cell["source"]) for cell in json.loads((tmp_path / name).read_bytes())["cells"]]
+        for name in ("sums.ipynb", "solutions/sums.ipynb")
+    )
+    assert students == ["# Sömme", "total = ...\n# YOUR CODE HERE", "check(add, total)"]
+    assert "total = 4" in solution[1] and len(solution) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("```python anser sum\n1\n```\n", "`anser` is not a role"),
+        (ANSWER, "followed by one `check`"),
+        ((ANSWER + CHECK) * 2, "a name of its own"),
+        (ANSWER.replace("### END SOLUTION\n", "") + CHECK, "lacks ### BEGIN SOLUTION"),
+        (ANSWER.replace("answer sum", "given"), "students would see"),
+    ],
+)
+def test_a_mistake_in_a_source_is_named(source, text, message):
+    source.write_text(text)
+    with pytest.raises(ValueError, match=message):
+        notebooks_of(source)
+
+
+def test_a_hint_stays_text():
+    def checker(answer):
+        raise Hint(f"Not `{answer}`.\n{answer}")
+
+    html = check(checker, "<img src=x>")._repr_html_()
+    assert "<img" not in html and html.count("&lt;img src=x&gt;") == 2
+
+
+def test_a_check_neither_raises_nor_warns(recwarn):
+    verdict = check(lambda answer: warnings.warn("noise", stacklevel=1) or 1 / answer, 0)
+    assert (repr(verdict), len(recwarn)) == ("0", 0)
+    assert "ZeroDivisionError" in str(verdict)
+
+
+def spring(q, n):
+    for i in range(n):
+        q = q * i
+    return q
+
+
+@pytest.mark.parametrize("answer", [{"i", "q"}, ["q", "i"], ("i", "q", "q"), "q, i", "{i q}"])
+def test_names_may_come_in_any_form(answer):
+    assert check("ssa.phis", answer, spring)
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [({"Q"}, "no variable called `Q`"), ({1.5}, "names in quotes"), (np.ones(2), "names in quotes")],
+)
+def test_an_answer_of_the_wrong_kind_is_explained(answer, message):
+    assert message in str(check("ssa.phis", answer, spring))
