@@ -137,7 +137,7 @@ def _can_have_shadow(target: MemoryObject, memory: Memory, kinds: Kinds, request
         defined = memory.module.globals[target.name].initializer is not None
         return (defined or target.name in memory.module.shadows) and target.name not in memory.module.inactive
     if target.storage is Storage.EARLIER:
-        # Its shadows are made on entry, which cannot follow pointers further, nor serve a second reverse sweep.
+        # Its shadows are made on entry: one pointer deep, and for one reverse sweep.
         return Kind.POINTER not in kinds.inside(target) and request.mode is not Mode.SPLIT
     return target.is_local
 

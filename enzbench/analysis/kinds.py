@@ -148,7 +148,7 @@ class Kinds:
             self._spread_copy(op.operands[0], op.operands[1], op.operands[2])
             self._spread_copy(op.operands[1], op.operands[0], op.operands[2])
         elif op.code in {"add", "sub"} and op.result.type == I64:
-            # Adding to an address gives an address; adding to one half of a word may keep a float in the other.
+            # Adding to an address gives an address; adding to half a word may keep a float in the other.
             kept = Kind.FLOAT | Kind.POINTER if self._memory.pointees(op.result) else Kind.FLOAT
             for operand in op.operands:
                 self._mark(op.result, self.of(operand) & kept)

@@ -70,7 +70,7 @@ def _pointers_into(
     nesting, memory = overwrites.nesting(function), activity.memory
     if target.storage is Storage.GLOBAL:
         return [Symbol(PTR, target.name)]
-    if target.site and nesting.region_of.get(target.site) in nesting.regions_around(loop):
+    if target.site and nesting.region_of.get(target.site) in set(nesting.regions_around(loop)):
         return [target.site.result] if nesting.position[target.site] < nesting.position[loop] else []
     if target.storage is Storage.ARGUMENT and function is activity.functions[0]:
         return [function.params[target.param or 0]]

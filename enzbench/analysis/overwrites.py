@@ -28,7 +28,7 @@ class Overwrites:
         self._summaries: dict[tuple[str, bool], dict[MemoryObject, None]] = {}
         self._writers: dict[Function, dict[MemoryObject, list[Op]]] = {}
         for function in memory.functions:
-            self._writers[function] = writers = defaultdict(list)
+            self._writers[function] = writers = defaultdict[MemoryObject, list[Op]](list)
             for op in function.body.walk():
                 for target in self.written_by(op):
                     writers[target].append(op)

@@ -112,7 +112,7 @@ class _Finder:
         read = {target for op in inside for target in self._reads(op)}
         if any(self.overwrites.from_here_on(loop, self.entry, target) for target in read - changed):
             return False
-        # Only floats are carried, so a block from inside the loop can outlive its iteration only through memory.
+        # Only floats are carried, so a block can outlive its iteration only through memory.
         fresh = {t for t in changed | freed if t.site and self.nesting.is_inside(t.site, loop)}
         held = {target for holder in self.memory.objects for target in self.memory.held_by(holder)}
         return (
@@ -144,7 +144,7 @@ class _Finder:
         return all(nesting.position[op] > end and scope in nesting.regions_around(op) for op in reads)
 
     def _footprint(self, store: Op, loop: Op) -> tuple[_Footprint, Op] | None:
-        """The cells that a store fills, if they are the same in every iteration, and the nest that fills them."""
+        """The cells that a store fills, if the same in every iteration, and the nest that fills them."""
         if store.code != "store":
             return None
         root, offset = address(accesses(store)[0].pointer)

@@ -7,6 +7,8 @@ At width W a shadow is either W *rows*, each shaped like the primal and with its
 block with *adjacent* lanes, where the W derivatives of an element are one vector.
 """
 
+from collections.abc import Iterator
+
 from enzbench.analysis.activity import Activity
 from enzbench.analysis.flows import is_opaque
 from enzbench.analysis.kinds import Kind
@@ -25,7 +27,7 @@ class Shadows:
         self._memory = memory = activity.memory
         self._ops = [op for function in activity.functions for op in function.body.walk()]
         self._summaries: dict[str, tuple[bool, bool]] = {}
-        self.objects = self._shadowed()
+        self.objects = self._shadowed(request)
         seen_by_caller = [
             memory.arguments[k] for k, use in enumerate(request.params) if k in memory.arguments
         ]
@@ -37,6 +39,19 @@ class Shadows:
         # The rest of the local objects are allocated behind a custom rule, which makes their shadows.
         self.allocated_here = frozenset(memory.sites[op] for op in self._ops if op in memory.sites)
         self.adjacent = self._adjacent() if request.width > 1 else frozenset()
+        read = {target for op in self._all_ops() for target in memory.touched_by(op, writes=False)}
+        unwanted = (target for k, target in memory.arguments.items() if request.params[k] is Use.NO_NEED)
+        self._unwanted = frozenset(unwanted) - read
+
+    def _all_ops(self) -> Iterator[Op]:
+        """Those behind custom rules too, but not the calls that only ask about an address."""
+        ops = (op for function in self._memory.functions for op in function.body.walk())
+        return (op for op in ops if op.attrs.get("callee") not in self._memory.module.inactive)
+
+    def is_unwanted(self, store: Op) -> bool:
+        """Whether it writes a primal output that the caller has no need of, and that is never read."""
+        targets = self._memory.pointees(store.operands[1])
+        return bool(targets) and self._unwanted.issuperset(targets)
 
     def has_shadow(self, value: Value) -> bool:
         """Whether `value` is an address, as a pointer or an integer, with a shadow address."""
@@ -76,10 +91,13 @@ class Shadows:
             self._summaries[callee] = bool(shadowed), any(isinstance(value, Symbol) for value in shadowed)
         return self._summaries[callee]
 
-    def _shadowed(self) -> frozenset[MemoryObject]:
-        """Active memory, and memory through which a pointer to it is found."""
+    def _shadowed(self, request: Request) -> frozenset[MemoryObject]:
+        """Active memory, memory whose shadow is returned, and memory that holds pointers to either."""
         possible = [target for target in self._memory.objects if target not in self._activity.shadowless]
-        found = set(filter(self._activity.is_active, possible))
+        results = zip(self._memory.functions[0].body.yields, request.results, strict=True)
+        pointers = (result for result, use in results if use is not Use.CONSTANT)
+        returned = self._memory.closure(t for pointer in pointers for t in self._memory.pointees(pointer))
+        found = {target for target in possible if self._activity.is_active(target) or target in returned}
         while holders := {
             t for t in possible if t not in found and not found.isdisjoint(self._memory.held_by(t))
         }:

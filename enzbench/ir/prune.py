@@ -30,8 +30,10 @@ def prune(
             if isinstance(item, Op):
                 pending += marks.needs_of(item)
                 pending += relies_on(item)
-            else:
-                pending += marks.sources.get(item, [item.op] if item.op in marks.parent else ())
+            elif item in marks.sources:
+                pending += marks.sources[item]
+            elif item.op and item.op in marks.parent:
+                pending.append(item.op)
     marks.sweep(root)
 
 

@@ -96,5 +96,5 @@ class Layout:
                 break
             loops.insert(0, op)
             conditions, crossed = conditions + crossed, []
-        block = Value(PTR, f"{value.name or 'value'}_cache")
+        block = Value(PTR, f"{value.variable or value.name or 'value'}_cache")
         return Array(block, tuple(loops), tuple(conditions))

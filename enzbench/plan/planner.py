@@ -25,6 +25,21 @@ def _line(op: Op | None) -> str:
     return f" on line {op.origin.span.line}" if op and op.origin.span else ""
 
 
+def _described(op: Op) -> str:
+    kinds = {
+        "for": "the loop",
+        "while": "the loop",
+        "if": "the branch",
+        "load": "the read",
+        "store": "the write",
+    }
+    return (
+        f"the call of `{op.attrs['callee']}`"
+        if op.code == "call"
+        else kinds.get(op.code, f"`{rule_name(op)}`")
+    )
+
+
 class _Planner:
     def __init__(self, sweeps: Sweeps, policy: str) -> None:
         self.sweeps, self.nesting, self.policy = sweeps, sweeps.nesting, policy
@@ -137,7 +152,7 @@ class _Planner:
             return Slot(value, value.name, span, dimensions, count, size, reason, bookkeeping=True)
         user = users[value].origin.primal
         need = (
-            f"the derivative of `{rule_name(user)}`{_line(user)} needs it"
+            f"the derivative of {_described(user)}{_line(user)} needs it"
             if user
             else "the reverse sweep needs it"
         )
@@ -163,9 +178,9 @@ class _Planner:
         if value in self.obstacles or value.op is None:
             return "It cannot be recomputed."
         missing = [name_of(v) for v in candidate.operands if not cut[v].saved and not cut[v].recomputed]
-        text = f"Recomputing it would cost about {costs.cost_of(value.op):g} multiplications each time"
+        text = f"Recomputing it would cost about {costs.cost_of(value.op):g} each time"
         text += f", and would need {', '.join(missing)} as well" if missing else ""
-        return f"{text}; saving it costs about {value.type.size * costs.BYTE_ON_TAPE:g}."
+        return f"{text}; saving it costs about {value.type.size * costs.BYTE_ON_TAPE:g}, where a multiplication costs 1."
 
     def _why_recomputed(self, op: Op, candidate: Candidate) -> str:
         if op.code == "load":

@@ -85,7 +85,8 @@ class Term:
 
     def _compare(self, predicate: str, other: Term | float) -> Term:
         right = self.like(other)
-        value = self.b.compare(predicate, *_spread(self, right))
+        left_value, right_value = _spread(self, right)
+        value = self.b.compare(predicate, left_value, right_value)
         return Term(self.b, value, f"{self.text} {_RELATIONS[predicate]} {right.text}")
 
     def __lt__(self, other: Term | float) -> Term:
@@ -125,7 +126,7 @@ def where(condition: Term, then: Term | float, otherwise: Term | float) -> Term:
     model = then if isinstance(then, Term) else otherwise
     assert isinstance(model, Term)
     then, otherwise = model.like(then), model.like(otherwise)
-    value = model.b.select(*_spread(condition, then, otherwise))
+    value = model.b.op("select", *_spread(condition, then, otherwise))
     return Term(model.b, value, f"{then.text} if {condition.text}, else {otherwise.text}", _SUM + 1)
 
 

@@ -145,7 +145,7 @@ class Tangents(Mirror):
         for_each_field(self.b, self.activity.kinds.layout(op.operands[:2], length), length, transpose)
 
     def _held_by_every_row(self, argument: Value) -> tuple[Value, Value]:
-        """A start and a length. An argument's extent takes in views that overlap it, and its shadows' do not."""
+        """A start and a length. An argument's extent takes in overlapping views; its shadows' do not."""
         b = self.b
         extents = [
             extent_around(b, self.context.module, p) for p in [self.of(argument), *self.parts(argument)]

@@ -91,8 +91,8 @@ def test_second_derivatives_through_a_checkpointed_loop():
 
 
 def test_a_loop_that_prints_is_taped_with_a_warning(capsys):
-    source = 'int puts(const char *);\ndouble f(double x, int n) { while (n--) { x = sin(x); puts("step"); } return x; }'
-    f = c_function(source)
+    f = c_function("""int puts(const char *);
+        double f(double x, int n) { while (n--) { x = sin(x); puts("step"); } return x; }""")
     with pytest.warns(ez.EnzymeWarning, match="not checkpointed"):
         assert ez.grad(f, checkpoint=2)(0.5, 2) == pytest.approx(np.cos(np.sin(0.5)) * np.cos(0.5))
     assert capsys.readouterr().out == "step\n" * 2

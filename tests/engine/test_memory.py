@@ -22,7 +22,9 @@ PROGRAMS = {
             return p[0].d * p[1].s + p[2].d * p[0].s;
         }""",
     "a pointer copied byte by byte": """
-        __attribute__((noinline)) void copy(char *to, const char *from) { for (int i = 0; i < 8; i++) to[i] = from[i]; }
+        __attribute__((noinline)) void copy(char *to, const char *from) {
+            for (int i = 0; i < 8; i++) to[i] = from[i];
+        }
         double f(double *x) { double *p = x + 1, *q; copy((char *)&q, (char *)&p); return *q * x[0]; }""",
     "a heap buffer kept in a global": """
         static double *buffer;
@@ -70,3 +72,15 @@ def test_a_call_without_body_or_rule_is_refused():
     f = c_function("double bessel(double);\ndouble f(double x) { return bessel(x) * x; }")
     with pytest.raises(ez.NoDerivativeError, match="`bessel`"):
         ez.grad(f)(1.0)
+
+
+def test_a_constant_array_result_has_a_zero_tangent():
+    f = ez.jit(ez.jacobian(lambda x: np.ones(2)))
+    np.testing.assert_array_equal(f(X), np.zeros((2, 3)))
+
+
+def test_an_output_that_is_not_needed_is_not_written():
+    f = c_function("void f(double *x, double *y) { y[0] = x[0] * x[1]; }")
+    y, dx = np.full(1, 9.0), np.zeros(3)
+    ez.autodiff(ez.Reverse, f, ez.Duplicated(X, dx), ez.DuplicatedNoNeed(y, np.ones(1)))
+    assert (y[0], *dx) == (9, X[1], X[0], 0)

@@ -83,7 +83,7 @@ class ReverseSweep:
     def _chosen(self, op: Op, k: int, adjoint: Value) -> Term:
         if op.code == "select":
             sides = [adjoint, self.lanes.zero(op.result.type)]
-            adjoint = self.b.select(self.sweep.of(op.operands[0]), *(sides if k == 1 else sides[::-1]))
+            adjoint = self.b.op("select", self.sweep.of(op.operands[0]), *(sides if k == 1 else sides[::-1]))
         return Term(self.b, adjoint, adjoint_name(op.result) + " if it was selected" * (op.code == "select"))
 
     def _add_share(self, operand: Value, share: Term | None, start: int) -> None:

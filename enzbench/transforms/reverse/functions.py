@@ -113,9 +113,8 @@ class ReverseMode:
 
     def _halves_of(self, callee: Function) -> Halves:
         if callee.name not in self._halves:
-            halves = Halves(
-                *(self.context.new_function(prefix, callee) for prefix in ("augmented_", "diffe"))
-            )
+            new = self.context.new_function
+            halves = Halves(new("augmented_", callee), new("diffe", callee))
             halves.augmented.attrs, halves.reverse.attrs = set(callee.attrs), set(callee.attrs)
             self._halves[callee.name] = halves  # Before its body, which may call it.
             self._derive_callee(callee, halves)

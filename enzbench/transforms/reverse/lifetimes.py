@@ -20,19 +20,16 @@ def extend_lifetimes(
             for inner in op.regions:
                 visit(inner)
             primal = op.origin.primal
+            outlives_scope = op.code == "alloca" and not (has_both_sweeps and region is function.body)
             if primal and op.code == primal.code == "free":
-                if any(
-                    not revisited.isdisjoint(memory.aliases(t)) for t in memory.pointees(primal.operands[0])
-                ):
+                freed = (alias for t in memory.pointees(primal.operands[0]) for alias in memory.aliases(t))
+                if not revisited.isdisjoint(freed):
                     op.code, op.origin = "free_later", op.origin.noting("the reverse sweep reads this block")
-            elif primal and op.code == "alloca" and memory.sites.get(primal) in revisited:
-                if op.origin.role is not Role.TAPE_WRITE and not (
-                    has_both_sweeps and region is function.body
-                ):
-                    b = Builder(region, op.origin)
-                    size = b.multiply(b.cast("zext", op.operands[0], I64), index(op.attrs["element"].size))
-                    op.code, op.operands, op.attrs = "tape_alloc", [size], {}
-                    op.origin = op.origin.noting("the reverse sweep reads this variable after its scope ends")
+            elif primal and outlives_scope and memory.sites.get(primal) in revisited:
+                b = Builder(region, op.origin)
+                size = b.multiply(b.cast("zext", op.operands[0], I64), index(op.attrs["element"].size))
+                op.code, op.operands, op.attrs = "tape_alloc", [size], {}
+                op.origin = op.origin.noting("the reverse sweep reads this variable after its scope ends")
             region.ops.append(op)
 
     visit(function.body)

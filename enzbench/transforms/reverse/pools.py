@@ -13,7 +13,7 @@ from enzbench.ir.builder import Builder, constant, index
 from enzbench.ir.core import Function, Op, Region, Value
 from enzbench.ir.failure import Site
 from enzbench.ir.opcodes import DIVISIONS, LOOPS, PURE
-from enzbench.ir.types import I1, I8, I64, PTR
+from enzbench.ir.types import I8, I64, PTR
 
 _GROWS = "this loop cannot be checkpointed: an array that it hands on grows", "leave out `checkpoint`"
 
@@ -55,7 +55,7 @@ class _Pooler:
         return not any(map(is_temporary, self.memory.pointees(free.operands[0])))
 
     def _first(self, value: Value) -> Value | None:
-        """Computes before the loop what `value` will be in its first iteration, if that is plain arithmetic."""
+        """Computes before the loop what `value` is in its first iteration, if that is plain arithmetic."""
         if value not in self.at_first and self.nesting.is_inside(value, self.loop):
             op = value.op
             if op is None or op.code not in PURE - DIVISIONS or None in map(self._first, op.operands):
@@ -127,4 +127,4 @@ class _Pooler:
 def _in_use(b: Builder, buffer: Value, size: Value, pointers: list[Value]) -> Value:
     start = b.cast("ptrtoint", buffer, I64)
     inside = (b.compare("ule", b.op("sub", b.cast("ptrtoint", p, I64), start), size) for p in pointers)
-    return reduce(lambda either, other: b.op("or", either, other), inside, constant(I1, 0))
+    return reduce(lambda either, other: b.op("or", either, other), inside)

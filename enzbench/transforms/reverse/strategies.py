@@ -32,7 +32,7 @@ def fuse_sums(mode: ReverseMode) -> None:
 
 
 def checkpoint_loops(mode: ReverseMode, taped: Mapping[str, TapePlan]) -> list[str]:
-    """Checkpoints the outermost loops that have a tape in `taped`. Returns warnings for those that cannot be."""
+    """Checkpoints the outermost loops that have a tape in `taped`, or returns warnings that say why not."""
     context, warnings = mode.context, []
     snapshots = context.request.options.checkpoint
     assert snapshots
@@ -53,14 +53,14 @@ def checkpoint_loops(mode: ReverseMode, taped: Mapping[str, TapePlan]) -> list[s
 
 
 def _outermost_loops(mode: ReverseMode, taped: Mapping[str, TapePlan]) -> list[tuple[Function, Op]]:
-    """Those with a tape or shadows of their own, and in no other loop, even by way of calls."""
+    """Those with a tape, and in no other loop, even by way of calls."""
     activity = mode.context.activity
     with_slots = {
         s.dimensions[0].loop.origin.primal for plan in taped.values() for s in plan.slots if s.dimensions
     }
     module = activity.memory.module
     loops = (op for function in activity.functions for op in function.body.walk() if op.code in LOOPS)
-    called = {op.attrs.get("callee") for loop in loops for op in loop.walk()} & module.functions.keys()
+    called = {op.attrs.get("callee", "") for loop in loops for op in loop.walk()} & module.functions.keys()
     repeated = {function.name for name in called for function in reachable(module, name)}
     return [
         (function, loop)

@@ -48,7 +48,7 @@ def _require_repeatable(mirror: Mirror, call: Op) -> None:
     updated = set(opaque_effects(call, memory, writes=True)) & set(opaque_effects(call, memory, writes=False))
     if updated.intersection(memory.handed_to(call)):
         raise NoDerivativeError(
-            f"the rule for `{call.attrs['callee']}` would run once for each lane, but it may update memory in place",
+            f"the rule for `{call.attrs['callee']}` would run once a lane, but may update memory in place",
             call.origin.span,
             "use a width of 1",
         )

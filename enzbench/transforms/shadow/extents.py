@@ -20,7 +20,7 @@ def extent_around(b: Builder, module: Module, pointer: Value) -> tuple[Value, Va
 
 
 def whole_block(b: Builder, module: Module, pointer: Value, message: str, hint: str) -> tuple[Value, Value]:
-    """The start and the size of the block around `pointer`, or a refusal at run time if they are not known."""
+    """The start and size of the block around `pointer`, or a refusal at run time if they are not known."""
     offset, size = extent_around(b, module, pointer)
     site = Site.at(b.origin.span, "NoDerivativeError", message, hint)
     b.raise_if(b.compare("uge", size, index(_UNKNOWN)), module, site)

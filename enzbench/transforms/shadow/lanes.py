@@ -88,13 +88,13 @@ class Lanes:
         pointers = place.parts
         if place.adjacent:
             pointers = [self.b.gep(pointers[0], index(lane), lanes[0].type) for lane in range(self.width)]
-        attrs = {"operation": operation, "ordering": "monotonic"}
+        attrs: dict[str, Any] = {"operation": operation, "ordering": "monotonic"}
         pairs = zip(pointers, lanes, strict=True)
         return self.join([self.b.op("atomicrmw", *pair, name=name, **attrs) for pair in pairs], name)
 
     def accumulate(self, place: Place, amount: Value) -> None:
         for pointer, value in self.cells(place, [amount]):
-            self.b.emit("accumulate", [value, pointer], **({"atomic": True} if place.shared else {}))
+            self.b.emit("accumulate", [value, pointer]).attrs |= {"atomic": True} if place.shared else {}
 
     def clear(self, place: Place, length: Value) -> None:
         size = self.bytes(length, place.adjacent)

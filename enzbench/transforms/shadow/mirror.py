@@ -157,7 +157,8 @@ class Mirror(ABC):
         elif op.code in {"call", "call_indirect"}:
             self.call(op) if self.context.needs_derivative(op) else self.copy(op)
         else:
-            self.copy(op)
+            if op.code != "store" or not self.shadows.is_unwanted(op):
+                self.copy(op)
             with self.b.at(op.derive(Role.SHADOW)):
                 if op.code in ALLOCATIONS and self.carries(op.result):
                     self._allocation(op)
@@ -216,7 +217,7 @@ class Mirror(ABC):
         first = op.operands[0]
         if op.code == "select":
             sides = zip(*(self.parts(side, result) for side in op.operands[1:]), strict=True)
-            return [b.select(self.of(first), *pair, name=f"{result.name}'ipse") for pair in sides]
+            return [b.select(self.of(first), then, other, f"{result.name}'ipse") for then, other in sides]
         if op.code == "gep":
             adjacent, position = self.shadows.is_adjacent(result), self.of(op.operands[1])
             return lanes.gep(

@@ -87,4 +87,4 @@ class Linearisation:
         if op.code in INTEGER and operand.op and operand.op.code == "bitcast" and not bits.is_linear(op):
             raise NoDerivativeError(BIT_TRICK[0], op.origin.span, BIT_TRICK[1])
         scaled = bits.scale(op, k, primal, d.value, transposed)
-        return scaled and Term(self.b, scaled, f"the bits of {d.text}")
+        return Term(self.b, scaled, f"the bits of {d.text}") if scaled else None

@@ -1,4 +1,4 @@
-"""The adjoint of `y[i] += v` takes the shadow cell, zeroes it, and adds what it took back in. Skip all that."""
+"""The adjoint of `y[i] += v` empties a shadow cell and then adds its value back. This skips both."""
 
 from enzbench.analysis.affine import address
 from enzbench.ir.builder import number_in

@@ -1,7 +1,7 @@
 """Unroll and jam: runs four iterations of an outer loop side by side, through the loops inside it.
 
-In a matrix product every row reads the same matrix, and its adjoint adds to the same shadow. Side by side, four
-rows share each of those loads, and their four updates become one.
+In a matrix product every row reads the same matrix, and its adjoint adds to the same shadow. Side by side,
+four rows share each of those loads, and their four updates become one.
 """
 
 from collections.abc import Sequence
