@@ -11,7 +11,7 @@ import numpy as np
 
 from enzbench.api.aliasing import overlapping
 from enzbench.api.call import Call
-from enzbench.api.conversion import describe_value, split, to_array, to_pointer
+from enzbench.api.conversion import describe_value, to_array, to_pointer
 from enzbench.api.function import Function, Transform, as_function
 from enzbench.api.locking import once
 from enzbench.api.parts import NDArray, Part, join
@@ -22,13 +22,15 @@ from enzbench.backend.entry import Entry, Operand
 from enzbench.backend.runtime import run_in_threads
 from enzbench.diagnostics import SignatureError, describe
 from enzbench.frontends.python import transform
-from enzbench.frontends.signature import Array, Pointer, Scalar, Static
+from enzbench.frontends.signature import Array, Pointer, Record, Scalar, Shape, Static
 from enzbench.transforms.batch import Batched, Item, Passing, batch_loop
 
 DEFAULT_WIDTH = 8
 MAX_THREADS = 256
 # What items allocate and keep is freed when a native call ends, so one call takes at most this many.
 ALLOCATING_ITEMS = 256
+
+_SHARE = "put None in in_axes for an argument that all items share"
 
 Axes = int | Sequence[int | None] | None
 
@@ -42,7 +44,7 @@ class BatchJob:
         names = [*function.parameters.names, *(f"argument {k}" for k in range(len(values)))]
         stacks = {
             number: self._stacked(names[number], value, axis)
-            for number, (value, axis) in enumerate(zip(values, self._axes(in_axes, len(values)), strict=True))
+            for number, (value, axis) in enumerate(zip(values, self._axes(in_axes, values), strict=True))
             if axis is not None
         }
         self.size = self._common_length()
@@ -60,10 +62,18 @@ class BatchJob:
     def _refusal(self, message: str, hint: str) -> SignatureError:
         return SignatureError(message, self.function.parameters.span, hint)
 
-    def _axes(self, in_axes: Axes, count: int) -> Sequence[int | None]:
-        axes = in_axes if isinstance(in_axes, Sequence) else [in_axes] * count
+    def _axes(self, in_axes: Axes, values: Sequence[Any]) -> Sequence[int | None]:
+        """A number that is a parameter's default is shared, without `in_axes` saying so."""
+        count, parameters = len(values), self.function.parameters.signature.parameters.values()
+        defaults = {
+            k for k, (value, p) in enumerate(zip(values, parameters, strict=False)) if value is p.default
+        }
+        defaults = {k for k in defaults if not isinstance(values[k], np.ndarray | list | tuple)}
+        if not isinstance(in_axes, Sequence):
+            return [None if k in defaults else in_axes for k in range(count)]
+        axes = [*in_axes, *(None for k in range(len(in_axes), count) if k in defaults)]
         if len(axes) != count:
-            message = f"in_axes has {len(axes)} entries, but the call has {count} arguments"
+            message = f"in_axes has {len(in_axes)} entries, but the call has {count} arguments"
             raise self._refusal(message, "give an axis, or None, for each argument")
         return axes
 
@@ -75,9 +85,12 @@ class BatchJob:
             array = np.asarray(value)
         except ValueError:
             raise self._refusal(f"the items of `{name}` differ in length", "pad them to one shape") from None
-        if array.dtype.hasobject or not -array.ndim <= axis < array.ndim:
+        if array.dtype.kind not in "biufcV":
+            message = f"`{name}` is {describe_value(value)}, and holds no numbers to map over"
+            raise self._refusal(message, _SHARE)
+        if not -array.ndim <= axis < array.ndim:
             message = f"`{name}` is {describe_value(value)}, which has no axis {axis} to map over"
-            raise self._refusal(message, "put None in in_axes for an argument that all items share")
+            raise self._refusal(message, _SHARE)
         array = np.ascontiguousarray(np.moveaxis(array, axis, 0))
         self._lengths[name] = len(array)
         return array
@@ -87,18 +100,13 @@ class BatchJob:
             raise self._refusal("no argument is mapped over", "give at least one argument an axis in in_axes")
         if len(set(self._lengths.values())) > 1:
             found = ", ".join(f"`{name}` has {length}" for name, length in self._lengths.items())
-            hint = "put None in in_axes for an argument that all items share"
-            raise self._refusal(f"the arguments have different numbers of items: {found}", hint)
+            raise self._refusal(f"the arguments have different numbers of items: {found}", _SHARE)
         return next(iter(self._lengths.values()))
 
     def _lay_out(self, stacks: dict[int, Any]) -> None:
         stages, memory = self.stages, dict(self.call.arrays)
         for number, (argument, parts) in enumerate(zip(stages.inputs, stages.input_parts, strict=True)):
-            mapped = (
-                split(argument.name, argument.shape, stacks[number])
-                if number in stacks
-                else [None] * len(parts)
-            )
+            mapped = _fields(argument.shape, stacks[number]) if number in stacks else [None] * len(parts)
             for part, stack in zip(parts, mapped, strict=True):
                 leaves = self.call.leaves[part.position : part.position + len(part.shape.leaves)]
                 if stack is not None and leaves:
@@ -229,6 +237,15 @@ def _first(stack: Any, shared: Any = None) -> Any:
     if isinstance(stack, tuple):
         return tuple(map(_first, stack))
     return stack[0] if len(stack) else np.zeros((1, *stack.shape[1:]), stack.dtype)[0]
+
+
+def _fields(shape: Shape, stack: Any) -> list[Any]:
+    """One stack for each part of `shape`. An array has a struct's fields by name, or on its second axis."""
+    if not isinstance(shape, Record):
+        return [stack]
+    if not isinstance(stack, tuple):
+        stack = [stack[name] for name in stack.dtype.names] if stack.dtype.names else stack.swapaxes(0, 1)
+    return [part for pair in zip(shape.fields, stack, strict=True) for part in _fields(*pair)]
 
 
 class _Stacks:

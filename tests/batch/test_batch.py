@@ -111,6 +111,22 @@ def test_each_item_finds_the_callers_arrays_as_they_were():
     assert scratch.tolist() == [1, 1, 1] and rows[0, 0] == X[0]
 
 
+def test_a_default_is_shared():
+    def power(x, k=2):
+        return x**k
+
+    assert ez.batch(power)([1, 2]).tolist() == ez.batch(power, (0,))([1, 2]).tolist() == [1, 4]
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [([1.0, 2.0], [3.0, 5.0]), np.array([[1.0, 3.0], [2.0, 5.0]]), np.array([(1, 3), (2, 5)], "f8, f8")],
+)
+def test_structs_come_as_a_tuple_of_arrays_as_rows_or_as_records(pairs):
+    f = ez.compile("struct P { double a, b; }; double f(struct P p) { return p.b - p.a; }", lang="c").f
+    assert ez.batch(f)(pairs).tolist() == [2, 3]
+
+
 def test_only_a_live_lane_raises():
     def lookup(table, k):
         if k > 100:
@@ -151,6 +167,7 @@ def test_the_last_lane_wins_a_store_to_a_global():
         (lambda: ez.batch(pendulum)(X, [1, 2]), "`angle` has 21, `steps` has 2"),
         (lambda: ez.batch(pendulum, (0,))(X, 3), "in_axes has 1 entries"),
         (lambda: ez.batch(newton, None)(2.0), "no argument is mapped"),
+        (lambda: ez.batch(newton)(["4"]), "holds no numbers"),
         (lambda: ez.batch(newton, "rows"), "in_axes is 'rows'"),
         (lambda: ez.batch(newton, width=0), "width is 0"),
         (lambda: ez.batch(newton, threads=0), "threads is 0"),
