@@ -1,8 +1,24 @@
 """A workbench for learning and debugging compiler-level automatic differentiation."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from enzbench.api.batch import batch
+from enzbench.api.function import Function
+from enzbench.api.gradients import grad, hvp, jvp, value_and_grad, vjp
+from enzbench.api.inplace import (
+    Active,
+    BatchDuplicated,
+    Const,
+    Duplicated,
+    DuplicatedNoNeed,
+    Forward,
+    Reverse,
+    autodiff,
+)
+from enzbench.api.jacobians import hessian, jacobian
+from enzbench.api.sources import compile, jit
+from enzbench.backend.runtime import memory_limit
 from enzbench.diagnostics import (
     CompileError,
     EnzymeError,
@@ -11,37 +27,73 @@ from enzbench.diagnostics import (
     NoDerivativeError,
     SignatureError,
 )
+from enzbench.frontends.python import forward_rule, inactive, partials, reverse_rule, stop_gradient
 
-# Where each name is defined. A layer is loaded when it is first used, so scripts never load IPython.
-_HOMES = {
-    "api.function": "Function",
-    "api.sources": "compile jit",
-    "api.gradients": "grad value_and_grad jvp vjp hvp",
-    "api.jacobians": "jacobian hessian",
-    "api.batch": "batch",
-    "api.inplace": "autodiff Forward Reverse Const Active Duplicated DuplicatedNoNeed BatchDuplicated",
-    "frontends.python": "partials forward_rule reverse_rule inactive stop_gradient",
-    "backend.runtime": "memory_limit",
-    "inspection.check": "check",
-    "views.report": "explain Report",
-    "views.timing": "timing Timing",
-    "notebook.explorer": "explore",
-    "notebook.magic": "load_ipython_extension",
+if TYPE_CHECKING:
+    from enzbench.inspection.check import check
+    from enzbench.notebook.explorer import explore
+    from enzbench.notebook.magic import load_ipython_extension
+    from enzbench.views.report import Report, explain
+    from enzbench.views.timing import Timing, timing
+
+# These load when they are first used, so that a script pays for neither IPython nor Matplotlib.
+_LAZY = {
+    "check": "inspection.check",
+    "explain": "views.report",
+    "Report": "views.report",
+    "timing": "views.timing",
+    "Timing": "views.timing",
+    "explore": "notebook.explorer",
+    "load_ipython_extension": "notebook.magic",
 }
-_LAZY = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 __all__ = [
+    "Active",
+    "BatchDuplicated",
     "CompileError",
+    "Const",
+    "Duplicated",
+    "DuplicatedNoNeed",
     "EnzymeError",
     "EnzymeWarning",
+    "Forward",
+    "Function",
     "NativeFault",
     "NoDerivativeError",
+    "Report",
+    "Reverse",
     "SignatureError",
+    "Timing",
+    "autodiff",
+    "batch",
+    "check",
+    "compile",
+    "explain",
+    "explore",
+    "forward_rule",
+    "grad",
+    "hessian",
+    "hvp",
+    "inactive",
+    "jacobian",
+    "jit",
+    "jvp",
+    "load_ipython_extension",
+    "memory_limit",
+    "partials",
+    "reverse_rule",
+    "stop_gradient",
+    "timing",
+    "value_and_grad",
+    "vjp",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'enzbench' has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"enzbench.{_LAZY[name]}"), name)
-    return value
+    return getattr(import_module(f"enzbench.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -183,7 +183,7 @@ class Job:
 
     def seconds(self, count: int) -> float:
         """The time of `count` runs in a native loop. Each starts from the same arrays."""
-        space = self.workspace()
+        space = once(self._cache, "timed", self.workspace)  # Fresh memory would add its page faults.
         written = space.written.intersection(space.call.arrays)
         restored = [space.leaves[position] for position in written]
         restored += [space.shadows[position] for position in written if position in space.shadows]

@@ -58,6 +58,7 @@ def request_for(
         options=stages.options,
         want_value=want_value,
         disjoint=True,
+        known_extents=True,
         elements=tuple(_element(stages.parts.get(position)) for position in range(count)),
     )
 

@@ -121,7 +121,7 @@ class Entry:
         return Run(record, self._results.unpack_from(frame, self._params.size), self.frees_heap)
 
     def seconds(self, operands: Sequence[Operand], count: int, restored: Sequence[Operand] = ()) -> float:
-        """The time of `count` calls in a native loop. Each finds the `restored` arrays as they are now."""
+        """The time of `count` calls in a native loop. The `restored` arrays are reset before each, and after."""
         frame, extents = self._pack(operands)
         spans = [_extent(array) for array in restored]
         saved = [ctypes.create_string_buffer(ctypes.string_at(start, size)) for start, size in spans]
@@ -133,8 +133,12 @@ class Entry:
         body, data = native_entries()["enzbench_repeat"], (ctypes.c_uint64 * len(loop))(*loop)
         repeat = _caller("enzbench_rounds", ctypes.c_int64, ctypes.c_bool)
         started = time.perf_counter()
-        repeat(body, data, *_table(extents), rounds, self.frees_heap)
-        return time.perf_counter() - started
+        try:
+            repeat(body, data, *_table(extents), rounds, self.frees_heap)
+            return time.perf_counter() - started
+        finally:
+            for (start, size), contents in zip(spans, saved, strict=True):
+                ctypes.memmove(start, contents, size)
 
     def _pack(self, operands: Sequence[Operand]) -> tuple[ctypes.Array[ctypes.c_uint64], list[int]]:
         values, extents = list(operands), list[int]()

@@ -12,13 +12,30 @@ from enzbench.backend.lines import LineTable, with_debug_lines
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
 from enzbench.ir.core import Module, Symbol
+from enzbench.ir.references import reachable
 from enzbench.ir.writer import listing
+
+MAX_GLOBAL_BYTES = 1 << 28
 
 # Unwind tables let a fault be traced to its caller; probes keep a huge frame from jumping the stack's guard.
 _ATTRIBUTES = 'uwtable null_pointer_is_valid "probe-stack"="inline-asm" "prefer-vector-width"="512"'
 _ATTRIBUTES += ' "disable-tail-calls"="true"'
 _DEFINITION = re.compile(r"^(define .*?)((?:!dbg !\d+ )?\{)$", re.MULTILINE)
 _NAME = re.compile(r"^(?:define|declare) [^@]*@(\w+)\(", re.MULTILINE)
+
+# What would take compiled code out of the guard's reach, or take the process with it.
+_UNGUARDED = {
+    **dict.fromkeys(
+        ["pthread_create", "thrd_create"], "call the function from Python threads, or use ez.batch"
+    ),
+    **dict.fromkeys(
+        ["fork", "vfork", "execl", "execlp", "execv", "execvp", "execve"], "start processes from Python"
+    ),
+    **dict.fromkeys(
+        ["signal", "sigaction", "raise", "kill", "alarm"], "use assert or abort to report a failure"
+    ),
+    **dict.fromkeys(["atexit", "at_quick_exit", "on_exit"], "call the clean-up function yourself"),
+}
 
 
 @dataclass(eq=False)
@@ -56,6 +73,7 @@ def link(
         code.globals |= {
             n: replace(code.globals[n], initializer=None) for n in bind or () if n in code.globals
         }
+        _refuse_unguarded(code, names)
         text, spans = with_debug_lines(listing(code, roots=roots, fastmath=fastmath))
     else:
         text = code
@@ -74,6 +92,17 @@ def link(
     return Library(
         optimised, addresses, (loaded, LineTable(object_code, addresses, spans) if spans else None)
     )
+
+
+def _refuse_unguarded(module: Module, roots: Sequence[str]) -> None:
+    for name in sorted(reachable(module, roots)):
+        variable = module.globals.get(name)
+        if name in _UNGUARDED and name in module.declarations:
+            message = f"`{name}` cannot be used in a cell, where it could end the kernel"
+            raise CompileError(message, _first_use(module, name), _UNGUARDED[name])
+        if variable and variable.initializer and variable.type.size > MAX_GLOBAL_BYTES:
+            message = f"`{name}` has {variable.type.size:,} bytes, and a global may have {MAX_GLOBAL_BYTES:,}"
+            raise CompileError(message, _first_use(module, name), "pass a NumPy array instead")
 
 
 def _joined(text: str, prelude: str) -> str:

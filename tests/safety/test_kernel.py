@@ -115,6 +115,8 @@ FAULTS = {
         "CompileError",
         "int nowhere(int);\nint f(int n) {\n return nowhere(n); !!\n}",
     ),
+    "signal": ("c", "f()", "CompileError", "int raise(int);\nint f(void) {\n return raise(6); !!\n}"),
+    "huge global": ("c", "f(1)", "CompileError", "int a[1L << 32];\nint f(int i) { return a[i]++; } !!"),
     "assembly": ("c", "f()", "CompileError", 'void f(void) {\n __asm__("hlt"); !!\n}'),
     "throw": ("cpp", "f(1)", "Error|Fault", 'void f(int n) {\n if (n) throw std::runtime_error("no"); !!\n}'),
     "at": (

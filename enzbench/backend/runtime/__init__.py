@@ -4,7 +4,6 @@ It is LLVM text, since a base install has no C compiler, and is compiled once fo
 """
 
 import ctypes
-import operator
 import os
 import re
 import threading
@@ -12,6 +11,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import cache
 from importlib.resources import files
+from numbers import Real
 from typing import Any, TypeVar
 
 from enzbench.backend import machine, vector_math
@@ -85,16 +85,15 @@ def tape_peak(call: int) -> int:
     return int(_function("enzbench_tape_peak", ctypes.c_int64, ctypes.c_void_p)(call))
 
 
-def memory_limit(bytes: int | None = None) -> int:
+def memory_limit(bytes: float | None = None) -> int:
     """The most that the tapes and the heap of compiled code may hold at once. Sets it first, if given."""
     limit = ctypes.c_int64.from_address(symbols()["enzbench_memory_limit"])
     if bytes is not None:
-        wanted = int(bytes) if isinstance(bytes, float) else operator.index(bytes)
-        if not 0 < wanted <= 1 << 46:
+        if not isinstance(bytes, Real) or not 1 <= float(bytes) <= 1 << 46:
             raise SignatureError(
                 f"the memory limit is {bytes!r}", hint="give a number of bytes, from 1 to 2**46"
             )
-        limit.value = wanted
+        limit.value = int(bytes)
     return limit.value
 
 

@@ -295,3 +295,34 @@ define internal i1 @takes_no_lock(ptr %pc) {
   %safe = select i1 %compiled, i1 true, i1 %math
   ret i1 %safe
 }
+
+; A tick would cut the system's own sleep short, so this one sleeps in short spells and polls between them.
+define internal void @sleep_for(i64 %microseconds) {
+entry:
+  br label %nap
+nap:
+  %left = phi i64 [ %microseconds, %entry ], [ %rest, %nap ]
+  %spell = call i64 @llvm.umin.i64(i64 %left, i64 50000)
+  %short = trunc i64 %spell to i32
+  %thread = call ptr @enter_runtime()
+  call i32 @usleep(i32 %short)
+  call void @leave_runtime(ptr %thread)
+  %rest = sub i64 %left, %spell
+  %more = icmp ne i64 %rest, 0
+  br i1 %more, label %nap, label %done
+done:
+  ret void
+}
+
+define i32 @enzbench_c_usleep(i32 %microseconds) {
+  %wide = zext i32 %microseconds to i64
+  call void @sleep_for(i64 %wide)
+  ret i32 0
+}
+
+define i32 @enzbench_c_sleep(i32 %seconds) {
+  %wide = zext i32 %seconds to i64
+  %microseconds = mul i64 %wide, 1000000
+  call void @sleep_for(i64 %microseconds)
+  ret i32 0
+}
