@@ -180,7 +180,8 @@ class _Planner:
         missing = [name_of(v) for v in candidate.operands if not cut[v].saved and not cut[v].recomputed]
         text = f"Recomputing it would cost about {costs.cost_of(value.op):g} each time"
         text += f", and would need {', '.join(missing)} as well" if missing else ""
-        return f"{text}; saving it costs about {value.type.size * costs.BYTE_ON_TAPE:g}, where a multiplication costs 1."
+        saving = value.type.size * costs.BYTE_ON_TAPE
+        return f"{text}; saving it costs about {saving:g}, where a multiplication costs 1."
 
     def _why_recomputed(self, op: Op, candidate: Candidate) -> str:
         if op.code == "load":

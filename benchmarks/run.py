@@ -1,0 +1,22 @@
+"""Every figure in docs/performance.md. Each benchmark gets a process of its own; keep the machine quiet."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+BENCHMARKS = [
+    "race.py",
+    "race.py --width 8",
+    "derivative_cost.py",
+    "checkpointing.py",
+    "batching.py",
+    "check_cost.py",
+    "python_vs_c.py",
+    "call_overhead.py",
+    "compile_time.py",
+]
+
+if __name__ == "__main__":
+    for benchmark in BENCHMARKS:
+        print(f"\n== {benchmark}", flush=True)
+        subprocess.run([sys.executable, *benchmark.split()], cwd=Path(__file__).parent, check=True)
