@@ -139,6 +139,8 @@ class BatchJob:
         assert array is not None
         if isinstance(shape, Scalar):
             self._pass(Passing.ELEMENT, array)
+        elif self.function.declares_types and self.function.options.checks:  # A C pointer has no length.
+            self._pass(Passing.COPIED_ROW, array, array[:1].nbytes)
         elif part.position in self.stages.written:
             self._changed.append(array.copy())
             self._pass(Passing.ROW, self._changed[-1], array[:1].nbytes)

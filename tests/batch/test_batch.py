@@ -141,6 +141,15 @@ def test_only_a_live_lane_raises():
         mapped(np.array([1.0, 2.0]), [0, -1])
 
 
+def test_c_code_cannot_run_on_into_the_next_items_row():
+    f = ez.compile("double f(double *x, int k) { return x[k] * x[k]; }", lang="c").f
+    rows = np.arange(6.0).reshape(3, 2)
+    assert ez.batch(f)(rows, [0, 1, 1]).tolist() == [0, 9, 25]
+    for mapped in (ez.batch(f), ez.batch(ez.grad(f))):
+        with pytest.raises(IndexError, match="index 2 is out of bounds"):
+            mapped(rows, [2, 1, 1])
+
+
 def test_a_call_with_no_body_is_made_once_for_each_live_lane(capsys):
     source = '#include <stdio.h>\nint f(int k) { if (k % 2) printf("%d ", k); return k; }'
     ez.batch(ez.compile(source, lang="c").f, width=4)(np.arange(10))

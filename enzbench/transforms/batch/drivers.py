@@ -38,7 +38,11 @@ class Passing(Enum):
     SHARED = "the value"
     ELEMENT = "an array with one value for each item"
     ROW = "a pointer, then the bytes from one item's memory to the next's"
+    COPIED_ROW = "as ROW, but each item works on a copy, so that bounds checks know where it ends"
     COPIED = "a pointer, then a number of 8-byte words: each item works on its own copy"
+
+
+_COPIES = (Passing.COPIED, Passing.COPIED_ROW)
 
 
 @dataclass(frozen=True)
@@ -104,9 +108,7 @@ def _add_item(module: Module, item: Item) -> str:
         stored = builder.cast("zext", value, I8) if value.type == I1 else value
         builder.store(stored, builder.gep(results, number, stored.type))
     if mark:
-        for copy in (
-            value for value, how in zip(arguments, item.passing, strict=True) if how is Passing.COPIED
-        ):
+        for copy in (value for value, how in zip(arguments, item.passing, strict=True) if how in _COPIES):
             builder.emit("free", [copy])
         builder.emit("tape_release", [mark])
     return _add(module, f"{scalar.name}.item", builder, scalar)
@@ -126,9 +128,12 @@ def _fetch(builder: Builder, number: Value, param: Value, passing: Passing) -> V
             builder.gep(_take(builder, param.name, PTR)[0], number, param.type), param.type, param.name
         )
     pointer, amount = _take(builder, param.name, PTR, I64)
+    if passing is Passing.COPIED:
+        size = builder.multiply(amount, index(I64.size))
+    else:
+        pointer, size = builder.gep(pointer, builder.multiply(number, amount), name=param.name), amount
     if passing is Passing.ROW:
-        return builder.gep(pointer, builder.multiply(number, amount), name=param.name)
-    size = builder.multiply(amount, index(I64.size))
+        return pointer
     copy = builder.op("malloc", size, type=PTR, name=param.name)
     builder.emit("memcpy", [copy, pointer, size])
     return copy
