@@ -18,7 +18,8 @@ from enzbench.inspection.check_causes import Finding
 from enzbench.inspection.check_runs import Experiment
 from enzbench.inspection.check_slopes import Slopes, Verdict, measure
 from enzbench.inspection.quiet import discarding_output
-from enzbench.ir.core import Module
+from enzbench.ir.core import Module, Value
+from enzbench.ir.types import F32
 
 ONE_BY_ONE = 16  # A larger array is moved along random directions, which are halved to find a fault.
 RANDOM_DIRECTIONS = 2
@@ -94,12 +95,13 @@ class _Checker:
         self.random = np.random.default_rng(0)
         # Unequal weights, so that errors in different outputs do not cancel.
         self.weights = self.random.uniform(0.5, 1.5, self.value.size) if self.value.size != 1 else np.ones(1)
-        self.epsilon = max(float(np.finfo(dtype).eps) for dtype in experiment.dtypes)
         self.modes: list[Mode] = []
         self.gradient = np.empty(0)
 
     def findings(self) -> Iterator[Finding]:
         yield from self._find_modes()
+        varied = (node.type for node in self.derivative.activity.varied if isinstance(node, Value))
+        self.epsilon = float(np.finfo(np.float32 if F32 in varied else np.float64).eps)
         if not np.isfinite(self.value).all():
             yield causes.non_finite_value(self.experiment.jobs[self.modes[0]])
             return

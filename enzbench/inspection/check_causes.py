@@ -9,6 +9,7 @@ import numpy as np
 
 from enzbench.analysis.activity import name_of
 from enzbench.analysis.flows import Flow
+from enzbench.analysis.request import Mode
 from enzbench.api.job import Job
 from enzbench.api.parts import Part
 from enzbench.diagnostics import EnzymeError, Span, describe
@@ -58,7 +59,8 @@ def non_finite_derivative(job: Job, strong_zero_helps: bool) -> Finding:
         for value, content in readings.items()
         if isinstance(content, float) and not isinstance(value, Constant)
     ]
-    message = f"{_kind(step)} enters the derivative of {_operation(primal)}: {_event(step)}"
+    mode = "forward" if job.mode is Mode.FORWARD else "reverse"
+    message = f"in {mode} mode, {_kind(step)} enters the derivative of {_operation(primal)}: {_event(step)}"
     message += f", where {', '.join(operands)}" if operands else ""
     inherited = any(
         isinstance(content, float) and not math.isfinite(content) for content in readings.values()
@@ -71,7 +73,7 @@ def non_finite_derivative(job: Job, strong_zero_helps: bool) -> Finding:
         hint = "the slope is infinite or undefined here: keep the operand away from this point"
     hint += ", or give a rule with ez.partials"
     if strong_zero_helps:
-        hint += ". With strong_zero=True (--strong-zero) zero times it is zero, and the derivative is finite"
+        hint += f". With strong_zero=True (--strong-zero), {mode} mode gives a finite derivative"
     return Finding(message, step.op.origin.span, hint)
 
 

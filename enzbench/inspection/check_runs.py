@@ -55,7 +55,6 @@ class Experiment:
         self._written = sorted(self.stages.written.intersection(self.call.arrays).difference(self._constant))
         leaves = self._private_leaves()
         self._inputs = [leaves[part.position] for part in self.active]
-        self.dtypes = {view.dtype for view in _views(self._inputs)}
         # Arguments that overlap share numbers, and each of those is one input.
         _scatter(np.arange(len(point := _gather(self._inputs))), self._inputs)
         is_shared = bool(overlapping(self.call.arrays, self.stages.written))
@@ -99,7 +98,6 @@ class Experiment:
                 else np.array(flat[part.position], getattr(part.shape, "dtype", None))
                 for part in self.stages.float_results
             ] or [leaves[position] for position in self._written]
-            self.dtypes |= {view.dtype for view in _views(outputs)}
             return _gather(outputs)
 
     def workspace(self, mode: Mode, module: Module | None = None) -> Workspace:

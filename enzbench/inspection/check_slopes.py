@@ -34,6 +34,10 @@ class Estimate:
     slope: float = math.nan
     uncertainty: float = math.inf
 
+    @property
+    def is_settled(self) -> bool:
+        return self.uncertainty < 0.01 * abs(self.slope)
+
     def admits(self, claimed: float, tolerance: float) -> bool:
         allowed = SAFETY * self.uncertainty + tolerance * max(abs(claimed), abs(self.slope))
         return abs(claimed - self.slope) <= allowed
@@ -97,17 +101,18 @@ def _best(slopes: Sequence[float], steps: Sequence[float], rounding: float, clai
         # A step that is lost in rounding inside the function changes nothing, and two such steps agree.
         known = [(slope, noise) for slope, noise in known if slope != 0]
     candidates = [Estimate(b, abs(a - b) + noise) for (a, _), (b, noise) in pairwise(known)]
-    # Far from the point a bounded function looks flat, so an estimate must not be refuted by closer ones.
-    sound = [
-        estimate
-        for number, estimate in enumerate(candidates)
-        if not any(_refutes(closer, estimate) for closer in candidates[number + 1 :])
-    ]
+    sound = []
+    for number, estimate in enumerate(candidates):
+        if not any(_refutes(closer, estimate) for closer in candidates[number + 1 :]):
+            sound.append(estimate)
+        elif estimate.is_settled and estimate.admits(claimed, 0):
+            # The slope changes at small steps, because a part of the function rounds them away.
+            return estimate
+        # Otherwise the step was too large: from afar, a bounded function looks flat.
     return min(sound, key=lambda estimate: estimate.uncertainty, default=Estimate())
 
 
 def _refutes(closer: Estimate, estimate: Estimate) -> bool:
-    is_settled = closer.uncertainty < 0.01 * abs(closer.slope)
-    return is_settled and abs(closer.slope - estimate.slope) > SAFETY * (
+    return closer.is_settled and abs(closer.slope - estimate.slope) > SAFETY * (
         closer.uncertainty + estimate.uncertainty
     )

@@ -23,7 +23,6 @@ def option_matcher(choices: Mapping[str, Sequence[str] | None], namespace: Mappi
         ]
         return [*choices, *(functions if previous == "%enzyme" else ())]
 
-    @context_matcher(priority=100, identifier="enzbench.options")
     def match(context: CompletionContext) -> SimpleMatcherResult:
         line = context.text_until_cursor
         if not re.match(r"\s*%%?enzyme\s", line) or line.count('"') % 2 or line.count("'") % 2:
@@ -35,4 +34,4 @@ def option_matcher(choices: Mapping[str, Sequence[str] | None], namespace: Mappi
         ]
         return {"completions": found, "matched_fragment": typed, "suppress": True}
 
-    return match
+    return context_matcher(priority=100, identifier="enzbench.options")(match)

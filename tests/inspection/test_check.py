@@ -21,6 +21,7 @@ def root(x): return math.sqrt(x)
 def distance(x): return np.sum(np.abs(x))
 def stairs(x): return math.floor(x) + x
 def cancelling(x): return (x + 1e12) - 1e12
+def partly(x): return (x + 1e10) - 1e10 + 3 * x
 def truncated(x): return 2.0 * int(x)
 def stopped(x): return x * ez.stop_gradient(x)
 def ignoring(x, n): return 2.0 * n
@@ -40,6 +41,7 @@ C = ez.compile(
       for (int i = 0; i < n; i++) scratch[i] = x * x;
       return scratch[1];
     }
+    double narrow(double x) { float y = x; return y * y + 0.25 * x; }
     typedef struct { double mass; int count; float speed[2]; } Body;
     float momentum(Body *body) { return body->mass * body->speed[1] * body->count; }""",
     lang="c",
@@ -70,6 +72,7 @@ def line_of(name):
         (C.scale, (np.ones(3), FEW, 3)),
         (C.scale, (FEW, FEW, 3)),
         (C.through, (2.0, np.zeros(2), 2)),
+        (C.narrow, (0.8,)),
         (C.momentum, (np.array([(2.0, 3, [1, 2])], BODY),)),
     ],
 )
@@ -91,6 +94,7 @@ def test_a_right_derivative_passes_without_remark(f, args):
         ("distance", [with_element(700, 0)], True, ["kink", "x[700]", "slope -1 on the left"]),
         ("stairs", [2.0], True, ["one-sided", "slope 1 on the right"]),
         ("cancelling", [1.5], True, ["noise"]),
+        ("partly", [1.5], True, ["agree"]),
         ("truncated", [2.5], True, [line_of("truncated"), "cast to an integer"]),
         ("stopped", [2.0], False, [line_of("stopped"), "stop_gradient", "give 4 "]),
         ("ignoring", [1.0, 3], True, ["no output depends on it", "`n`"]),
@@ -105,7 +109,8 @@ def test_each_kind_of_trouble_is_named(name, args, ok, expected):
 
 
 def test_strong_zero_is_suggested_only_where_it_helps():
-    assert ez.check(PYTHON.sigmoid, -800.0, strong_zero=True).ok
+    assert "reverse mode gives a finite" in str(ez.check(PYTHON.sigmoid, -800.0))
+    assert ez.grad(PYTHON.sigmoid, strong_zero=True)(-800.0) == 0
     assert "strong_zero" not in str(ez.check(PYTHON.angles, np.ones(1)))
 
 
