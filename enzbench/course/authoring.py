@@ -70,7 +70,7 @@ def notebook(blocks: list[Block], *, solved: bool) -> dict[str, Any]:
         name = {"answer": exercise, "check": f"check-{exercise}"}.get(block.role, f"cell-{len(cells)}")
         source = _SOLUTION.sub(STUB, block.source) if block.role == "answer" and not solved else block.source
         cell = {"id": name, "metadata": _metadata(block.role, name), "source": source.splitlines(True)}
-        code = {"cell_type": "code", "execution_count": None, "outputs": []}
+        code: dict[str, Any] = {"cell_type": "code", "execution_count": None, "outputs": []}
         cells.append(cell | ({"cell_type": "markdown"} if block.role == "text" else code))
     metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
     return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import nbformat
@@ -26,10 +27,13 @@ def sources(path):
     return {cell.id: cell.source for cell in nbformat.read(path, 4).cells}
 
 
-def test_nbgrader_gives_two_submissions_the_expected_marks(tmp_path):
+def test_nbgrader_gives_two_submissions_the_expected_marks(tmp_path, monkeypatch):
     def nbgrader(*words):
-        environment = os.environ | {"IPYTHONDIR": str(tmp_path / "ipython")}
-        subprocess.run([sys.executable, "-m", "nbgrader", *words], cwd=tmp_path, env=environment, check=True)
+        subprocess.run([sys.executable, "-m", "nbgrader", *words], cwd=tmp_path, check=True)
+
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    # nbgrader runs `alembic`, which is not on the path unless the environment has been activated.
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
 
     (tmp_path / "source" / "ssa").mkdir(parents=True)
     shutil.copy(COURSE / "solutions" / LESSON, tmp_path / "source" / "ssa")
@@ -46,7 +50,9 @@ def test_nbgrader_gives_two_submissions_the_expected_marks(tmp_path):
 
     with Gradebook(f"sqlite:///{tmp_path / 'gradebook.db'}") as book:
         marks = {
-            student: {grade.name: grade.score for grade in book.find_submission("ssa", student).notebooks[0].grades}
+            student: {
+                grade.name: grade.score for grade in book.find_submission("ssa", student).notebooks[0].grades
+            }
             for student in ("thorough", "hasty")
         }
     assert marks == {

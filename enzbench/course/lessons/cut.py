@@ -10,7 +10,7 @@ from enzbench.course.verdict import Hint
 _POLICIES = {
     "all": "saves each float that a rule reads, unless it can be loaded again from an unchanged array",
     "mincut": "saves a value where 8 bytes cost less than computing it again",
-    "recompute": "saves only what cannot be computed again",
+    "recompute": "saves as few bytes as it can, however much must be computed again",
 }
 
 

@@ -1,9 +1,9 @@
 """Lesson 10: fitting an ODE to data."""
 
 import numpy as np
-from scipy.integrate import solve_ivp
+from scipy.integrate import solve_ivp  # type: ignore[import-untyped]
 
-from enzbench.api.gradients import grad
+from enzbench.api.gradients import grad, value_and_grad
 from enzbench.api.jacobians import hessian
 from enzbench.course.answers import (
     Array,
@@ -16,7 +16,7 @@ from enzbench.course.answers import (
     result,
 )
 from enzbench.course.lessons.tape import measured
-from enzbench.course.verdict import Hint
+from enzbench.course.verdict import Hint, judge
 
 INTERVAL = 0.25  # Between the pendulum's observations.
 STEPS = 100
@@ -53,13 +53,16 @@ def pendulum(answer: Code, angles: Array) -> str:
 
 def fit(answer: object, misfit: Code, angles: Array, noise: float) -> str:
     theta = numbers(answer, (2,))
-    result(misfit, theta, angles, STEPS)
-    slope = grad(misfit)(theta, angles, STEPS)
+    if not judge(pendulum, misfit, angles):
+        raise Hint("Finish exercise 1 first: this check uses your misfit.")
+    left, slope = value_and_grad(misfit)(theta, angles, STEPS)
+    if not np.isfinite(slope).all():
+        raise Hint("The solver blows up at those parameters. Start from a stiffness that suits the plot.")
     if np.abs(slope).max() > 1e-2:
         raise Hint(f"The gradient there is {slope.round(3).tolist()}, so it is not a minimum yet.")
-    if (left := _reference(theta, angles)) > len(angles) * noise**2:
+    if left > len(angles) * noise**2:
         raise Hint(
-            f"That is only a local minimum: the misfit is {left:.2g}, and noise explains about "
+            f"The misfit is flat there, but it is {left:.2g}, and noise explains only about "
             f"{len(angles) * noise**2 / 2:.2g}. Start from a stiffness that suits the period in the plot."
         )
     return f"The misfit is {left:.2g}, which the noise explains."

@@ -51,7 +51,7 @@ def utilisation(answer: object, f: Code, items: Array) -> str:
     if abs(given - counted) > 0.03:
         raise Hint(
             f"The share is {'higher' if counted > given else 'lower'}. Each group of {WIDTH} occupies all "
-            f"{WIDTH} lanes until its slowest item is done. Divide the useful iterations by the occupied ones."
+            f"{WIDTH} lanes until its slowest item is done. Divide useful turns by occupied ones."
         )
     return f"The engine counted {counted:.1%}."
 
