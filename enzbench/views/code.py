@@ -16,7 +16,8 @@ from enzbench.views.links import Links
 from enzbench.views.prose import mathematics
 from enzbench.views.readable.printer import readable
 
-MAX_ROWS = 4000  # In one pane of the page.
+MAX_ROWS = 8000  # In one pane of the page.
+PLAIN_ROWS = 300  # In the plain copies of a listing that a notebook keeps as well.
 
 # The word in the margin, so that colour is never the only sign of a role.
 MARGINS = {
@@ -125,6 +126,13 @@ def code_text(code: Code) -> Iterator[str]:
         text = plain_llvm(row.text) if code.lang == "llvm" else row.text
         rule = f"  ; {row.note}" if code.lang == "llvm" and _ends_rule(code.rows, position) else ""
         yield (f"{code.margin(position)}  " * code.has_margin + text + rule).rstrip()
+
+
+def shortened(lines: Iterable[str], most: int | None) -> list[str]:
+    kept = list(lines)
+    if most is not None and len(kept) > most:
+        kept[most:] = [f"… and {len(kept) - most:,} more lines: print the report to see them all"]
+    return kept
 
 
 def code_html(code: Code, links: Links, stepped: Mapping[Op, int]) -> Markup:

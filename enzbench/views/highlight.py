@@ -22,14 +22,21 @@ _TAGS = (
     (Number, "tt"),
     (String, "tt"),
 )
-# What an LLVM line says to the optimiser only. Names in quotes are matched first, and so passed over.
-_LLVM_DETAIL = re.compile(
-    r'"[^"]*"|(, align \d+|, ![\w.]+ !\d+'
+# What an LLVM line says to the optimiser only.
+_DETAIL = (
+    r", align \d+|, ![\w.]+ !\d+"
     r"| (?:nsw|nuw|nusw|nneg|exact|disjoint|samesign|inbounds"
-    r"|reassoc|contract|nsz|arcp|afn|noalias|nounwind|internal)"
-    r"(?= ))"
+    r"|reassoc|contract|nsz|arcp|afn|noalias|nounwind|internal)(?= )"
 )
-_QUOTED_NAME = re.compile(r'''([%@])"([\w.']+)"''')
+# The writer's dialect is so regular that one pattern does, many times faster than Pygments on thousands
+# of lines. A group is named after its tag.
+_LLVM_TOKEN = re.compile(
+    r"""(?P<strong>^(?:"[^"]*"|[-\w.$]+):$)|(?P<name>[%@]?"[^"]*"|[%@][-\w.$]+)"""
+    rf"|(?P<small>{_DETAIL})|(?P<i>\b(?:i\d+|float|double|x86_fp80|ptr|void|label|x)\b)"
+    r"|(?P<tt>-?\b\d[\w.+-]*)|(?P<b>\b[a-z]\w*)|[<>&]"
+)
+_QUOTED_OR_DETAIL = re.compile(rf'("[^"]*")|{_DETAIL}')
+_NEEDLESS_QUOTES = re.compile(r'''([%@])"([\w.']+)"''')
 
 
 def highlight(lines: Sequence[str], lang: str) -> list[str]:
@@ -47,25 +54,21 @@ def highlight(lines: Sequence[str], lang: str) -> list[str]:
 
 def highlight_llvm(lines: Sequence[str]) -> list[str]:
     """As `highlight`, with attributes and metadata in `<small>`, which the page folds away."""
-    return [_QUOTED_NAME.sub(r"\1\2", _fold(line)) for line in lines]
+
+    def tagged(token: re.Match[str]) -> str:
+        text, tag = escape(token[0], quote=False), token.lastgroup
+        return f"<{tag}>{text}</{tag}>" if tag and tag != "name" else _unquoted(text)
+
+    return [_LLVM_TOKEN.sub(tagged, line) for line in lines]
 
 
 def plain_llvm(line: str) -> str:
     """A line without its attributes and metadata, or needless quotes."""
-    return _QUOTED_NAME.sub(r"\1\2", _LLVM_DETAIL.sub(lambda match: "" if match[1] else match[0], line))
+    return _unquoted(_QUOTED_OR_DETAIL.sub(lambda match: match[1] or "", line))
 
 
-def _fold(line: str) -> str:
-    pieces, end = [], 0
-    for match in _LLVM_DETAIL.finditer(line):
-        if match[1]:
-            pieces += [_llvm_piece(line[end : match.start()]), f"<small>{match[1]}</small>"]
-            end = match.end()
-    return "".join([*pieces, _llvm_piece(line[end:])])
-
-
-def _llvm_piece(text: str) -> str:
-    return highlight([text], "llvm")[0]
+def _unquoted(text: str) -> str:
+    return _NEEDLESS_QUOTES.sub(r"\1\2", text) if '"' in text else text
 
 
 def _runs(text: str, lang: str) -> Iterator[tuple[str, str]]:

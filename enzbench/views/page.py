@@ -19,7 +19,7 @@ from markupsafe import Markup
 from enzbench.diagnostics import Span
 from enzbench.inspection.explain_schedule import Schedule
 from enzbench.views import tape
-from enzbench.views.code import MARGINS, Code, code_html, code_text
+from enzbench.views.code import MARGINS, PLAIN_ROWS, Code, code_html, code_text, shortened
 from enzbench.views.contents import Contents
 from enzbench.views.graphs.model import Graph, pages
 from enzbench.views.graphs.svg import draw
@@ -27,7 +27,6 @@ from enzbench.views.links import Links
 from enzbench.views.prose import mathematics, sentence
 
 SCRIPTS = ("panes", "selection", "why", "graph", "stepper", "report")
-PLAIN_ROWS = 400  # Of each listing, for readers without the script.
 
 _TEMPLATES = Environment(
     loader=PackageLoader("enzbench.views", "assets"),
@@ -67,12 +66,7 @@ class _Page:
     def add_code(self, code: Code) -> tuple[int, str]:
         """Returns the part's number, and the listing as plain text."""
         self.parts.append(code_html(code, self.links, self.contents.stepped))
-        lines = list(code_text(code))
-        if len(lines) > PLAIN_ROWS:
-            lines[PLAIN_ROWS:] = [
-                f"… and {len(lines) - PLAIN_ROWS:,} more lines, once this output is trusted"
-            ]
-        return len(self.parts) - 1, "\n".join(lines)
+        return len(self.parts) - 1, "\n".join(shortened(code_text(code), PLAIN_ROWS))
 
     def add_graphs(self, graphs: Sequence[Graph]) -> tuple[int, str]:
         """Returns the part's number, and the address of an image of its first page."""

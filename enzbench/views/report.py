@@ -15,6 +15,7 @@ from enzbench.inspection.explain_activity import ActivityEntry, entries, why
 from enzbench.inspection.explain_batch import BatchExplanation
 from enzbench.inspection.explain_tape import Tape
 from enzbench.ir.writer import Line
+from enzbench.views.code import PLAIN_ROWS
 from enzbench.views.contents import Contents
 from enzbench.views.derivative import DerivativeContents
 from enzbench.views.graphs.dot import digraph
@@ -87,7 +88,7 @@ class _Shown:
         return self._html
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        return {"text/html": self._html, "text/plain": str(self)}
+        return {"text/html": self._html, "text/plain": as_text(self._shown, PLAIN_ROWS)}
 
     def __str__(self) -> str:
         return as_text(self._shown)

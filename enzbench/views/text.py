@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
 from enzbench.inspection.explain_activity import entries
-from enzbench.views.code import MARGINS, Code, code_text
+from enzbench.views.code import MARGINS, Code, code_text, shortened
 from enzbench.views.contents import Contents
 from enzbench.views.derivative import DerivativeContents
 from enzbench.views.lanes import BatchContents
@@ -13,12 +13,16 @@ from enzbench.views.tape import Layout, Nest
 Section = tuple[str, Iterable[str]]
 
 
-def as_text(contents: Contents) -> str:
+def as_text(contents: Contents, most_lines: int | None = None) -> str:
+    """`most_lines` limits each section."""
     head = [f"{contents.name}: {', '.join(contents.summary)}"]
     head += [f"  {label} = {text}" for label, text in contents.results]
     head += [indent(str(contents.check), "  ")] if contents.check is not None else []
     head += [f"Warning: {warning}" for warning in contents.warnings]
-    sections = [f"{title}\n{'-' * len(title)}\n" + "\n".join(lines) for title, lines in _sections(contents)]
+    sections = [
+        f"{title}\n{'-' * len(title)}\n" + "\n".join(shortened(lines, most_lines))
+        for title, lines in _sections(contents)
+    ]
     omissions = [f"There is no {title}: {reason}." for title, reason in contents.omissions.items()]
     return "\n\n".join(["\n".join(head), *sections, *omissions])
 

@@ -98,7 +98,7 @@ def saved(report):
 
 def test_untrusted_output_is_readable(lab):
     path = lab.folder / "untrusted.ipynb"
-    nbformat.write(saved(ez.explain(squash, np.ones(3), 0.7)), path)
+    nbformat.write(saved(ez.explain(squash, np.ones(30), 0.7)), path)
     output = lab.open(path).output(0)
     for text in ("math.sin(x[i] * rate)", "d_x[i]", "Measured:"):
         expect(output.get_by_text(text).first).to_be_visible()

@@ -19,7 +19,7 @@ double f(double *x, long n, long m) {
 
 
 def evaluate(formula, **names):
-    return eval(formula.replace("·", "*").replace("x.len", "len(x)"), names)
+    return eval(formula.replace("·", "*"), names)
 
 
 def test_a_sum_over_an_unchanged_array_keeps_no_tape_or_says_why():

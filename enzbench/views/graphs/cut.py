@@ -21,8 +21,7 @@ def cut_graphs(explanation: Explanation) -> list[Graph]:
 
 
 def _graph(explanation: Explanation, function: Function, plan: TapePlan) -> Graph:
-    is_small = len(plan.cut) < PAGE_NODES
-    graph = Graph(function.name, Group(title_of(function)), sideways=is_small)
+    graph = Graph(function.name, Group(title_of(function)))
     nesting, kept = Nesting(function.body), set(plan.kept)
     groups: dict[Op, Group] = {}
     nodes: dict[Value, Node] = {}
@@ -40,7 +39,7 @@ def _graph(explanation: Explanation, function: Function, plan: TapePlan) -> Grap
         kind = "recomputed" if candidate.recomputed else "constant"
         sources = (nodes[operand] for operand in candidate.operands if operand in nodes)
         graph.edges += [Edge(source, nodes[candidate.value], kind) for source in sources]
-    if is_small:  # In a large graph, so many edges into one node would hide the rest.
+    if len(plan.cut) < PAGE_NODES:  # In a larger graph, so many edges into one node would hide the rest.
         graph.root.members.append(sweep := Node(("reverse", "sweep"), "reverse"))
         graph.edges += [Edge(nodes[each.value], sweep, "reverse") for each in plan.cut if each.needed]
     return graph

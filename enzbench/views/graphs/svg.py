@@ -73,7 +73,7 @@ def _style(page: Graph) -> str:
     """For the picture as an image. The page's script replaces this with the theme's colours."""
     kinds = {node.kind for node in page.root.nodes()} | {edge.kind for edge in page.edges}
     rules = [
-        "svg{background:#fff}text{fill:#1d2530;stroke:none}path{fill:none}",
+        "svg{background:#fff}text{fill:#1d2530;stroke:none}path{fill:none!important}",
         ".ez-frame{fill:none;stroke:#b9bfc7;text-anchor:start}",
     ]
     for kind, look in LOOKS.items():
