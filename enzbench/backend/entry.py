@@ -121,7 +121,7 @@ class Entry:
         return Run(record, self._results.unpack_from(frame, self._params.size), self.frees_heap)
 
     def seconds(self, operands: Sequence[Operand], count: int, restored: Sequence[Operand] = ()) -> float:
-        """The time of `count` calls in a native loop. The `restored` arrays are reset before each, and after."""
+        """The time of `count` calls in a native loop, each of which finds `restored` as it is now."""
         frame, extents = self._pack(operands)
         spans = [_extent(array) for array in restored]
         saved = [ctypes.create_string_buffer(ctypes.string_at(start, size)) for start, size in spans]

@@ -152,17 +152,26 @@ FAULTS = {
         "define i32 @f(i32 %n) {\n %y = add i32 %z, 1 !!\n %z = add i32 %y, 1\n ret i32 %y\n}",
     ),
 }
+# Each call ends at once if `go` is 0.
 ENDLESS = {
-    "python": ("python", "f(1.0)", "def f(a):\n  while a > 0: a = np.sin(a) + 1 !!\n  return a"),
+    "python": ("python", "f(go)", "def f(a):\n  while a > 0: a = np.sin(a) + 1 !!\n  return a"),
     "unchecked": (
         "c --no-checks",
-        "ez.jvp(f, (1,), (1,))",
+        "ez.jvp(f, (go,), (1.0,))",
         "double f(double a) {\n while (a) a = -a; !!\n return a; }",
     ),
-    "empty": ("c", "f()", "void f(void) { for (;;); } !!"),
-    "allocating": ("c", "f()", "void *volatile p;\nvoid f(void) { for (;;) free(p = malloc(99)); } !!"),
-    "printing": ("c", "f()", 'void f(void) { for (;;) printf("%5000d", 1); } !!'),
-    "threads": ("python", "ez.batch(f, threads=2)(np.ones(64))", "def f(a):\n  while a: a = -a\n  return a"),
+    "empty": ("c", "f(go)", "void f(double a) { if (a) for (;;); } !!"),
+    "allocating": (
+        "c",
+        "f(go)",
+        "void *volatile p;\nvoid f(double a) { while (a) free(p = malloc(99)); } !!",
+    ),
+    "printing": ("c", "f(go)", 'void f(double a) { while (a) printf("%5000d", 1); } !!'),
+    "threads": (
+        "python",
+        "ez.batch(f, threads=2)(np.full(64, go))",
+        "def f(a):\n  while a: a = -a\n  return a",
+    ),
 }
 
 
@@ -176,9 +185,11 @@ class Kernel:
 
     def run(self, code, meanwhile=lambda: None):
         """The reply's content."""
-        self.client.execute(code, stop_on_error=False)
+        request = self.client.execute(code, stop_on_error=False)
         meanwhile()
-        return self.client.get_shell_msg(timeout=60)["content"]
+        while (reply := self.client.get_shell_msg(timeout=60))["parent_header"]["msg_id"] != request:
+            pass
+        return reply["content"]
 
     def define(self, options, body):
         """Runs the cell. Returns the reply, and how an error must name and quote the marked line."""
@@ -225,13 +236,12 @@ def test_a_fault_is_an_exception_at_the_users_line(kernel, name):
 def test_an_interrupt_stops_any_loop(kernel, name):
     options, call, body = ENDLESS[name]
     reply, expected = kernel.define(options, body)
-    assert reply["status"] == "ok", reply
+    assert reply["status"] == kernel.run(f"go = 0.0; {call}; go = 1.0")["status"] == "ok"
 
     def interrupt():
-        # Python code is interrupted at once, so give the compiler time to finish first.
         process = psutil.Process(kernel.manager.provisioner.pid)
         start, deadline = process.cpu_times().user, time.monotonic() + 30
-        while process.cpu_times().user < start + 0.5 and time.monotonic() < deadline:
+        while process.cpu_times().user < start + 0.2 and time.monotonic() < deadline:
             time.sleep(0.05)
         kernel.manager.interrupt_kernel()
 
