@@ -23,12 +23,12 @@ NUMBERS, ARRAYS = ("s", "t"), ("x", "u", "v")
 
 
 class Programs(random.Random):
-    """All arrays have five elements. Comparisons take `.real`, so that a program also runs on complex numbers."""
+    """All arrays have five elements. Comparisons take `.real`, so that complex steps work."""
 
     counters = ()
 
     def fill(self, *templates):
-        """One of the templates, with each <name> replaced by what the method of that name makes."""
+        """One of the templates, with each «name» replaced by what the method of that name makes."""
         first, *rest = self.choice(templates).split("«")
         return first + "".join(
             getattr(self, name)() + text for name, text in (part.split("»") for part in rest)

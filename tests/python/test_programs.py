@@ -38,19 +38,20 @@ def test_indices_that_cannot_be_negative_do_not_wrap():
 
 
 def test_temporaries_of_a_long_loop_are_freed():
-    """Each of them alone would pass the limit on memory many times over."""
+    """Together they would pass the limit on memory several times over."""
 
     def step(u, k):
-        return u if k % 3 else u + np.zeros(len(u))[0]
+        return u if k % 3 else np.zeros(size)[k:]
 
     def f(steps):
-        u = v = np.zeros(1_000_000)[:1]
+        u = v = np.zeros(1)
         for k in range(steps):
-            u, v = (np.zeros(4_000_000)[:1] if k % 2 else step(v, k)), u
-            u[0] += np.zeros(4_000_000)[k]
+            u, v = (np.zeros(size) if k % 2 else step(v, k)), u
+            u[0] += np.zeros(size)[k] + 1
         return u[0] + v[0]
 
-    assert ez.jit(f)(2000) == 0
+    size = 5_000_000
+    assert ez.jit(f)(300) == f(300)
 
 
 def test_globals_closures_and_attributes_are_never_stale():
@@ -59,9 +60,7 @@ def test_globals_closures_and_attributes_are_never_stale():
     class Model:
         offset = 0.0
 
-    def helper(t):
-        return t
-
+    helper = np.positive
     f = ez.jit(lambda t: scale * helper(t) ** settings.power + table[-1] + Model.offset)
     assert f(3.0) == 11
     scale, settings.power, Model.offset = 2, 3, 0.5
@@ -80,9 +79,10 @@ def test_print_writes_what_python_does(capsys):
     plain, compiled = both(
         """
         def f(x):
-            print("θ %s", x[0], len(x), x[0] > 0, x[:2], (1, x[1] > 0), sep=" | ")
-            print(f"{x[0] / 3:8.3f} {len(x):03d}", "%.2e, %d%%" % (x[1], 4), "{0}".format(1 / len(x)), end="!")
-        """.replace("(1, x[1] > 0)", "(1, float(x[1]))")
+            print("θ %s", x[0], len(x), x[0] > 0, x[:2], (1, float(x[1])), sep=" | ")
+            print(f"{x[0] / 3:8.3f} {len(x):03d}", "%.2e, %d%%" % (x[1], 4), end="!")
+            print("{0}".format(1 / len(x)))
+        """
     )
     plain(X)
     expected = capsys.readouterr().out

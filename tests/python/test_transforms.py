@@ -163,3 +163,8 @@ void cube(double *x, int n) { for (int i = 0; i < n; i++) x[i] *= x[i] * x[i]; }
     np.testing.assert_allclose(ez.jacobian(ez.grad(c.f))(X, 6), 2 * np.eye(6))
     with pytest.raises(IndexError):
         ez.jit(lambda x: c.f(x, 7))(X)
+
+
+def test_the_inner_derivative_of_a_constant_array_is_zero():
+    f = compiled("def f(x): return ez.jacobian(lambda y: np.arange(9.0))(x)").f
+    np.testing.assert_array_equal(f(X), np.zeros((9, 6)))

@@ -106,7 +106,7 @@ def settled(cx: Context, value: Value) -> Value:
 
 def broadcast_shape(cx: Context, shapes: Sequence[Index]) -> Index:
     ints = cx.ints
-    result = list(max(shapes, key=len))
+    result = [*max(shapes, key=len)]
     for shape in shapes:
         for axis in range(-len(shape), 0):
             m, n = result[axis], shape[axis]

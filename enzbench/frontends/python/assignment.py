@@ -23,7 +23,7 @@ from enzbench.frontends.python.values import (
 def put(cx: Context, array: Array, entries: list[Value], value: Value) -> None:
     """`array[entries] = value`"""
     if array.is_list:
-        cx.refuse("a list from outside the function cannot be changed", "make it a NumPy array")
+        raise cx.refusal("a list from outside the function cannot be changed", "make it a NumPy array")
     cx.writes_arguments |= not array.owner.fresh
     source = operators.operand(cx, value)
     if indexing.is_basic(entries):

@@ -42,7 +42,9 @@ def attribute(cx: Context, value: Value, name: str) -> Value:
     match value:
         case Array(is_list=True) | List():
             if isinstance(value, Array) and name in LIST_CHANGERS:
-                cx.refuse("a list from outside the function cannot be changed", "return the values instead")
+                raise cx.refusal(
+                    "a list from outside the function cannot be changed", "return the values instead"
+                )
             family = "list"
         case Number() | Array() | Lazy():
             if found := _array_property(cx, value, name):
@@ -50,6 +52,12 @@ def attribute(cx: Context, value: Value, name: str) -> Value:
             family = "ndarray"
         case Tuple() if value.type is tuple and name in value.names:
             return value.items[value.names.index(name)]
+        case Tuple() if value.record and name != "_replace" and hasattr(value.record, name):
+            declared = getattr_static(value.record, name)
+            if isinstance(declared, property):
+                return cx.apply(declared.fget, value)
+            is_method = isinstance(declared, FunctionType)
+            return Partial((Known(declared), value)) if is_method else _of_object(cx, value.record, name)
         case Tuple():
             if value.type is list and name in LIST_CHANGERS:
                 lists.must_change(cx, value)
@@ -61,7 +69,7 @@ def attribute(cx: Context, value: Value, name: str) -> Value:
         case Known(known):
             return _of_object(cx, known, name)
     if implementation_of(f"{family}.{name}") is None:
-        cx.refuse(
+        raise cx.refusal(
             f"`.{name}` of {in_words(value)} is not supported", "use a function of NumPy, or write a loop"
         )
     return Partial((Known(f"{family}.{name}"), value))
@@ -117,7 +125,7 @@ def _of_object(cx: Context, known: Any, name: str) -> Value:
     if implementation_of(key := f"{getattr(known, '__name__', '')}.{name}") and is_fixed(known):
         return Known(key)
     if not hasattr(known, name):
-        cx.refuse(f"{in_words(Known(known))} has no attribute `{name}`", "check its spelling")
+        raise cx.refusal(f"{in_words(Known(known))} has no attribute `{name}`", "check its spelling")
     if is_fixed(known):
         return variables.from_python(cx, getattr(known, name))
     if name in getattr(known, "__dict__", ()) and not isinstance(known, type):

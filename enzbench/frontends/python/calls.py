@@ -1,6 +1,7 @@
 """What a call means, for everything that can be called."""
 
 import ast
+import dataclasses
 import functools
 import sysconfig
 from collections.abc import Mapping, Sequence
@@ -52,7 +53,9 @@ def call(cx: Context, function: Value, args: Sequence[Value], keywords: Keywords
             )
         case Known(known):
             return _call_known(cx, known, args, keywords)
-    cx.refuse(f"{in_words(function)} cannot be called", "for a product, write *; for an item, use [...]")
+    raise cx.refusal(
+        f"{in_words(function)} cannot be called", "for a product, write *; for an item, use [...]"
+    )
 
 
 def _call_known(cx: Context, function: Any, args: Sequence[Value], keywords: Keywords) -> Value:
@@ -62,7 +65,7 @@ def _call_known(cx: Context, function: Any, args: Sequence[Value], keywords: Key
     if (found := implementation_of(function)) is not None:
         return _call_library(cx, found, name, args, keywords)
     if isinstance(function, str):
-        cx.refuse("a string cannot be used in this way", "build text for print with an f-string")
+        raise cx.refusal("a string cannot be used in this way", "build text for print with an f-string")
     if isinstance(function, Described):
         return _call_known(cx, function.description, args, keywords)
     if isinstance(function, Transformed):
@@ -104,9 +107,9 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
             try:
                 return _enter(cx, closure, bound)
             except CompileError as error:
-                cx.refuse(
+                raise cx.refusal(
                     f"`{name}` cannot be compiled: {error.message}", "call it outside, and pass its result in"
-                )
+                ) from None
         return rules.call(
             cx,
             function,
@@ -119,11 +122,13 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
         given = {key: variables.from_python(cx, value) for key, value in function.keywords.items()}
         first = [variables.from_python(cx, value) for value in function.args]
         return _call_known(cx, function.func, [*first, *args], {**given, **keywords})
-    if isinstance(function, type) and issubclass(function, tuple) and hasattr(function, "_fields"):
-        bound = _bind(cx, signature(function), name, args, keywords)
-        defaults = {key: variables.from_python(cx, value) for key, value in function._field_defaults.items()}  # type: ignore[attr-defined]
-        items = tuple(arrays.settled(cx, bound.get(field) or defaults[field]) for field in function._fields)
-        return Tuple(items, names=function._fields)
+    if isinstance(function, type) and (fields := _fields_of(function)):
+        wanted = signature(function)
+        bound = _bind(cx, wanted, name, args, keywords)
+        items = (
+            bound.get(key) or variables.from_python(cx, wanted.parameters[key].default) for key in fields
+        )
+        return Tuple(tuple(arrays.settled(cx, item) for item in items), names=fields, record=function)
     if hasattr(function, "cache_info"):
         return _call_known(cx, function.__wrapped__, args, keywords)
     if isinstance(function, np.vectorize):
@@ -139,13 +144,28 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
         "random"
         in f"{getattr(function, '__module__', '')}{type(getattr(function, '__self__', None)).__module__}"
     ):
-        cx.refuse(f"`{name}` draws random numbers", "draw them outside the function, and pass them in")
+        raise cx.refusal(f"`{name}` draws random numbers", "draw them outside the function, and pass them in")
     if isinstance(function, type):
-        cx.refuse(
-            f"a `{name}` cannot be made in compiled code", "use a tuple or a named tuple, or make it outside"
+        raise cx.refusal(
+            f"a `{name}` cannot be made in compiled code",
+            "use a named tuple or a plain dataclass, or make it outside",
         )
-    cx.refuse(
+    raise cx.refusal(
         f"`{name}` is not supported", "write it with loops and the functions that are, or call it outside"
+    )
+
+
+def _fields_of(record: type) -> tuple[str, ...]:
+    """The fields of a named tuple, or of a dataclass that only stores what it is given."""
+    if not dataclasses.is_dataclass(record):
+        return tuple(getattr(record, "_fields", ()))
+    fields = dataclasses.fields(record)
+    is_plain = all(field.init and field.default_factory is dataclasses.MISSING for field in fields)
+    is_generated = record.__init__.__code__.co_filename == "<string>"
+    return (
+        tuple(f.name for f in fields)
+        if is_plain and is_generated and not hasattr(record, "__post_init__")
+        else ()
     )
 
 
@@ -153,7 +173,7 @@ def closure_of(cx: Context, function: FunctionType) -> Closure:
     try:
         code = code_of(function)
     except CompileError as error:
-        cx.refuse(error.message, error.hint)
+        raise cx.refusal(error.message, error.hint) from None
     defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
     return Closure(tuple(variables.from_python(cx, default) for default in defaults), code, function)
 
@@ -165,7 +185,9 @@ def _bind(
         return wanted.bind(*args, **keywords).arguments
     except TypeError as error:
         names = ", ".join(key for key in wanted.parameters if key != "cx")
-        cx.refuse(f"the call of `{name}` does not fit: {error}", f"in compiled code it takes ({names})")
+        raise cx.refusal(
+            f"the call of `{name}` does not fit: {error}", f"in compiled code it takes ({names})"
+        ) from None
 
 
 def _bind_closure(
@@ -203,7 +225,7 @@ def _call_library(cx: Context, found: Any, name: str, args: Sequence[Value], key
         if isinstance(target, Array):
             assignment.fill(cx, target, operators.operand(cx, result))
         elif target != NONE:
-            cx.refuse("`out` must be an array", "leave it out")
+            raise cx.refusal("`out` must be an array", "leave it out")
         return result if target == NONE else target
     if isinstance(found, Primitive):
         _bind(cx, found.signature, name, [cx, *args], keywords)

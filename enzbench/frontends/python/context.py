@@ -150,8 +150,8 @@ class Context(ABC):
         finally:
             self.code.place = outer
 
-    def refuse(self, message: str, hint: str) -> NoReturn:
-        raise CompileError(message, self.span, hint)
+    def refusal(self, message: str, hint: str) -> CompileError:
+        return CompileError(message, self.span, hint)
 
     def fail(self, error: str, message: str, a: Number = ZERO, b: Number = ZERO, hint: str = "") -> NoReturn:
         """Raises at run time. "{0}" and "{1}" in the message stand for the two integers."""
@@ -212,7 +212,7 @@ class Context(ABC):
                 return EitherKind(self.kind_of(value.usual), self.kind_of(value.other))
             case Known() | Conflict():
                 return value
-        self.refuse(
+        raise self.refusal(
             f"{in_words(value)} cannot be kept or passed on", "wrap it in list(...), or loop over it here"
         )
 

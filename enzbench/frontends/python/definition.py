@@ -232,7 +232,9 @@ def _exported(cx: Context, value: Value) -> Value:
             return arrays.in_memory(cx, value)
         case Number() | Known():
             return value
-    cx.refuse(f"{in_words(value)} cannot be returned to Python", "return numbers, arrays or a tuple of them")
+    raise cx.refusal(
+        f"{in_words(value)} cannot be returned to Python", "return numbers, arrays or a tuple of them"
+    )
 
 
 def _shape(value: Value) -> Shape:

@@ -18,7 +18,7 @@ from enzbench.frontends.python import (
     targets,
     variables,
 )
-from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.registry import implementation_of
 from enzbench.frontends.python.shapes import BOOL
 from enzbench.frontends.python.values import (
@@ -58,8 +58,8 @@ def evaluate(cx: Context, node: ast.expr) -> Value:
     match node:
         case ast.Name(name):
             return variables.read(cx, name)
-        case ast.Constant(value):
-            return variables.from_python(cx, value)
+        case ast.Constant(literal):
+            return variables.from_python(cx, literal)
         case ast.BinOp():
             return _binary(cx, node)
         case ast.Subscript(container, key):
@@ -73,7 +73,8 @@ def evaluate(cx: Context, node: ast.expr) -> Value:
         case ast.UnaryOp():
             return _unary(cx, node)
         case ast.Compare(left, operations, comparators):
-            return _compare(cx, *in_order(cx, [left, comparators[0]]), operations, comparators[1:])
+            first, second = in_order(cx, [left, comparators[0]])
+            return _compare(cx, first, second, operations, comparators[1:])
         case ast.BoolOp(operation, values):
             return _short_circuit(cx, isinstance(operation, ast.And), values, as_truth=False)
         case ast.IfExp(test, body, orelse):
@@ -107,7 +108,7 @@ def _container(cx: Context, node: ast.expr) -> Value:
         case ast.JoinedStr(values):
             return _formatted(cx, values)
     what, hint = _UNSUPPORTED.get(type(node), (f"`{ast.unparse(node)}`", "write it with simpler expressions"))
-    cx.refuse(f"{what} is not supported", hint)
+    raise cx.refusal(f"{what} is not supported", hint)
 
 
 def in_order(cx: Context, nodes: Iterable[ast.expr]) -> list[Value]:
@@ -176,13 +177,31 @@ def _call(cx: Context, node: ast.Call) -> Value:
 
 def _binary(cx: Context, node: ast.BinOp) -> Value:
     operation = OPERATIONS[type(node.op)]
-    left = _real(cx, node.left) if operation == "truediv" else cx.evaluate(node.left)
+    if operation in ("mod", "and", "rshift"):  # These could bring an overflow back into bounds.
+        cx.in_index = None
+    is_real = operation == "truediv" or (operation == "mul" and _is_power_times_float(cx, node))
+    left = _real(cx, node.left) if is_real else cx.evaluate(node.left)
     if isinstance(left, Lazy) and cx.may_write(node.right):
         left = arrays.settled(cx, left)
     scales_float = operation == "mul" and getattr(left, "dtype", BOOL).kind == "f"
     right = _real(cx, node.right) if operation == "truediv" or scales_float else cx.evaluate(node.right)
     with cx.within(node):
         return operators.binary(cx, operation, left, right, is_index=cx.in_index is cx.frame)
+
+
+def _is_power_times_float(cx: Context, node: ast.BinOp) -> bool:
+    """Whether this is like `2**k * x[k]`. The operands are compiled only to learn their types."""
+    if not (isinstance(node.left, ast.BinOp) and isinstance(node.left.op, ast.Pow)):
+        return False
+    if not isinstance(node.left.left, ast.Constant) or isinstance(node.left.left.value, float):
+        return False
+    rewind = cx.mark()
+    try:
+        return getattr(cx.evaluate(node.right), "dtype", BOOL).kind == "f"
+    except PathEnded:
+        return False
+    finally:
+        rewind()
 
 
 def _real(cx: Context, node: ast.expr) -> Value:

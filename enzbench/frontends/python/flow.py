@@ -70,18 +70,15 @@ def coerce(cx: Context, value: Value, kind: Kind) -> Value:
 
 def label(cx: Context, name: str, value: Value) -> None:
     """Gives a variable's name to the registers that hold it."""
-    if name == RESULT:
+    if name == RESULT or cx.in_library or not isinstance(value, Number | Array):
         return
-    if isinstance(value, Number | Array):
-        type_, ref = (llvm_type(value.dtype), value.ref) if isinstance(value, Number) else ("ptr", value.data)
-        if not cx.in_library:
-            cx.code.rename(ref, name)
-            cx.code.describe(type_, ref, name)
-            for axis, n in enumerate(value.shape if isinstance(value, Array) else ()):
-                if n.const is None and cx.code.is_new_parameter(n.ref):
-                    cx.code.describe(
-                        "i64", n.ref, f"{name}.shape[{axis}]" if value.shape[1:] else f"len({name})"
-                    )
+    type_, ref = (llvm_type(value.dtype), value.ref) if isinstance(value, Number) else ("ptr", value.data)
+    cx.code.rename(ref, name)
+    cx.code.describe(type_, ref, name)
+    shape = arrays.shape_of(value)
+    for axis, n in enumerate(shape):
+        if cx.code.is_new_parameter(n.ref):
+            cx.code.describe("i64", n.ref, f"{name}.shape[{axis}]" if shape[1:] else f"len({name})")
 
 
 def keep_only(cx: Context, live: Names) -> None:
@@ -218,10 +215,17 @@ def choose(cx: Context, condition: Number, arm: Callable[[bool], Value]) -> Valu
     return take_result(cx)
 
 
+def for_both(cx: Context, value: Either, function: Callable[[Value], Value]) -> Value:
+    return choose(cx, value.is_usual, lambda usual: function(value.usual if usual else value.other))
+
+
 def take_result(cx: Context) -> Value:
     result = cx.frame.variables.pop(RESULT)
     if isinstance(result, Conflict):
-        cx.refuse(f"this is {result.first} on one path and {result.second} on another", "make them alike")
+        raise cx.refusal(
+            f"this is {result.first} on one path and {result.second} on another",
+            "give both paths the same kind of value; call a function within its own branch",
+        )
     cx.frame.loose += owners(result)
     return result
 

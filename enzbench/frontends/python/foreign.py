@@ -50,9 +50,9 @@ def call(cx: Context, definition: Definition, args: Sequence[Value], keywords: M
     given = [*args, *(keywords[a.name] for a in wanted[len(args) :] if a.name in keywords)]
     if not len(given) == len(args) + len(keywords) == len(wanted):
         names = ", ".join(argument.name for argument in wanted)
-        cx.refuse(f"the call of `{definition.name}` does not fit", f"it takes ({names})")
+        raise cx.refusal(f"the call of `{definition.name}` does not fit", f"it takes ({names})")
     if any(str(leaf) == "ptr" for leaf in result.leaves):
-        cx.refuse(f"`{definition.name}` returns a pointer", "have it fill an array that you pass in")
+        raise cx.refusal(f"`{definition.name}` returns a pointer", "have it fill an array that you pass in")
     copies: list[tuple[Array, Array]] = []
     arguments = [text for v, a in zip(given, wanted, strict=True) for text in _passed(cx, v, a.shape, copies)]
     kind = variables.kind_of_shape(result)
@@ -82,7 +82,7 @@ def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, A
                 or (element not in (None, given.dtype) and not const)
                 or (element and element.names)
             ):
-                cx.refuse(
+                raise cx.refusal(
                     f"{in_words(given)} is passed for a pointer to {element}", "pass an array of that type"
                 )
             array = given
@@ -102,7 +102,8 @@ def linked(unit: Unit, program: Program) -> Program:
     """The program with the code of the foreign functions that it calls."""
     if not unit.foreign:
         return program
-    sources, borrowed = dict(program.sources), {}
+    sources = dict(program.sources)
+    borrowed: dict[str, tuple[Definition, str]] = {}
     cells = list(dict.fromkeys(id(definition.span.source) for definition in unit.foreign))
     # A module must be disposed of before its context, so neither is left to the garbage collector.
     with llvm.create_context() as context, llvm.parse_assembly(program.llvm, context) as module:
@@ -124,7 +125,7 @@ def _set_apart(part: llvm.ModuleRef, entry: str, symbol: str, cell: int) -> dict
         if defined.is_declaration or name.startswith("llvm."):
             continue
         if not defined.is_function and _VARIABLE.match(str(defined).strip()):
-            defined.name, defined.linkage = f"{name}.cell{cell}", "weak"
+            defined.name, defined.linkage = f"{name}.cell{cell}", "weak_any"
         else:
             defined.name = symbol if name == entry else f"{name}.{symbol}"
         renamed[defined.name] = name

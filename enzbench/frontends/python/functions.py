@@ -59,7 +59,7 @@ def run(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
     """Compiles a call in place."""
     depth = len(cx.frames)
     if depth > MAX_DEPTH:
-        cx.refuse(f"`{closure.code.name}` calls itself", "define a recursive function with `def`")
+        raise cx.refusal(f"`{closure.code.name}` calls itself", "define a recursive function with `def`")
     try:
         enter(cx, closure, arguments)
         flow.resume(cx, statements.run_body(cx), "return")
@@ -68,7 +68,7 @@ def run(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
         del cx.frames[depth:]
     if isinstance(result, Conflict):
         message = f"`{closure.code.name}` returns {result.first} on one path and {result.second} on another"
-        cx.refuse(message, "return the same kind of value from each `return`")
+        raise cx.refusal(message, "return the same kind of value from each `return`")
     cx.frame.loose += owners(result)
     return result
 
@@ -130,7 +130,9 @@ def specialise(
         found.recursive |= not found.finished
         return found  # type: ignore[no-any-return]
     if sum(not compiled.finished for compiled in unit.functions.values()) > MAX_DEPTH:
-        cx.refuse(f"`{name}` is called with ever new kinds of arguments", "pass arrays, not growing tuples")
+        raise cx.refusal(
+            f"`{name}` is called with ever new kinds of arguments", "pass arrays, not growing tuples"
+        )
     known = len(unit.functions)
     assumed = Compiled(cx.code, flat=flat)
     while True:
@@ -174,7 +176,7 @@ def _return(cx: Context, compiled: Compiled, value: Value) -> None:
     if compiled.recursive or compiled.flat:
         kind = kinds.loosened(kinds.join(compiled.result or kind, kind), lengths=True, signs=compiled.flat)
     if isinstance(kind, Conflict):
-        cx.refuse(f"this returns {kind.first} and also {kind.second}", "return one kind of value")
+        raise cx.refusal(f"this returns {kind.first} and also {kind.second}", "return one kind of value")
     value = flow.coerce(cx, value, kind)
     cx.release(keeping=value)
     compiled.result, compiled.returned = kind, kinds.flatten(value, kind)

@@ -55,8 +55,9 @@ def count_steps(cx: Context, start: Number, stop: Number, step: Number) -> Numbe
         distance, step = ints.sub(start, stop), constant(-step.const)
     else:
         distance = ints.sub(stop, start)
-    count = ints.max(ints.quotient(ints.add(distance, ints.sub(step, ONE)), step), ZERO)
-    return count if count.const is not None else ints.length(count.ref) if count.ref != stop.ref else count
+    steps = ints.quotient(ints.add(distance, ints.sub(step, ONE)), step)
+    count = ints.max(steps, ZERO)
+    return count if count.const is not None or count.ref == steps.ref else ints.length(count.ref)
 
 
 def resolve_slice(cx: Context, key: Slice, length: Number) -> tuple[Number, Number, Number]:
@@ -65,10 +66,10 @@ def resolve_slice(cx: Context, key: Slice, length: Number) -> tuple[Number, Numb
     start, stop, step = (None if item == NONE else operators.integer(cx, item) for item in key.items)
     step = step or ONE
     cx.require(ints.compare("ne", step, ZERO), "ValueError", "the step of a slice cannot be zero")
-    if step.const == 1 and (start is None or (start.const or 0) > 0 or start.const == 0):
-        if stop is None or (stop.const or 0) < 0:  # Written so that x[1:] and x[:-1] have one length.
-            trimmed = (start.const if start else 0) - (stop.const if stop else 0)
-            return start or ZERO, ints.max(ints.sub(length, constant(trimmed)), ZERO), ONE
+    front, back = start.const if start else 0, stop.const if stop else 0
+    if step.const == 1 and None not in (front, back) and front >= 0 and (stop is None or back < 0):
+        # Written so that x[1:] and x[:-1] are seen to have one length.
+        return constant(front), ints.max(ints.sub(length, constant(front - back)), ZERO), ONE
     backward = ints.compare("slt", step, ZERO)
     lowest = ints.select(backward, constant(-1), ZERO)
     highest = ints.add(length, lowest)
@@ -88,10 +89,9 @@ def expand(cx: Context, array: Array | Lazy, key: Value) -> list[Value]:
     """One entry for each axis and each new axis: an integer, a slice, None, or an array of integers."""
     given = key.items if isinstance(key, Tuple) and key.type is tuple else (key,)
     parts = [p if isinstance(p, Slice) or p in (NONE, _ELLIPSIS) else operators.operand(cx, p) for p in given]
-    used = sum(len(p.shape) if _is_mask(p) else p not in (NONE, _ELLIPSIS) for p in parts)  # type: ignore[attr-defined]
-    spare = len(array.shape) - used
+    spare = len(array.shape) - sum(map(_axes_used, parts))
     if spare < 0 or parts.count(_ELLIPSIS) > 1:
-        cx.refuse(f"there are too many indices for a {len(array.shape)}-D array", "check its shape")
+        raise cx.refusal(f"there are too many indices for a {len(array.shape)}-D array", "check its shape")
     entries: list[Value] = []
     for part in parts if _ELLIPSIS in parts else [*parts, _ELLIPSIS]:
         if part == _ELLIPSIS:
@@ -102,16 +102,17 @@ def expand(cx: Context, array: Array | Lazy, key: Value) -> list[Value]:
                 cx.require(cx.ints.compare("eq", m, n), "IndexError", message, m, n)
             entries += cast(Tuple, cx.apply(np.nonzero, part)).items
         elif isinstance(part, Array | Lazy) and part.dtype.kind == "f":
-            cx.refuse("an array of floats cannot be an index", "convert it with .astype(int)")
+            raise cx.refusal("an array of floats cannot be an index", "convert it with .astype(int)")
         elif isinstance(part, Number) and part.dtype == BOOL:
-            cx.refuse("a single boolean cannot index an array", "convert it with int(...)")
+            raise cx.refusal("a single boolean cannot index an array", "convert it with int(...)")
         else:
             entries.append(operators.integer(cx, part) if isinstance(part, Number) else part)
     return entries
 
 
-def _is_mask(part: Value) -> bool:
-    return isinstance(part, Array | Lazy) and part.dtype == BOOL
+def _axes_used(part: Value) -> int:
+    is_mask = isinstance(part, Array | Lazy) and part.dtype == BOOL
+    return len(cast(Array, part).shape) if is_mask else int(part not in (NONE, _ELLIPSIS))
 
 
 def is_basic(entries: list[Value]) -> bool:

@@ -115,7 +115,7 @@ class _Uses:
             case ast.BinOp() | ast.UnaryOp():
                 return self._if_first(node, self.of(parent))
             case ast.Call(function, args) if node in args:
-                return self._of_argument(parent, function, args.index(node))  # type: ignore[arg-type]
+                return self._of_argument(parent, function, args.index(node))
         return None
 
     def _if_first(self, node: ast.AST, used: Shape | None) -> Shape | None:
@@ -139,7 +139,7 @@ class _Uses:
 
     def _of_argument(self, call: ast.Call, function: ast.expr, position: int) -> Shape | None:
         name = getattr(function, "attr", None) or getattr(function, "id", "")
-        callee = self.function.__globals__.get(name) if isinstance(function, ast.Name) else None
+        callee: Any = self.function.__globals__.get(name) if isinstance(function, ast.Name) else None
         if isinstance(callee, Described):
             callee = getattr(callee.description, "python", None) or callee.description
         if hasattr(callee, "default_shapes") or (
@@ -151,7 +151,7 @@ class _Uses:
                 default_shapes(callee, self.callers)
                 if isinstance(callee, FunctionType)
                 else callee.default_shapes()
-            )  # type: ignore[union-attr]
+            )
             found = shapes[position] if position < len(shapes) else None
             return Array(found.element or FLOAT, 1) if isinstance(found, Pointer) else found
         if name in _TAKE_COUNTS or (name, position) == ("linspace", 2):

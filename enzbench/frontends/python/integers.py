@@ -40,7 +40,13 @@ class Integers:
         """Records how a result came about."""
         self._made[ref] = operation, a, b
         first, second = self.magnitude(a), self.magnitude(b)
-        magnitude = {"mul": max(first, 1) * max(second, 1), "floordiv": first, "mod": second}
+        magnitude = {
+            "mul": max(first, 1) * max(second, 1),
+            "floordiv": first,
+            "quotient": first,
+            "mod": second,
+            "lshift": inf,
+        }
         lowest = _lowest_result(operation, self.lowest(a), self.lowest(b), b.const)
         return self.note(ref, lowest, magnitude.get(operation, first + second))
 
@@ -57,8 +63,12 @@ class Integers:
     def magnitude(self, n: Number) -> float:
         return float(abs(n.const)) if n.const is not None else self._magnitude.get(n.ref, inf)
 
-    def is_negated(self, n: Number) -> bool:
-        return n.ref in self._made and self._made[n.ref][:2] == ("sub", ZERO)
+    def is_meant_negative(self, n: Number) -> bool:
+        """Whether it is written with a minus sign, or counts from a negative number."""
+        operation, first, _ = self._made.get(n.ref, ("", n, n))
+        if operation == "add" and first.ref in self._below:
+            return self.lowest(n) < 0
+        return (operation, first) == ("sub", ZERO) or (not operation and -inf < self.lowest(n) < 0)
 
     def same(self, a: Number, b: Number, depth: int = _DEPTH) -> bool:
         if a.ref == b.ref:
@@ -141,7 +151,7 @@ class Integers:
         if a.const is not None and b.const:
             return constant(abs(a.const) // abs(b.const) * (1 if (a.const < 0) == (b.const < 0) else -1))
         return (
-            a if b.const == 1 else self.made(self.code.value(f"sdiv i64 {a.ref}, {b.ref}"), "floordiv", a, b)
+            a if b.const == 1 else self.made(self.code.value(f"sdiv i64 {a.ref}, {b.ref}"), "quotient", a, b)
         )
 
     def max(self, a: Number, b: Number) -> Number:
@@ -206,7 +216,7 @@ def _lowest_result(operation: str, a: float, b: float, const: int | None) -> flo
             return a + b
         case "mul" if a >= 0 and b >= 0:
             return a * b
-        case "floordiv" if a >= 0 and b >= 0:
+        case "floordiv" | "quotient" if a >= 0 and b >= 0:
             return a // const if const else 0
         case "mod" | "and" if b >= 0:
             return 0

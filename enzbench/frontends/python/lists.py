@@ -45,7 +45,9 @@ def display(cx: Context, items: tuple[Value, ...], site: Hashable, *, changes: b
 
 def must_change(cx: Context, fixed: Tuple) -> NoReturn:
     if fixed.site is None:
-        cx.refuse("a list from outside the function cannot be changed", "change a copy, made with list(...)")
+        raise cx.refusal(
+            "a list from outside the function cannot be changed", "change a copy, made with list(...)"
+        )
     cx.unit.lessons.changing_lists.add(fixed.site)
     raise StartAgain
 
@@ -75,7 +77,7 @@ def _admit(cx: Context, items: List, value: Value) -> Value:
     cell, kind = items.cell.root, kinds.loosened(cx.kind_of(value), lengths=True)
     wider = kinds.join(cell.kind, kind) if cell.kind else kind
     if isinstance(wider, Conflict):
-        cx.refuse(f"one list holds both {wider.first} and {wider.second}", "use two lists, or a tuple")
+        raise cx.refusal(f"one list holds both {wider.first} and {wider.second}", "use two lists, or a tuple")
     if wider != cell.kind:
         cx.unit.outdated |= cell.kind is not None or cell in cx.unit.guessed
         cell.kind = wider

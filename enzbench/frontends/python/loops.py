@@ -111,15 +111,8 @@ def _generate(
         for test in clause.ifs:
             with inside(cx, frame):
                 passes = operators.truth(cx, cx.evaluate(test))
-            passed = Target(loop.live, (*cx.frame.pinned, *frame.variables.values()))
-            cx.frame.pinned = passed.pinned
-            flow.branch(
-                cx,
-                passes,
-                ("filter.keep", "filter.skip"),
-                lambda ok, to=passed: flow.arrive(cx, to if ok else again),
-            )  # type: ignore[misc]
-            flow.resume(cx, passed, "filter.keep")
+            cx.frame.pinned += tuple(frame.variables.values())
+            _skip_unless(cx, passes, again)
         is_last = level + 1 == len(node.generators)
         with inside(cx, frame):
             value = arrays.settled(cx, cx.evaluate(node.elt if is_last else node.generators[level + 1].iter))
@@ -132,6 +125,12 @@ def _generate(
     outer_names = set(frame.variables)
     with cx.within(node):
         iterate(cx, iterable, replace(loop, key=(loop.key, clause), body=body))
+
+
+def _skip_unless(cx: Context, passes: Number, again: Target) -> None:
+    kept = Target(again.live, cx.frame.pinned)
+    flow.branch(cx, passes, ("filter.keep", "filter.skip"), lambda ok: flow.arrive(cx, kept if ok else again))
+    flow.resume(cx, kept, "filter.keep")
 
 
 def fixed_comprehension(cx: Context, generator: Generator) -> tuple[Value, ...] | None:

@@ -7,6 +7,7 @@ from enzbench.frontends.python import arrays, closures, flow, functions, kinds, 
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.functions import Compiled
 from enzbench.frontends.python.kinds import Kind
+from enzbench.frontends.python.shapes import BOOL
 from enzbench.frontends.python.values import Array, Closure, Group, Number, Owner, Tuple, Value, llvm_type
 from enzbench.ir.requests import DERIVATIVE_ATTRIBUTES, NestedRequest, Sweep
 
@@ -41,12 +42,14 @@ class _Call:
             cx, cx.user_code, name, "nested", given, body, flat=True
         )
         if not self.compiled.finished:
-            cx.refuse("a function cannot differentiate itself", "differentiate it from another function")
+            raise cx.refusal(
+                "a function cannot differentiate itself", "differentiate it from another function"
+            )
         captured = [variables.captured(cx, capture) for capture in self.compiled.captures]
         self.fixed = [(sealed, closure_kind), *((value, cx.kind_of(value)) for value in captured)]
 
     def fixed_operands(self, *, shadows: bool) -> list[tuple[str, list[str]]]:
-        """The use and the operands of each other parameter. What may be written is copied, as scratch space."""
+        """The use and operands of each other parameter. What may be written is copied, as scratch."""
         cx, found = self.cx, []
         for value, kind in self.fixed:
             zeros = value
@@ -94,7 +97,8 @@ class _Call:
         uses = tuple(use for use, _ in operands)
         symbol = NestedRequest(self.compiled.code.symbol[1:], sweep, uses, tuple(results)).symbol
         parameters = ", ".join(argument.partition(" ")[0] for argument in arguments)
-        declaration = f'declare {functions.result_type(types)} @"{symbol}"({parameters}) {" ".join(DERIVATIVE_ATTRIBUTES)}'
+        attributes = " ".join(DERIVATIVE_ATTRIBUTES)
+        declaration = f'declare {functions.result_type(types)} @"{symbol}"({parameters}) {attributes}'
         cx.unit.module.attach(self.compiled.code.symbol, declaration)
         return functions.emit_call(cx, f'@"{symbol}"', arguments, types, "derivative")
 
@@ -144,4 +148,15 @@ def tangent(cx: Context, function: Closure, inputs: Value, tangents: Value, name
     refs = call.request(Sweep.FORWARD, tangents, uses, [], [*types, *shadowed])
     values, shadows = refs[: len(types)], iter(refs[len(types) :])
     twins = [next(shadows) if is_active else ref for ref, is_active in zip(values, active, strict=True)]
-    return Tuple((functions.received(cx, kind, values), functions.received(cx, kind, twins)))
+    result, since = functions.received(cx, kind, values), len(cx.frame.loose)
+    shadow = functions.received(cx, kind, twins)
+    del cx.frame.loose[since:]
+    return Tuple((result, trees.mapped(cx, lambda *pair: _real_shadow(cx, *pair), result, shadow)))
+
+
+def _real_shadow(cx: Context, primal: Value, shadow: Value) -> Value:
+    """An array that no derivative reaches may come back as its own shadow."""
+    if not (isinstance(primal, Array) and isinstance(shadow, Array)):
+        return shadow
+    is_real = Number(cx.code.value(f"icmp ne ptr {shadow.data}, {primal.data}", "active"), BOOL)
+    return flow.choose(cx, is_real, lambda real: shadow if real else trees.zeros_like(cx, primal))

@@ -1,7 +1,8 @@
 """Python's operators, and its ideas of truth and of an index, for every kind of value."""
 
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from functools import partial
+from types import FunctionType
 from typing import Any, cast
 
 import numpy as np
@@ -42,24 +43,28 @@ def operand(cx: Context, value: Value) -> Operand:
         return replace(value, is_list=False)
     if isinstance(value, Operand):
         return value
-    if isinstance(value, Tuple | List | Range):
+    if isinstance(value, Tuple | List | Range) and not is_dataclass(getattr(value, "record", None)):
         return cast(Operand, cx.apply(np.array, value))
     if value == NONE:
         cx.fail("TypeError", "this is None, where a number is needed", hint="test it with `is None` first")
-    cx.refuse(f"{in_words(value)} is neither a number nor an array", "compute with numbers and NumPy arrays")
+    raise cx.refusal(
+        f"{in_words(value)} is neither a number nor an array", "compute with numbers and NumPy arrays"
+    )
 
 
 def number(cx: Context, value: Value) -> Number:
     found = operand(cx, value)
     if not isinstance(found, Number):
-        cx.refuse(f"one number is needed here, not {in_words(found)}", "for arrays, use NumPy's function")
+        raise cx.refusal(
+            f"one number is needed here, not {in_words(found)}", "for arrays, use NumPy's function"
+        )
     return found
 
 
 def integer(cx: Context, value: Value) -> Number:
     found = number(cx, value)
     if found.dtype.kind == "f":
-        cx.refuse(
+        raise cx.refusal(
             "an integer is needed here, and this is a float",
             "use // for /, or int(...); a variable that is a float on any path is one on all of them",
         )
@@ -75,7 +80,7 @@ def fixed(cx: Context, value: Value, what: str) -> Any:
             return const
         case Tuple(items):
             return tuple(fixed(cx, item, what) for item in items)
-    cx.refuse(f"{what} must be known when the function is compiled", "write it as a literal")
+    raise cx.refusal(f"{what} must be known when the function is compiled", "write it as a literal")
 
 
 def truth(cx: Context, value: Value) -> Number:
@@ -85,7 +90,7 @@ def truth(cx: Context, value: Value) -> Number:
         case Either():
             return cast(
                 Number,
-                flow.choose(cx, value.is_usual, lambda u: truth(cx, value.usual if u else value.other)),
+                flow.for_both(cx, value, partial(truth, cx)),
             )
         case Tuple(items):
             return constant(bool(items))
@@ -113,10 +118,12 @@ def identical(cx: Context, a: Value, b: Value) -> Number:
         return constant(a == b)
     if isinstance(a, Number) and isinstance(b, Number) and a.dtype == b.dtype == BOOL and a.weak and b.weak:
         return scalars.compare(cx, "eq", a, b)
-    cx.refuse("`is` can only compare with None or a function", "compare values with ==")
+    raise cx.refusal("`is` can only compare with None or a function", "compare values with ==")
 
 
 def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = False) -> Value:
+    if (isinstance(a, Tuple) or isinstance(b, Tuple)) and (found := _overloaded(cx, operation, a, b)):
+        return found
     if operation == "matmul":
         return cx.apply(np.matmul, a, b)
     if isinstance(a, Number) and isinstance(b, Number):
@@ -124,19 +131,23 @@ def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = 
     if operation in ("eq", "ne") and (same := _equal_objects(cx, a, b)):
         return same if operation == "eq" else cx.ints.negation(same)
     if isinstance(a, Either) and isinstance(a.other, Number):
-        return flow.choose(
-            cx, a.is_usual, lambda usual: binary(cx, operation, a.usual if usual else a.other, b)
-        )
+        return flow.for_both(cx, a, lambda value: binary(cx, operation, value, b))
     if isinstance(b, Either) and isinstance(b.other, Number):
-        return flow.choose(
-            cx, b.is_usual, lambda usual: binary(cx, operation, a, b.usual if usual else b.other)
-        )
+        return flow.for_both(cx, b, lambda value: binary(cx, operation, a, value))
     a, b = cx.definite(a), cx.definite(b)
     if isinstance(a, Text) or (isinstance(a, Known) and isinstance(a.value, str)):
         return cx.apply(f"str {operation}", a, b)
     if (is_list(a) or is_list(b)) and all(is_list(x) or (isinstance(x, Number) and x.weak) for x in (a, b)):
         return _on_sequences(cx, operation, a, b)
     return arrays.mapped(cx, partial(scalars.binary, cx, operation), [operand(cx, a), operand(cx, b)])
+
+
+def _overloaded(cx: Context, operation: str, a: Value, b: Value) -> Value | None:
+    for name, own, other in ((f"__{operation}__", a, b), (f"__r{operation}__", b, a)):
+        method = getattr(getattr(own, "record", None), name, None)
+        if isinstance(method, FunctionType) and method.__code__.co_filename != "<string>":
+            return cx.apply(method, own, other)
+    return None
 
 
 def _equal_objects(cx: Context, a: Value, b: Value) -> Number | None:
@@ -169,5 +180,5 @@ def _on_sequences(cx: Context, operation: str, a: Value, b: Value) -> Value:
             return cx.apply("list mul", a, count)
         items = a.items * fixed(cx, count, "the length of a tuple")
     else:
-        cx.refuse("lists and tuples have no such arithmetic", "convert them with np.array(...)")
+        raise cx.refusal("lists and tuples have no such arithmetic", "convert them with np.array(...)")
     return Tuple(items) if a.type is tuple else lists.display(cx, items, site)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_TABLE: dict[Hashable, Any] = {}
+_TABLE: dict[object, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,21 @@ class Elementwise:
     scalar: Any
 
 
-def register(implementation: Any, *keys: Hashable) -> Any:
+def register(implementation: Any, *keys: object) -> Any:
     _TABLE.update(dict.fromkeys(keys, implementation))
     return implementation
 
 
-def primitive(*keys: Hashable) -> Callable[[Callable[..., Any]], Any]:
+def primitive(*keys: object) -> Callable[[Callable[..., Any]], Any]:
     return lambda lower: register(Primitive(lower), *keys)
 
 
-def implements(*keys: Hashable) -> Callable[[F], F]:
+def implements(*keys: object) -> Callable[[F], F]:
     """Marks a function in the Python subset as the meaning of these."""
-    return lambda function: register(function, *keys)  # type: ignore[no-any-return]
+    return lambda function: register(function, *keys)
 
 
-def elementwise(*keys: Hashable) -> Callable[[Callable[..., Any]], Any]:
+def elementwise(*keys: object) -> Callable[[Callable[..., Any]], Any]:
     return lambda scalar: register(Elementwise(scalar), *keys)
 
 

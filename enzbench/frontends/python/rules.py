@@ -18,6 +18,7 @@ from enzbench.frontends.python import (
     functions,
     kinds,
     operators,
+    targets,
     trees,
     variables,
 )
@@ -84,7 +85,7 @@ class _Ruled:
         if self.primal.result is None:
             return []
         if self.primal.writes_arguments:
-            cx.refuse(
+            raise cx.refusal(
                 f"`{self.name}` has a rule, but may write to an array that it is given",
                 "let it change a copy",
             )
@@ -150,13 +151,13 @@ class _Ruled:
             items = (found,)
         if len(items) > len(args) or any(map(trees.is_float, args[len(items) :])):
             message = f"the rule for `{self.name}` returns {len(items)} derivatives for {len(args)} arguments"
-            cx.refuse(message, "return one for each argument; None stands for zero")
+            raise cx.refusal(message, "return one for each argument; None stands for zero")
         return Tuple((*items, *[NONE] * (len(args) - len(items))))
 
     def _partials(self, cx: Context, args: Sequence[Value], _: object) -> Value:
         assert self.primal.result is not None
         if functions.flat_types(self.primal.result) not in (["double"], ["float"]):
-            cx.refuse(
+            raise cx.refusal(
                 f"`{self.name}` has partials, so it must return one float", "use np.vectorize for arrays"
             )
         return self._adjoints(cx, args, self._one_each(cx, args, cx.apply(self.rules.partials, *args)))
@@ -226,12 +227,10 @@ class _Ruled:
         def accumulate(leaf: Value, own: Value) -> Value:
             if isinstance(leaf, Array) and trees.is_float(leaf) and own != NONE:
                 into, is_active = _shadow(cx, leaf, parameter)
-                total = operators.operand(
-                    cx, operators.binary(cx, "add", into, trees.shaped_like(cx, leaf, own))
-                )
+                term = trees.shaped_like(cx, leaf, own)
                 flow.choose(
-                    cx, is_active, lambda active: (active and assignment.fill(cx, into, total)) or NONE
-                )  # type: ignore[func-returns-value]
+                    cx, is_active, lambda active: targets.in_place(cx, "add", into, term) if active else into
+                )
             return NONE
 
         *given, result = with_arrays(kept, lambda array: arrays.copy(cx, array)).items  # type: ignore[attr-defined]

@@ -99,7 +99,9 @@ def binary(cx: Context, operation: str, a: Number, b: Number, *, is_index: bool 
         if not (a.weak and b.weak):  # NumPy adds booleans with "or".
             operation = {"add": "or", "mul": "and"}.get(operation, operation)
             if operation == "sub":
-                cx.refuse("NumPy cannot subtract booleans", "convert one of them with 1.0 * (...), or use ^")
+                raise cx.refusal(
+                    "NumPy cannot subtract booleans", "convert one of them with 1.0 * (...), or use ^"
+                )
         if operation not in _BITWISE:
             a = convert(cx, a, INT, a.weak)
     a, b = common(cx, a, b)
@@ -111,7 +113,9 @@ def binary(cx: Context, operation: str, a: Number, b: Number, *, is_index: bool 
     if operation in ("mod", "floordiv"):
         return convert(cx, cast(Number, cx.apply(f"float {operation}", a, b)), a.dtype, a.weak)
     if operation not in _FLOAT_INSTRUCTIONS:
-        cx.refuse("floats have no bitwise operators", "put comparisons in brackets, and write powers with **")
+        raise cx.refusal(
+            "floats have no bitwise operators", "put comparisons in brackets, and write powers with **"
+        )
     instruction = _FLOAT_INSTRUCTIONS[operation]
     return Number(cx.code.value(f"{instruction} {a}, {b.ref}", instruction[1:]), a.dtype, a.weak)
 
@@ -209,7 +213,7 @@ def _power(cx: Context, base: Number, exponent: Number) -> Number:
     if whole and base.dtype.kind != "f":
         if base.weak and exponent.weak:
             base = convert(cx, base, INT, weak=True)
-        may_be_negative = cx.ints.is_negated(exponent) or -inf < cx.ints.lowest(exponent) < 0
+        may_be_negative = cx.ints.is_meant_negative(exponent)
         if not (base.weak and exponent.weak and may_be_negative):
             return _integer_power(cx, base, exponent)
         base = as_float(cx, base)
@@ -249,7 +253,7 @@ def negative(cx: Context, n: Number) -> Number:
             return constant(-n.const, n.dtype, n.weak)
         return Number(cx.code.value(f"fneg {n}", "neg"), n.dtype, n.weak)
     if n.dtype == BOOL and not n.weak:
-        cx.refuse("NumPy cannot negate booleans", "use ~, or convert them with 1.0 * (...)")
+        raise cx.refusal("NumPy cannot negate booleans", "use ~, or convert them with 1.0 * (...)")
     return binary(cx, "sub", ZERO, n)
 
 

@@ -49,7 +49,7 @@ def as_sequence(cx: Context, value: Value) -> Sequence:
             return as_sequence(cx, cx.apply(list, value))
     if (items := fixed_items(cx, value)) is not None:
         return as_sequence(cx, Tuple(items))
-    cx.refuse(f"{in_words(value)} has no items", "use an array, a list, a tuple or a range")
+    raise cx.refusal(f"{in_words(value)} has no items", "use an array, a list, a tuple or a range")
 
 
 def fixed_items(cx: Context, value: Value) -> tuple[Value, ...] | None:
@@ -98,7 +98,9 @@ def pick(cx: Context, items: tuple[Value, ...], index: Number) -> Value:
         cx.unit.lessons.unrolled_loops.add(cx.counters[index.ref])
         raise StartAgain
     if isinstance(kind, Conflict):
-        cx.refuse(f"this picks {kind.first} or {kind.second} at run time", "loop over the items themselves")
+        raise cx.refusal(
+            f"this picks {kind.first} or {kind.second} at run time", "loop over the items themselves"
+        )
 
     def search(start: int, stop: int) -> Value:
         if stop - start == 1:
@@ -120,7 +122,7 @@ def unpack(cx: Context, value: Value, count: int | None = None) -> tuple[Value, 
     length = sequence.length()
     if count is None:
         if length.const is None:
-            cx.refuse(
+            raise cx.refusal(
                 f"the length of {in_words(value)} is not known when compiling", "name its items: a, b = x"
             )
         count = length.const
@@ -140,12 +142,12 @@ def get_item(cx: Context, value: Value, key: Value) -> Value:
             name = operators.fixed(cx, key, "the key of a dictionary")
             if name in value.names:
                 return value.items[value.names.index(name)]
-            cx.refuse(f"the dictionary has no key {name!r}", f"its keys are {list(value.names)}")
+            raise cx.refusal(f"the dictionary has no key {name!r}", f"its keys are {list(value.names)}")
         case Known(dict() as known):
             name = operators.fixed(cx, key, "the key of a dictionary")
             if name in known:
                 return variables.capture(cx, known, name)
-            cx.refuse(f"the dictionary has no key {name!r}", f"its keys are {list(known)}")
+            raise cx.refusal(f"the dictionary has no key {name!r}", f"its keys are {list(known)}")
         case Tuple() if isinstance(key, Slice):
             items = value.items[slice(*(operators.fixed(cx, end, "a slice of a tuple") for end in key.items))]
             return (
@@ -159,7 +161,7 @@ def get_item(cx: Context, value: Value, key: Value) -> Value:
             return sequence.item(indexing.position(cx, operators.integer(cx, key), sequence.length()))
         case Known(None):
             cx.fail("TypeError", "None has no items", hint="test it with `is None` first")
-    cx.refuse(
+    raise cx.refusal(
         f"{in_words(value)} cannot be indexed", "pass an array, or annotate the parameter as np.ndarray"
     )
 
@@ -176,5 +178,7 @@ def set_item(cx: Context, target: Value, key: Value, value: Value) -> None:
             )
         case Tuple(type=kind) if kind is list:
             lists.must_change(cx, target)
+        case Tuple() if target.type is dict:
+            raise cx.refusal("a dictionary cannot be changed", "build it in one expression, or use variables")
         case _:
-            cx.refuse(f"{in_words(target)} cannot be assigned to in this way", "use a NumPy array")
+            raise cx.refusal(f"{in_words(target)} cannot be assigned to in this way", "use a NumPy array")

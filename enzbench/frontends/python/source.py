@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from inspect import Parameter, Signature
 from pathlib import Path
 from types import CodeType, FunctionType
+from typing import Any
 
 from enzbench.diagnostics import CompileError, Source, Span
 from enzbench.frontends.python import syntax
@@ -52,7 +53,7 @@ class Code:
         positional = [*given.posonlyargs, *given.args]
         optional = positional[len(positional) - len(given.defaults) :]
         optional += [name for name, value in zip(given.kwonlyargs, given.kw_defaults, strict=True) if value]
-        kinds = {
+        kinds: dict[ast.arg | None, Any] = {
             **dict.fromkeys(given.posonlyargs, Parameter.POSITIONAL_ONLY),
             **dict.fromkeys(given.args, Parameter.POSITIONAL_OR_KEYWORD),
             **dict.fromkeys(given.kwonlyargs, Parameter.KEYWORD_ONLY),
@@ -62,7 +63,7 @@ class Code:
         defaults = {name: position for position, name in enumerate(optional)}
         return Signature(
             [
-                Parameter(name.arg, kinds[name], default=defaults.get(name, Parameter.empty))  # type: ignore[arg-type]
+                Parameter(name.arg, kinds[name], default=defaults.get(name, Parameter.empty))
                 for name in syntax.parameters_of(self.node)
             ]
         )
@@ -85,7 +86,8 @@ class File:
             if isinstance(node, ast.Lambda):
                 self.functions.setdefault(("<lambda>", node.lineno), []).append(node)
             elif isinstance(node, ast.FunctionDef):
-                self.functions[node.name, (node.decorator_list or [node])[0].lineno] = [node]
+                first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+                self.functions[node.name, first_line] = [node]
 
     def code(self, node: FunctionNode) -> Code:
         if node not in self._codes:

@@ -104,7 +104,9 @@ def _declaration(cx: Context, node: ast.stmt, jumps: Jumps) -> None:
         case ast.Pass() | ast.Nonlocal():
             for name in getattr(node, "names", ()):
                 if not closures.home_of(cx.frame, name):
-                    cx.refuse(f"`{name}` belongs to a function that is not compiled", "keep it in an array")
+                    raise cx.refusal(
+                        f"`{name}` belongs to a function that is not compiled", "keep it in an array"
+                    )
         case ast.Global(names) if not syntax.bound_in(cx.frame.code.body) & set(names):
             pass
         case ast.FunctionDef(name):
@@ -123,7 +125,7 @@ def _declaration(cx: Context, node: ast.stmt, jumps: Jumps) -> None:
             execute(cx, body, jumps)  # Compiled code gives no floating-point warnings anyway.
         case _:
             what, hint = _UNSUPPORTED.get(type(node), ("this statement", "move it outside the function"))
-            cx.refuse(f"{what} is not supported", hint)
+            raise cx.refusal(f"{what} is not supported", hint)
 
 
 def _import(cx: Context, node: ast.Import | ast.ImportFrom) -> None:
@@ -137,7 +139,7 @@ def _import(cx: Context, node: ast.Import | ast.ImportFrom) -> None:
                     importlib.import_module(alias.name) if alias.asname else importlib.__import__(alias.name)
                 )
         except (ImportError, AttributeError) as error:
-            cx.refuse(f"`{alias.name}` cannot be imported: {error}", "check its spelling")
+            raise cx.refusal(f"`{alias.name}` cannot be imported: {error}", "check its spelling") from None
         variables.bind(cx, name, variables.from_python(cx, found))
 
 
@@ -205,15 +207,17 @@ def _assert(cx: Context, test: ast.expr, message: ast.expr | None) -> None:
 
 def _raise(cx: Context, exception: ast.expr | None) -> NoReturn:
     if exception is None:
-        cx.refuse("`raise` needs an exception here", "write raise ValueError(...)")
+        raise cx.refusal("`raise` needs an exception here", "write raise ValueError(...)")
     maker, arguments = (
         (exception.func, exception.args) if isinstance(exception, ast.Call) else (exception, [])
     )
     error = operators.fixed(cx, cx.evaluate(maker), "an exception's class")
     if not (isinstance(error, type) and issubclass(error, BaseException)):
-        cx.refuse("only an exception's class can be raised", "write raise ValueError(...)")
+        raise cx.refusal("only an exception's class can be raised", "write raise ValueError(...)")
     if getattr(builtins, error.__name__, np.linalg.LinAlgError) is not error:
-        cx.refuse(f"`{error.__name__}` is not a built-in exception", "raise one that is, such as ValueError")
+        raise cx.refusal(
+            f"`{error.__name__}` is not a built-in exception", "raise one that is, such as ValueError"
+        )
     _fail(cx, error.__name__, cx.evaluate(arguments[0]) if arguments else Known(error.__name__))
 
 

@@ -138,6 +138,7 @@ class Liveness:
         head = self._block(node.body, NOTHING, live, NOTHING, record=False)
         if isinstance(node, ast.For):
             head = (head - bound_in([node.target])) | read_in([node.target]) | exhausted
+            head |= read_in(part for part in ast.walk(node.iter) if isinstance(part, ast.GeneratorExp))
         else:
             head |= read_in([node.test]) | exhausted
         if record:

@@ -32,7 +32,7 @@ def assign(cx: Context, target: ast.expr, value: Value) -> None:
                 sequences.set_item(cx, cx.evaluate(container), index_of(cx, key), value)
         case _:
             with cx.at(target):
-                cx.refuse(
+                raise cx.refusal(
                     "an attribute cannot be assigned to", "keep the value in a local variable or an array"
                 )
 
@@ -82,15 +82,13 @@ def update(cx: Context, target: ast.expr, operation: str, right: ast.expr) -> No
 
 def in_place(cx: Context, operation: str, old: Value, right: Value) -> Value:
     if isinstance(old, Either) and isinstance(old.other, Number):
-        return flow.choose(
-            cx, old.is_usual, lambda u: in_place(cx, operation, old.usual if u else old.other, right)
-        )
+        return flow.for_both(cx, old, lambda value: in_place(cx, operation, value, right))
     old = cx.definite(old)
     if isinstance(old, Tuple) and old.type is list:
         lists.must_change(cx, old)
     if isinstance(old, List | Array) and operators.is_list(old):
         if operation != "add" or isinstance(old, Array):
-            cx.refuse("this list cannot be changed in place", "assign a new one, as in a = a + b")
+            raise cx.refusal("this list cannot be changed in place", "assign a new one, as in a = a + b")
         cx.apply("list.extend", old, right)
         return old
     new = operators.binary(cx, operation, old, right)
@@ -98,7 +96,7 @@ def in_place(cx: Context, operation: str, old: Value, right: Value) -> Value:
         return new
     new = operators.operand(cx, new)
     if not np.can_cast(new.dtype, old.dtype, "same_kind"):
-        cx.refuse(
+        raise cx.refusal(
             f"NumPy cannot put a result of type {new.dtype} back into an array of {old.dtype}",
             "make the array one of floats, with dtype=float or .astype(float)",
         )

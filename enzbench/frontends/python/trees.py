@@ -28,7 +28,7 @@ def mapped(cx: Context, function: Callable[..., Value], tree: Value, *others: Va
 
 def _children(cx: Context, value: Value, count: int) -> tuple[Value, ...]:
     if isinstance(value, Number) or (isinstance(value, Tuple) and len(value.items) != count):
-        cx.refuse(f"a tuple of {count} is needed here", "give one entry for each argument or result")
+        raise cx.refusal(f"a tuple of {count} is needed here", "give one entry for each argument or result")
     return value.items if isinstance(value, Tuple) else sequences.unpack(cx, value, count)
 
 

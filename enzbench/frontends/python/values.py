@@ -132,6 +132,7 @@ class Tuple(Group):
 
     type: type = tuple
     names: tuple[Any, ...] = ()  # A named tuple's fields, or a dictionary's keys.
+    record: Any = None  # The class of a named tuple or a dataclass, which has its methods.
     site: Hashable = field(default=None, compare=False)  # Where a list was made.
 
 

@@ -36,7 +36,7 @@ def read(cx: Context, name: str) -> Value:
         return _read_global(cx, cx.frame.home, name)
     value = cx.bound(home.variables.get(name, UNBOUND), name)
     if isinstance(value, Conflict):
-        cx.refuse(
+        raise cx.refusal(
             f"`{name}` is {value.first} on one path to here and {value.second} on another",
             "give it the same kind of value on both, or use two variables",
         )
@@ -51,7 +51,7 @@ def bind(cx: Context, name: str, value: Value) -> None:
     frame = cx.frame
     if not cx.in_library:
         if isinstance(value, Sequence | Generator):
-            cx.refuse(f"{in_words(value)} cannot be kept in a variable", "wrap it in list(...)")
+            raise cx.refusal(f"{in_words(value)} cannot be kept in a variable", "wrap it in list(...)")
         value = arrays.settled(cx, value)
     old = (closures.home_of(frame, name) or frame).variables.get(name, UNBOUND)
     if isinstance(old, List) and old.is_variable:
@@ -75,7 +75,7 @@ def _read_global(cx: Context, function: FunctionType, name: str) -> Value:
         )
     if hasattr(builtins, name):
         return from_python(cx, getattr(builtins, name))
-    cx.refuse(f"`{name}` is not defined", "define or import it before the function is called")
+    raise cx.refusal(f"`{name}` is not defined", "define or import it before the function is called")
 
 
 def from_python(cx: Context, value: Any) -> Value:
@@ -87,7 +87,9 @@ def from_python(cx: Context, value: Any) -> Value:
     if isinstance(value, np.ndarray | list):
         return capture(cx, cx.unit.lessons.holders.setdefault(id(value), {"default": value}), "default")
     if isinstance(value, complex):
-        cx.refuse("complex numbers are not supported", "keep the real and the imaginary part in two floats")
+        raise cx.refusal(
+            "complex numbers are not supported", "keep the real and the imaginary part in two floats"
+        )
     return Known(value)
 
 
@@ -97,7 +99,7 @@ def capture(cx: Context, holder: Any, name: Any) -> Value:
         try:
             cx.unit.lessons.captures[key] = signature.Capture(name, holder, shape_of(_current(holder, name)))
         except SignatureError as error:
-            cx.refuse(f"`{name}` cannot be used: {error.message}", error.hint)
+            raise cx.refusal(f"`{name}` cannot be used: {error.message}", error.hint) from None
     return captured(cx, cx.unit.lessons.captures[key])
 
 

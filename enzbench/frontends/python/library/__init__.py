@@ -5,10 +5,12 @@ into its caller. So the engine differentiates `np.linalg.solve` as it does any o
 """
 
 from enzbench.frontends.python.library import (
+    assembling,
     builtin,
     creation,
     linear_algebra,
     manipulation,
+    mathematics,
     numbers,
     primitives,
     printing,
@@ -19,10 +21,12 @@ from enzbench.frontends.python.library import (
 )
 
 __all__ = [
+    "assembling",
     "builtin",
     "creation",
     "linear_algebra",
     "manipulation",
+    "mathematics",
     "numbers",
     "primitives",
     "printing",

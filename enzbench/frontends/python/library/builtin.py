@@ -1,5 +1,6 @@
 """The built-in functions that work on the structure of values, and so run while compiling."""
 
+import dataclasses
 import functools
 from dataclasses import replace
 
@@ -36,7 +37,7 @@ from enzbench.frontends.python.values import (
 def length(cx: Context, value: Value) -> Value:
     value = cx.definite(value)
     if isinstance(value, Number):
-        cx.refuse(
+        raise cx.refusal(
             f"{in_words(value)} has no length", "pass an array, or annotate the parameter as np.ndarray"
         )
     return value.shape[0] if isinstance(value, Lazy) else sequences.as_sequence(cx, value).length()
@@ -128,6 +129,14 @@ def dict_(cx: Context, **entries: Value) -> Value:
     return Tuple(tuple(arrays.settled(cx, value) for value in entries.values()), dict, tuple(entries))
 
 
+@primitive("list._replace", dataclasses.replace)
+def replaced(cx: Context, record: Value, /, **changes: Value) -> Value:
+    if not isinstance(record, Tuple) or not set(changes) <= set(record.names):
+        raise cx.refusal(f"{in_words(record)} does not have these fields", "check their spelling")
+    items = (changes.get(name, item) for name, item in zip(record.names, record.items, strict=True))
+    return replace(record, items=tuple(arrays.settled(cx, item) for item in items))
+
+
 @primitive("list.append")
 def append(cx: Context, items: List, value: Value) -> None:
     lists.append(cx, items, value)
@@ -147,8 +156,8 @@ def isinstance_(cx: Context, value: Value, classes: Value) -> Value:
             found = list
         case Array() | Lazy():
             found = np.ndarray
-        case Tuple(type=found):
-            pass
+        case Tuple() as group:
+            found = group.record or group.type
         case Known(known):
             found = type(known)
         case other:

@@ -47,7 +47,7 @@ def _from_rows(rows: Any) -> Any:
     sample = sample_item(rows)
     if not isinstance(sample, (np.generic, int, float)):
         return np.stack(rows)
-    made = allocate((len(rows),), sample.dtype)
+    made = allocate((len(rows),), np.result_type(sample))
     for i, item in enumerate(rows):
         made[i] = item
     return made

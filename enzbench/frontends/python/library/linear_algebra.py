@@ -90,6 +90,21 @@ def inner(a: Any, b: Any) -> Any:
     return dot(a, np.transpose(b))
 
 
+@implements(np.tensordot)
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+    a, b = stored(a), stored(b)
+    if not isinstance(axes, int):
+        refuse("np.tensordot takes a number of axes here", "use np.einsum")
+    rows, columns, shared = a.shape[: a.ndim - axes], b.shape[axes:], b.shape[:axes]
+    for m, n in zip(a.shape[a.ndim - axes :], shared, strict=True):
+        _require_fit(m, n)
+    left, right = (
+        a.reshape(math.prod(rows), math.prod(shared)),
+        b.reshape(math.prod(shared), math.prod(columns)),
+    )
+    return matmul(left, right).reshape(rows + columns)
+
+
 @implements(np.outer)
 def outer(a: Any, b: Any) -> Any:
     return np.ravel(a)[:, None] * np.ravel(b)
@@ -191,23 +206,33 @@ def _square(a: Any, dtype: Any) -> Any:
     return a
 
 
+def _swap(a: Any, i: Any, k: Any) -> Any:
+    """Swaps two rows, and returns the sign that this gives a determinant."""
+    if i == k:
+        return 1
+    for j in range(a.shape[1]):
+        a[i, j], a[k, j] = a[k, j], a[i, j]
+    return -1
+
+
+def _reduce_below(a: Any, b: Any, k: Any) -> None:
+    for i in range(k + 1, len(a)):
+        factor = a[i, k] / a[k, k]
+        for j in range(k + 1, len(a)):
+            a[i, j] -= factor * a[k, j]
+        for j in range(b.shape[1]):
+            b[i, j] -= factor * b[k, j]
+
+
 def _eliminate(a: Any, b: Any) -> Any:
     """Gaussian elimination with partial pivoting, applied to `b` too. Returns the sign of the swaps."""
-    n, sign = len(a), 1
-    for k in range(n):
+    sign = 1
+    for k in range(len(a)):
         pivot = k + np.argmax(abs(a[k:, k]))
-        if pivot != k:
-            sign = -sign
-            for rows in (a, b):
-                for j in range(rows.shape[1]):
-                    rows[k, j], rows[pivot, j] = rows[pivot, j], rows[k, j]
+        sign *= _swap(a, k, pivot)
+        _swap(b, k, pivot)
         if a[k, k] != 0:
-            for i in range(k + 1, n):
-                factor = a[i, k] / a[k, k]
-                for j in range(k + 1, n):
-                    a[i, j] -= factor * a[k, j]
-                for j in range(b.shape[1]):
-                    b[i, j] -= factor * b[k, j]
+            _reduce_below(a, b, k)
     return sign
 
 
@@ -258,8 +283,15 @@ def inv(a: Any) -> Any:
 
 @implements(np.linalg.det, "scipy.linalg.det")
 def det(a: Any) -> Any:
-    a = _square(a, float_type(several(a)))
-    return _eliminate(a, a[:, :0]) * np.prod(np.diagonal(a))
+    """Pivots are sought in every column, so that the derivative is right for a singular matrix too."""
+    a, product = _square(a, float_type(several(a))), 1
+    for k in range(len(a)):
+        rest = a[k:, k:]
+        row, column = divmod(np.argmax(abs(rest)), len(rest))
+        product *= _swap(rest, 0, row) * _swap(rest.T, 0, column) * rest[0, 0]
+        if rest[0, 0] != 0:
+            _reduce_below(rest, rest[:, :0], 0)
+    return cast_to(product, a.dtype)
 
 
 @implements(np.linalg.slogdet)

@@ -13,7 +13,23 @@ from enzbench.frontends.python.registry import Elementwise, Primitive, primitive
 from enzbench.frontends.python.shapes import FLOAT, INT
 from enzbench.frontends.python.values import Number, Value, constant
 
-_SAME_NAME = "sin cos tan sinh cosh tanh exp exp2 expm1 log2 log10 log1p sqrt cbrt fabs".split()
+_SAME_NAME = [
+    "sin",
+    "cos",
+    "tan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "exp",
+    "exp2",
+    "expm1",
+    "log2",
+    "log10",
+    "log1p",
+    "sqrt",
+    "cbrt",
+    "fabs",
+]
 _NUMPY_OPERATORS = {
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "pow": np.power},
     **{"floordiv": np.floor_divide, "mod": np.mod, "lshift": np.left_shift, "rshift": np.right_shift},
@@ -26,7 +42,7 @@ _NUMPY_OPERATORS = {
 def _c_function(name: str, arity: int, in_math: Hashable, *in_numpy: Hashable) -> None:
     def lower(cx: Context, *values: Value) -> Number:
         if len(values) != arity:
-            cx.refuse(f"`{name}` takes {arity} arguments, not {len(values)}", "check the call")
+            raise cx.refusal(f"`{name}` takes {arity} arguments, not {len(values)}", "check the call")
         numbers = [operators.number(cx, value) for value in values]
         numbers = list(scalars.common(cx, *numbers)) if arity == 2 else numbers
         return scalars.math_call(cx, name, *(scalars.as_float(cx, n) for n in numbers))

@@ -42,9 +42,13 @@ def dtype_of(cx: Context, value: Value) -> DType:
     try:
         dtype: DType = np.dtype(given)
     except TypeError:
-        cx.refuse(f"{given!r} is not a dtype", "use float, int, bool or one of NumPy's types")
+        raise cx.refusal(
+            f"{given!r} is not a dtype", "use float, int, bool or one of NumPy's types"
+        ) from None
     if not is_supported(dtype):
-        cx.refuse(f"arrays of {dtype} are not supported", "use float64, float32, an integer type or bool")
+        raise cx.refusal(
+            f"arrays of {dtype} are not supported", "use float64, float32, an integer type or bool"
+        )
     return dtype
 
 
@@ -55,7 +59,7 @@ def _index(cx: Context, value: Value) -> Index:
 def _array(cx: Context, value: Value) -> Array | Lazy:
     found = operators.operand(cx, value)
     if isinstance(found, Number):
-        cx.refuse(
+        raise cx.refusal(
             "an array is needed here, not one number",
             "pass an array, or annotate the parameter as np.ndarray",
         )
@@ -64,7 +68,7 @@ def _array(cx: Context, value: Value) -> Array | Lazy:
 
 @primitive()
 def refuse(cx: Context, message: Known, hint: Known) -> None:
-    cx.refuse(message.value, hint.value)
+    raise cx.refusal(message.value, hint.value)
 
 
 @primitive()
@@ -192,7 +196,7 @@ def permuted(cx: Context, value: Value, axes: Value) -> Value:
     ndim = len(arrays.shape_of(array))
     order = [axis + ndim if axis < 0 else axis for axis in operators.fixed(cx, axes, "the order of the axes")]
     if sorted(order) != list(range(ndim)):
-        cx.refuse(f"these axes do not fit {in_words(array)}", "name each axis once, counting from 0")
+        raise cx.refusal(f"these axes do not fit {in_words(array)}", "name each axis once, counting from 0")
     return array if isinstance(array, Number) else arrays.transposed(cx, array, order)
 
 
@@ -243,7 +247,9 @@ def einsum_labels(cx: Context, subscripts: Value) -> Value:
     letters = left.replace(",", "")
     result = result if arrow else "".join(sorted(x for x in letters if letters.count(x) == 1))
     if not letters.isalpha() or not set(result) <= set(letters) or len(set(result)) < len(result):
-        cx.refuse("these subscripts are not supported", "name every axis with a letter, without an ellipsis")
+        raise cx.refusal(
+            "these subscripts are not supported", "name every axis with a letter, without an ellipsis"
+        )
     order = list(dict.fromkeys(result + letters))
     inputs = tuple(Tuple(tuple(constant(order.index(x)) for x in own)) for own in left.split(","))
     return Tuple((Tuple(inputs), constant(len(order)), constant(len(result))))
@@ -281,7 +287,7 @@ def from_items(cx: Context, value: Value) -> Value:
         if len(found) != len(rows):
             return None
         if len({shape for shape, _ in found}) > 1:
-            cx.refuse("the rows of this array differ in length", "give each row as many numbers")
+            raise cx.refusal("the rows of this array differ in length", "give each row as many numbers")
         return (len(found), *(found[0][0] if found else ())), [n for _, row in found for n in row]
 
     if not (table := flat(value)):
@@ -311,7 +317,7 @@ def where(cx: Context, condition: Value, *choices: Value) -> Value:
     if not choices:
         return cx.apply(np.nonzero, condition)
     if len(choices) != 2:
-        cx.refuse("np.where takes both alternatives or neither", "write np.where(condition, a, b)")
+        raise cx.refusal("np.where takes both alternatives or neither", "write np.where(condition, a, b)")
 
     def choose(test: Number, a: Number, b: Number) -> Number:
         return replace(scalars.select(cx, scalars.convert(cx, test, BOOL), a, b), weak=False)
@@ -326,10 +332,8 @@ def _converter(dtype: Any) -> None:
     primitive(dtype)(lower)
 
 
-for _dtype in (np.float64, np.float32, np.bool_, np.int8, np.int16, np.int32, np.int64):
-    _converter(_dtype)
-for _dtype in (np.uint8, np.uint16, np.uint32, np.uint64):
-    _converter(_dtype)
+for _code in "df?bhilqBHILQ":
+    _converter(np.dtype(_code).type)
 
 
 @primitive()

@@ -45,9 +45,7 @@ def _show(cx: Context, value: Value, spec: str = "") -> Value:
         case Number():
             _show_number(cx, value, spec)
         case Either():
-            flow.choose(
-                cx, value.is_usual, lambda usual: _show(cx, value.usual if usual else value.other, spec)
-            )
+            flow.for_both(cx, value, lambda either: _show(cx, either, spec))
         case Text(items, formats):
             for item, own in zip(items, formats, strict=True):
                 _show(cx, item, own)
@@ -60,7 +58,7 @@ def _show(cx: Context, value: Value, spec: str = "") -> Value:
         case Array() | Lazy() | List():
             _show_array(cx, value)
         case _:
-            cx.refuse(f"{in_words(value)} cannot be printed", "print numbers, arrays and text")
+            raise cx.refusal(f"{in_words(value)} cannot be printed", "print numbers, arrays and text")
     return NONE
 
 
@@ -69,7 +67,7 @@ def _show_number(cx: Context, n: Number, spec: str) -> None:
     try:
         format(0.0 if is_float else 0, spec)
     except ValueError as error:
-        cx.refuse(f"{in_words(n)} cannot be formatted so: {error}", "change the format")
+        raise cx.refusal(f"{in_words(n)} cannot be formatted so: {error}", "change the format") from None
     wide = scalars.convert(cx, n, FLOAT if is_float else INT)
     cx.code.call("void", f"enzbench_print_{'float' if is_float else 'int'}", str(wide), _string(cx, spec))
 
@@ -128,7 +126,7 @@ def format_(cx: Context, template: Known, *args: Value, **keywords: Value) -> Va
         pieces.append((Known(literal), ""))
         if name is not None:
             if (name := name or str(next(automatic))) not in fields:
-                cx.refuse(f"there is no value for the field {{{name}}}", "use an f-string")
+                raise cx.refusal(f"there is no value for the field {{{name}}}", "use an f-string")
             pieces.append((fields[name], spec or ""))
     return _text(cx, pieces)
 
@@ -138,7 +136,7 @@ def percent(cx: Context, template: Known, given: Value) -> Value:
     values = list(given.items if isinstance(given, Tuple) and given.type is tuple else [given])
     literals = re.split(r"(%%|%[-+ 0]*\d*(?:\.\d+)?[a-zA-Z])", template.value)
     if sum(spec != "%%" for spec in literals[1::2]) != len(values):
-        cx.refuse("the values do not fit the format", "use an f-string")
+        raise cx.refusal("the values do not fit the format", "use an f-string")
     pieces: list[tuple[Value, str]] = []
     for position, piece in enumerate(literals):
         if position % 2 == 0 or piece == "%%":

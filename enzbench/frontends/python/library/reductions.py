@@ -75,7 +75,7 @@ def _typed(a: Any, dtype: Any) -> Any:
     return operand(a) if dtype is None else cast_to(a, dtype)
 
 
-@implements(np.sum, "ndarray.sum", "add.reduce")
+@implements(np.sum, "ndarray.sum")
 def sum_(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
     return over(total_of, _typed(a, dtype), axis, keepdims)
 

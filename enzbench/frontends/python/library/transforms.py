@@ -27,7 +27,7 @@ def _innermost(f: Value) -> Any:
         return _innermost(f.items[0])
     if isinstance(f, Closure) and "f" in f.captured and f.code.file.is_library:
         return _innermost(f.items[f.captured.index("f") - len(f.captured)])
-    found = f.code if isinstance(f, Closure) else getattr(f, "value", None)
+    found: Any = f.code if isinstance(f, Closure) else getattr(f, "value", None)
     found = getattr(found, "description", found)
     while hasattr(found, "inner"):
         found = found.inner
@@ -48,7 +48,7 @@ def position_of(cx: Context, f: Value, argnum: Value, count: Any) -> Value:
         names = list((found.signature if isinstance(found, Code) else signature(found)).parameters)
         wanted = names.index(wanted) if wanted in names else count.const
     if not -count.const <= wanted < count.const:
-        cx.refuse("`argnums` names an argument that is not given", "pass it by position")
+        raise cx.refusal("`argnums` names an argument that is not given", "pass it by position")
     return constant(wanted % count.const)
 
 
