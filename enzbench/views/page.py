@@ -11,6 +11,7 @@ from base64 import b64encode
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from importlib.resources import files
+from subprocess import SubprocessError
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -68,10 +69,13 @@ class _Page:
         self.parts.append(code_html(code, self.links, self.contents.stepped))
         return len(self.parts) - 1, "\n".join(shortened(code_text(code), PLAIN_ROWS))
 
-    def add_graphs(self, graphs: Sequence[Graph]) -> tuple[int, str]:
+    def add_graphs(self, graphs: Sequence[Graph]) -> tuple[int, str] | None:
         """Returns the part's number, and the address of an image of its first page."""
         every = [page for graph in graphs for page in pages(graph)]
-        pictures = draw(every, self.links)
+        try:
+            pictures = draw(every, self.links)
+        except SubprocessError:  # It crashed or ran out of time. The other views are still worth having.
+            return None
         titles = ["\N{EM SPACE}" * page.depth + page.root.title for page in every]
         self.parts.append({"titles": titles, "pictures": pictures})
         return len(self.parts) - 1, _address("svg+xml", pictures[0].encode())

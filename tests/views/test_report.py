@@ -82,6 +82,13 @@ def test_the_activity_graph_is_drawn_without_dot_on_the_path(monkeypatch, tmp_pa
     assert "for i, line" in pictures(report.to_html())[0]
 
 
+def test_the_other_views_survive_a_layout_that_takes_too_long(monkeypatch):
+    monkeypatch.setattr("enzbench.views.graphs.dot.LAYOUT_SECONDS", 0)
+    html = ez.explain(squash).to_html()
+    assert "could not lay this graph out" in html
+    assert "d_x[i]" in html
+
+
 def test_without_examples_nothing_is_run():
     f = ez.compile("def f(x):\n    assert x != x\n    return x * x").f
     report = ez.explain(f)
