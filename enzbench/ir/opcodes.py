@@ -48,6 +48,7 @@ The tape's arena
 A `memcpy` with [whole_argument] copies all of an argument, whose shadows may be shorter than that.
 An `fmul` or `fdiv` with [strong] is zero if its first operand is, and so is its derivative by the second.
 [scopes] is (own, others): an access in scope `own` overlaps none in the scopes `others`.
+A fused sum lists in [scratch] the blocks that each iteration could allocate for itself.
 A loop may have [hints], a tuple of "no_vectorize", "no_unroll" and ("interleave", count).
 """
 

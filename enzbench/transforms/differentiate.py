@@ -58,7 +58,7 @@ def differentiate(module: Module, request: Request) -> Derivative:
     for function in generated:
         prune(function)
     if request.options.opt > 0:
-        decisions += improve_derivative(generated)
+        decisions += improve_derivative(generated, context.module, request)
     return Derivative(
         request=request,
         primal=primal,

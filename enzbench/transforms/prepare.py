@@ -10,12 +10,11 @@ from enzbench.analysis.request import Mode, Request
 from enzbench.ir.builder import Builder, constant, copy_region, number_in, twin
 from enzbench.ir.core import Constant, CustomRule, Function, Module, Op, Origin, Region, Value
 from enzbench.ir.opcodes import DIVISIONS, LOOPS, PURE
-from enzbench.ir.types import I1, FloatType, IntType, is_float
+from enzbench.ir.types import is_float
 from enzbench.normalize import scalarise
 from enzbench.rules.table import rule_name
+from enzbench.transforms.atomics import CHOICES, contract_sum, expand_choice
 from enzbench.transforms.shadow.lanes import SUM_FLAGS
-
-_FLOAT_UPDATES = {"fmax": "fmax", "fmin": "fmin", "fmaximum": "maximum", "fminimum": "minimum"}
 
 
 def prepare(module: Module, request: Request) -> Module:
@@ -71,8 +70,9 @@ def _simplify_operations(region: Region) -> None:
             _simplify_operations(inner)
             inner.yields = list(map(_defined, inner.yields))
         op.operands = list(map(_defined, op.operands))
-        # Neither promise need hold for the places and the order in which generated code repeats an access.
+        # None of these promises need hold where generated code repeats an operation.
         op.attrs.pop("scopes", None)
+        op.attrs.pop("scratch", None)
         if op.code != "malloc" and op.attrs.get("align", 0) > 4:
             del op.attrs["align"]
         b = Builder(region, op.origin)
@@ -80,9 +80,9 @@ def _simplify_operations(region: Region) -> None:
             _expand_realloc(b, op)
         elif op.code == "accumulate":
             _expand_accumulate(b, op)
-        elif op.code == "atomicrmw" and op.attrs["operation"] in _FLOAT_UPDATES:
-            _expand_update(b, op)
-        else:
+        elif op.code == "atomicrmw" and op.attrs["operation"] in CHOICES:
+            expand_choice(b, op)
+        elif op.code != "while" or not contract_sum(b, op):
             region.ops.append(op)
 
 
@@ -119,23 +119,6 @@ def _expand_accumulate(b: Builder, op: Op) -> None:
         b.op("atomicrmw", pointer, amount, operation="fadd", ordering="monotonic")
     else:
         b.store(b.op("fadd", b.load(pointer, amount.type), amount, flags=SUM_FLAGS), pointer)
-
-
-def _expand_update(b: Builder, op: Op) -> None:
-    """An atomic maximum or minimum becomes the compare-and-swap loop that it stands for."""
-    pointer, value = op.operands
-    assert isinstance(value.type, FloatType)
-    bits, ordering = IntType(value.type.bits), op.attrs.get("ordering", "monotonic")
-
-    def attempt(expected: Value) -> list[Value]:
-        old = b.cast("bitcast", expected, value.type)
-        new = b.op("math", old, value, function=_FLOAT_UPDATES[op.attrs["operation"]])
-        operands = [pointer, expected, b.cast("bitcast", new, bits)]
-        found, succeeded = b.emit("cmpxchg", operands, [bits, I1], ordering=ordering).results
-        return [b.op("xor", succeeded, constant(I1, 1)), found]
-
-    (found,) = b.while_([b.load(pointer, bits, ordering="monotonic")], attempt)
-    b.region.ops.append(Op("bitcast", [found], op.results, op.origin))
 
 
 def hoist_invariant_indices(body: Region) -> None:

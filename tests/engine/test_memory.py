@@ -84,3 +84,28 @@ def test_an_output_that_is_not_needed_is_not_written():
     y, dx = np.full(1, 9.0), np.zeros(3)
     ez.autodiff(ez.Reverse, f, ez.Duplicated(X, dx), ez.DuplicatedNoNeed(y, np.ones(1)))
     assert (y[0], *dx) == (9, X[1], X[0], 0)
+
+
+COMPARE_AND_SWAP = """
+    double f(double *x, double *total) {
+        for (int i = 0; i < 3; i++) {
+            uint64_t seen = __atomic_load_n((uint64_t *)total, __ATOMIC_RELAXED), wanted;
+            double term = x[i] * x[0], sum;
+            do {
+                memcpy(&sum, &seen, 8);
+                sum += term;
+                memcpy(&wanted, &sum, 8);
+            } while (!__atomic_compare_exchange_n((uint64_t *)total, &seen, wanted, 0, 0, 0));
+        }
+        return 0;
+    }"""
+
+
+@pytest.mark.parametrize("opt", [0, 2])
+def test_a_compare_and_swap_sum_has_the_derivative_of_a_sum(opt):
+    f = c_function(COMPARE_AND_SWAP, opt=opt, atomic=True)
+    dx, seed = np.zeros(3), np.ones(1)
+    ez.autodiff(ez.Reverse, f, ez.Duplicated(X, dx), ez.Duplicated(np.ones(1), seed))
+    np.testing.assert_allclose([*dx, *seed], [X.sum() + X[0], X[0], X[0], 1])
+    if opt:
+        assert "xchg" not in ez.explain(f).shadow_ir, "other threads would see an empty shadow"

@@ -12,7 +12,13 @@ X = np.random.default_rng(0).uniform(0.2, 1.0, 40)
 
 def passes_applied(f):
     request = Request(
-        "f", Mode.REVERSE, (Use.INPUT, Use.CONSTANT), (Use.ACTIVE,), want_value=False, disjoint=True
+        "f",
+        Mode.REVERSE,
+        (Use.INPUT, Use.CONSTANT),
+        (Use.ACTIVE,),
+        want_value=False,
+        disjoint=True,
+        known_extents=True,
     )
     return {decision.by for decision in f.stages().derivative(request).decisions}
 
@@ -57,6 +63,13 @@ def passes_applied(f):
             "for (i = 0; i < n; i++) for (j = 0; j < n; j++) t[j] = t[j] * x[i] + x[j]; s = t[1];",
             "",
             "unroll and jam",
+        ),
+        (
+            "for (i = 0; i < n; i++) { for (j = 0; j < n; j++) t[j] = x[j] - x[i] * x[0];"
+            " for (j = 0; j < n; j++) { double y = x[j]; for (long k = 0; k < j; k++) y += t[k] * x[j - k];"
+            " s += sin(y / 9); } }",
+            "outer lanes",
+            "",
         ),
         ("s = x[0]; for (i = 1; i < n; i++) s = fmax(s, x[i] * x[i - 1]); s *= s;", "locate extremum", ""),
         ("s = 9; for (i = 0; i < n; i++) if (x[i] < s) s = x[i]; s = sin(s);", "locate extremum", ""),

@@ -3,10 +3,12 @@
 from enzbench.analysis.kinds import Field, Kind, Layout
 from enzbench.ir.core import Op, Value
 from enzbench.ir.opcodes import COPIES
-from enzbench.ir.types import I64, Type, is_float
+from enzbench.ir.types import F32, F64, I32, I64, Type, is_float
 from enzbench.transforms.reverse.sweep import ForwardSweep
 from enzbench.transforms.shadow.blocks import for_each_field
 from enzbench.transforms.shadow.lanes import Place
+
+_FLOATS: dict[tuple[Kind, Type], Type] = {(Kind.DOUBLE, I64): F64, (Kind.FLOAT, I32): F32}
 
 
 class AdjointMemory:
@@ -15,6 +17,9 @@ class AdjointMemory:
 
     def give(self, place: Place, amount: Value, type: Type, kind: Kind) -> None:
         lanes = self.lanes
+
+        if place.shared and (exact := _FLOATS.get((kind & Kind.REAL, type))):
+            amount, type = self.b.cast("bitcast", amount, lanes.type(exact)), exact
 
         def add_bits() -> None:
             lanes.store(

@@ -1,7 +1,7 @@
 """Runs a piece of the forward sweep again inside the reverse sweep, with a short-lived tape of its own."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from enzbench.analysis.activity import Activity
 from enzbench.ir.builder import constant
@@ -11,6 +11,14 @@ from enzbench.ir.types import PTR
 from enzbench.plan.sweeps import Join
 from enzbench.transforms.reverse.adjoints import ReverseSweep
 from enzbench.transforms.reverse.sweep import ForwardSweep
+
+
+class Scratch(NamedTuple):
+    """A block that each iteration fills for itself, and could as well allocate for itself."""
+
+    block: Value
+    size: Value
+    zeroed: bool
 
 
 class Joiner(Protocol):
@@ -68,8 +76,12 @@ def skip_sum(sweep: ForwardSweep, loop: Op) -> Op:
     return shell
 
 
-def fuse_sum(join: Joiner, adjoints: ReverseSweep, loop: Op) -> None:
-    """Each iteration of the reversed loop runs its forward twin first."""
+def fuse_sum(join: Joiner, scratch: list[Op] | None, adjoints: ReverseSweep, loop: Op) -> None:
+    """Each iteration of the reversed loop runs its forward twin first.
+
+    If `scratch` is given, each iteration could make those allocations itself, and the loop records that.
+    """
+    sweep, region = adjoints.sweep, adjoints.b.region
 
     def iteration(carried: list[Value]) -> list[Value]:
         return replay(
@@ -80,4 +92,14 @@ def fuse_sum(join: Joiner, adjoints: ReverseSweep, loop: Op) -> None:
             loop,
         )
 
-    adjoints.leave_loop(loop, adjoints.reversed_loop(loop, adjoints.enter_loop(loop), iteration))
+    blocks = []
+    for site in scratch or ():
+        size = sweep.allocation_size(site)
+        blocks.append(Scratch(sweep.of(site.result), size, bool(site.attrs.get("zeroed"))))
+        blocks += [Scratch(part, size, True) for part in sweep.shadow.get(site.result, ())]
+    initial, sums = adjoints.enter_loop(loop), len(adjoints.loop_state(loop)[0])
+    final = adjoints.reversed_loop(loop, initial, iteration)
+    # If the sums' own adjoints never change, all that the loop carries are totals of independent shares.
+    if scratch is not None and final[:sums] == initial[:sums]:
+        region.ops[-1].attrs["scratch"] = blocks
+    adjoints.leave_loop(loop, final)

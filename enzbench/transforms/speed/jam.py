@@ -87,8 +87,13 @@ def _jam(b: Builder, loop: Op) -> None:
         _side_by_side(b, loop.body, [{counter: b.add(first, index(k))} for k in range(_COPIES)])
 
     b.for_(groups, [], group, loop.body.label)
-    done = b.multiply(groups, index(_COPIES))
-    loop.operands[0] = b.op("sub", count, done)
+    append_remainder(b, loop, b.multiply(groups, index(_COPIES)))
+
+
+def append_remainder(b: Builder, loop: Op, done: Value) -> None:
+    """Appends `loop`, made to skip its first `done` iterations."""
+    counter = loop.body.params[0]
+    loop.operands[0] = b.op("sub", loop.operands[0], done)
     loop.body.params[0] = twin(counter)
     start = Builder(Region(), loop.origin)
     replace_uses(loop.body, {counter: start.add(done, loop.body.params[0])})
