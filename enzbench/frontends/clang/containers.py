@@ -74,7 +74,7 @@ def _as_vector(info: DebugInfo, type: Node) -> _Vector | None:
 class _Wrapper:
     def __init__(self, listing: Listing, prototype: Prototype) -> None:
         self.function = listing.functions[prototype.symbol]
-        self.glue = Glue(listing, f"{prototype.symbol}.arrays", like=self.function)
+        self.glue = Glue(listing, f"{prototype.name.partition('<')[0]}.arrays", like=self.function)
         self.prototype = prototype
         self.copies: list[tuple[Passed, _Vector, Operand, Operand, Operand]] = []
         listing.declare("ptr @malloc(i64)")

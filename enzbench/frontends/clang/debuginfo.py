@@ -1,5 +1,6 @@
 """Source types and prototypes, from clang's debug information."""
 
+import re
 from collections.abc import Iterator
 from math import prod
 from typing import Any
@@ -97,7 +98,7 @@ class DebugInfo:
         if node.fields.get("encoding") == "DW_ATE_complex_float":
             return "float complex" if node.number("size") == 64 else "double complex"
         if name := node.text("name"):
-            return name.replace("std::__1::", "std::")
+            return re.sub(r", std::allocator<[\w ]+> ?", "", name.replace("std::__1::", "std::"))
         return (
             "struct"
             if node.kind == "DICompositeType"
