@@ -37,9 +37,9 @@ def interleave_inputs(module: Module, request: Request) -> list[Op]:
     if not chosen or has_calls or PTR in entry.result_types or not request.disjoint:
         return []
     written = analyse_memory(module, entry.name).written_params
-    return [
-        _copy(module, entry, entry.params[k], reused[entry.params[k]]) for k in chosen if k not in written
-    ]
+    params = [entry.params[k] for k in chosen if k not in written]
+    # Without fastmath a sum keeps its order, so no loop with one can be vectorised along rows.
+    return [_copy(module, entry, param, reused[param] or not request.options.fastmath) for param in params]
 
 
 def _reused(entry: Function) -> dict[Value, bool]:
