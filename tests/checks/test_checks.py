@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 import enzbench as ez
+from enzbench.analysis.request import Mode, Request, Use
 from enzbench.ir.opcodes import is_guard
+from enzbench.transforms.checks import check_parameters
+from enzbench.transforms.differentiate import differentiate
 
 SOURCE = """#include <stdlib.h>
 #include <string.h>
@@ -95,6 +98,19 @@ def test_the_checks_of_a_nest_are_made_in_front_of_it(c):
     assert [c.grid(x, 2, 3), c.grid(x, 99, 0), c.grid(x, 0, 99)] == [19, 0, 0]
     with pytest.raises(IndexError, match="line 25"):
         ez.grad(c.grid)(x, 3, 3)
+
+
+def test_chosen_parameters_of_generated_code_can_be_checked_too(c):
+    stages = c.argument.stages()
+    made = differentiate(
+        stages.normalized, Request(stages.entry, Mode.FORWARD, (Use.ACTIVE, Use.CONSTANT), (Use.ACTIVE,))
+    )
+    function = made.module.functions[made.entry]
+    check_parameters(made.module, function, function.params[1:2])
+    (run,) = stages.link(made.module, made.entry)
+    assert run(np.ones(4), np.arange(2.0), 1) == (1, 1)
+    with pytest.raises(IndexError, match="of length 2"):
+        run(np.ones(4), np.arange(2.0), 3)
 
 
 def test_integer_division(c):

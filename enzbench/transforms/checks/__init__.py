@@ -1,16 +1,18 @@
 """Guards that turn a wrong index, a division by zero or runaway recursion into a Python exception."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from enzbench.ir.builder import copy_region
-from enzbench.ir.core import Module
+from enzbench.ir.core import Function, Module, Value
 from enzbench.ir.prune import prune
+from enzbench.ir.requests import DERIVATIVE
 from enzbench.transforms.checks.bounds import check_bounds
 from enzbench.transforms.checks.hoisting import hoist_guards
 from enzbench.transforms.checks.limits import check_divisions, check_stack, recursive_functions
 from enzbench.transforms.checks.sharing import share_allocations
 
-__all__ = ["add_checks"]
+__all__ = ["add_checks", "check_parameters"]
 
 
 def add_checks(module: Module, *, entry: str, bounds_checked: bool) -> Module:
@@ -27,6 +29,13 @@ def add_checks(module: Module, *, entry: str, bounds_checked: bool) -> Module:
         looks_up |= check_bounds(module, function, bounds_checked)
         if hoist_guards(module, function):
             prune(function)
-    if looks_up:
+    if looks_up or any(name.startswith(DERIVATIVE) for name in module.declarations):
         share_allocations(module, entry)
     return module
+
+
+def check_parameters(module: Module, function: Function, pointers: Collection[Value]) -> None:
+    """Edits both in place, to check the accesses through `pointers`: shadows that a C caller gave, say."""
+    check_bounds(module, function, False, pointers)
+    if hoist_guards(module, function):
+        prune(function)

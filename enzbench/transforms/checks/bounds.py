@@ -1,6 +1,7 @@
 """A guard before every access of C, C++ or IR code, against the allocation that its pointer came from."""
 
 from collections import ChainMap
+from collections.abc import Collection
 from typing import NamedTuple
 
 from enzbench.analysis.affine import Polynomial, address
@@ -21,15 +22,18 @@ class Extent(NamedTuple):
     size: Value
 
 
-def check_bounds(module: Module, function: Function, bounds_checked: bool) -> bool:
-    """Returns whether any check asks the runtime for an extent."""
-    checker = _Checker(module, bounds_checked)
+def check_bounds(
+    module: Module, function: Function, bounds_checked: bool, only: Collection[Value] | None = None
+) -> bool:
+    """`only` picks the pointers to check. Returns whether any check asks the runtime for an extent."""
+    checker = _Checker(module, bounds_checked, only)
     checker.region(function.body, ChainMap())
     return checker.looks_up
 
 
 class _Checker:
-    def __init__(self, module: Module, bounds_checked: bool) -> None:
+    def __init__(self, module: Module, bounds_checked: bool, only: Collection[Value] | None) -> None:
+        self.only = only
         self.module, self.bounds_checked, self.looks_up = module, bounds_checked, False
         self.extents: dict[Value, Extent | None] = {}
         self.after: dict[Value, Region] = {}  # What will be inserted where each pointer is defined.
@@ -81,6 +85,8 @@ class _Checker:
         self, builder: Builder, op: Op, pointer: Value, value: Value | None, checked: ChainMap[object, None]
     ) -> None:
         root, moved = address(pointer)
+        if self.only is not None and root not in self.only:
+            return
         extent = self.extent(root, builder.origin)
         whole = op.code in ("memcpy", "memmove", "memset")
         length = op.operands[2] if whole else index((value or op.operands[0]).type.size)
