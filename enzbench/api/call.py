@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from enzbench.api.aliasing import copies_of, overlapping
-from enzbench.api.conversion import Buffer, split, to_array, to_number, to_pointer
+from enzbench.api.conversion import Buffer, describe_value, split, to_array, to_number, to_pointer
 from enzbench.api.parts import NDArray, Part, holds_floats, join, named_like
 from enzbench.api.pipeline import Stages
 from enzbench.api.results import number_of, read_result
 from enzbench.api.shapes import value_of
 from enzbench.backend.entry import Operand
 from enzbench.diagnostics import SignatureError
-from enzbench.frontends.signature import Array, Pointer, Scalar
+from enzbench.frontends.signature import Array, Pointer, Scalar, Static
 
 
 class Call:
@@ -157,6 +157,11 @@ class Call:
             if not (found := self.float_parts(argnum)):
                 argument = self.stages.arguments[argnum]
                 declared = f" ({argument.declared})" if argument.declared else ""
+                if isinstance(argument.shape, Static):
+                    raise self.refusal(
+                        f"`{argument.name}` is {describe_value(argument.shape.value)}, with no derivative",
+                        hint="pass a number, an array, or a tuple or named tuple of them",
+                    )
                 raise self.refusal(
                     f"`{argument.name}`{declared} holds no floats, so it has no derivative",
                     hint="choose another argument, with `argnums`",

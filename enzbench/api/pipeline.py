@@ -189,8 +189,8 @@ class Stages:
         """The C module that defines a global or a function, and its name there."""
         if self._state:
             return self._state, symbol
-        definition, name = self.program.borrowed.get(symbol, (None, ""))
-        return (STATES[definition], name) if definition in STATES else None
+        borrowed = self.program.borrowed.get(symbol)
+        return borrowed and (STATES[borrowed[0]], borrowed[1])
 
 
 def _floats_behind(memory: Memory) -> dict[int, np.dtype[Any]]:
@@ -201,8 +201,11 @@ def _floats_behind(memory: Memory) -> dict[int, np.dtype[Any]]:
             for target in memory.pointees(op.operands[-1]):
                 if target.param is not None:
                     types.setdefault(target.param, set()).add(value.type)
-    dtypes = [({F32}, np.dtype(np.float32)), ({F64}, np.dtype(np.float64))]
-    return {position: dtype for position, found in types.items() for only, dtype in dtypes if found == only}
+    return {
+        position: np.dtype(np.float32 if found == {F32} else np.float64)
+        for position, found in types.items()
+        if found in ({F32}, {F64})
+    }
 
 
 def warn(messages: Iterable[str]) -> None:

@@ -80,7 +80,11 @@ def f(x):
 def test_a_gradient_is_mapped_over_a_dask_cluster():
     gradient = ez.grad(ez.compile(CELL).f)
     assert gradient(1.0) == 6
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         assert client.gather(client.map(gradient, [1.0, 2.0, 3.0, 4.0])) == [6, 24, 54, 96]
 
