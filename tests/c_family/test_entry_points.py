@@ -41,6 +41,12 @@ CASES = {
            __enzyme_autodiff(squares, x, out, enzyme_dupnoneed, y, out + 2, 2);""",
         [2, 40, 0, 0],
     ),
+    "dupnoneed needs no primal": (
+        "void __enzyme_autodiff(void *, ...);",
+        """double x[] = {1, 2}, dy[] = {1, 10};
+           __enzyme_autodiff(squares, x, out, enzyme_dupnoneed, (double *)0, dy, 2);""",
+        [2, 40],
+    ),
     "fwddiff": (
         "double __enzyme_fwddiff(void *, ...);",
         """out[0] = __enzyme_fwddiff(mix, 2.0, 1.0, 5.0, 10.0);
@@ -368,6 +374,14 @@ def test_halves_that_do_not_match_are_refused():
     )
     with pytest.raises(ez.SignatureError, match="matching `__enzyme_augmentfwd`"):
         outputs(source, 1)
+
+
+@pytest.mark.parametrize("call", ["autodiff(dot, out, shadow, 200, ", "fwddiff(dot, out, shadow, 200, "])
+def test_a_shadow_that_is_too_short_raises(call):
+    declarations = "double __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...);"
+    source = program(declarations, f"double shadow[2] = {{0}}; *out = __enzyme_{call}enzyme_const, 1.0);")
+    with pytest.raises(IndexError, match="of length 2"):
+        outputs(source.replace("*out = __enzyme_autodiff", "__enzyme_autodiff"), 200)
 
 
 def test_a_function_cannot_differentiate_itself():

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from enzbench.analysis.request import Mode, Request, Use
 from enzbench.diagnostics import CompileError, NoDerivativeError
-from enzbench.ir.builder import Builder
+from enzbench.ir.builder import Builder, copy_region
 from enzbench.ir.core import Module, Op, Symbol, Value
 from enzbench.ir.options import Options
 from enzbench.ir.references import reachable
 from enzbench.ir.requests import DERIVATIVE, NestedRequest, Sweep
-from enzbench.ir.types import leaves
+from enzbench.ir.types import PTR, leaves
 from enzbench.transforms.batch import batch_calls
+from enzbench.transforms.checks import check_parameters
 from enzbench.transforms.derivative import Derivative
 from enzbench.transforms.differentiate import differentiate
 from enzbench.transforms.markers.replay import record_and_replay
@@ -124,7 +125,17 @@ class NestedLowering:
             self.derivatives[request] = differentiate(self.module, request)
             self.module = self.derivatives[request].module.copy()
             self.warnings += self.derivatives[request].warnings
+            if self.options.checks and asked.sweep is not Sweep.SPLIT_FORWARD:
+                self._check_shadows(self.derivatives[request].entry)
         return self.derivatives[request]
+
+    def _check_shadows(self, entry: str) -> None:
+        """C code may give a shadow that is shorter than its primal. Python code makes its own."""
+        original = self.module.functions[entry]
+        if original.span and original.span.source.lang != "python":
+            function = self.module.functions[entry] = replace(original, body=copy_region(original.body, {}))
+            shadows = [param for param in function.params if param.type == PTR and "'" in param.name]
+            check_parameters(self.module, function, shadows)
 
     def _call(self, builder: Builder, op: Op, operands: list[Value]) -> list[Value] | None:
         if not callee_of(op).startswith(DERIVATIVE):
