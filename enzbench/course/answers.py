@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
+from types import CodeType
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from enzbench.api.function import Function
 from enzbench.course.verdict import Hint, Unanswered
 
 Array = NDArray[np.float64]
@@ -51,7 +53,12 @@ def names(answer: object, known: Iterable[str]) -> set[str]:
 
 
 def variables(f: Code) -> tuple[str, ...]:
-    return f.__code__.co_varnames
+    return _code_of(f).co_varnames
+
+
+def _code_of(f: Code) -> CodeType:
+    """Also of a function that was defined in a `%%enzyme` cell."""
+    return _code_of(f.origin) if isinstance(f, Function) and callable(f.origin) else f.__code__
 
 
 def result(answer: Code, *args: Any) -> Any:
@@ -64,7 +71,7 @@ def result(answer: Code, *args: Any) -> Any:
 
 def refuse_transforms(answer: Code, *, but: str = "") -> None:
     """For an exercise whose point is to do the engine's work."""
-    if used := _TRANSFORMS.intersection(answer.__code__.co_names) - {but}:
+    if used := _TRANSFORMS.intersection(_code_of(answer).co_names) - {but}:
         raise Hint(f"That works, but this exercise is to be done without {quoted(used)}.")
 
 

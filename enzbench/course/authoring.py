@@ -18,6 +18,8 @@ ROLES = ("", "given", "answer", "wrong", "check")
 STUB = "# YOUR CODE HERE"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
+# A rule in the margin shows where an unfolded explanation ends.
+_FOLD = '<details style="border-left: 3px solid #999; padding-left: 0.8em; margin-bottom: 1em">'
 _FENCE = re.compile(r"^```python *(\S*) *([^\n]*)\n(.*?)^``` *$", re.M | re.S)
 _SOLUTION = re.compile(r"### BEGIN SOLUTION.*?### END SOLUTION", re.S)
 
@@ -58,6 +60,7 @@ def _split(text: str) -> Iterator[Block]:
 
 def _sections(text: str) -> list[Block]:
     """A heading starts a new cell, so that JupyterLab can fold its section."""
+    text = text.replace("<details>", _FOLD)
     return [Block("text", "", part.strip()) for part in re.split(r"\n(?=#{2,3} )", text) if part.strip()]
 
 

@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pytest
 
+import enzbench as ez
 from enzbench.course import Hint, check
 from enzbench.course.authoring import notebooks_of
 
@@ -78,3 +79,8 @@ def test_names_may_come_in_any_form(answer):
 )
 def test_an_answer_of_the_wrong_kind_is_explained(answer, message):
     assert message in str(check("ssa.phis", answer, spring))
+
+
+def test_an_answer_may_be_a_compiled_function():
+    assert check("ssa.phis", {"i", "q"}, ez.jit(spring))
+    assert check("activity.flat", ez.jit(lambda x: x / x))

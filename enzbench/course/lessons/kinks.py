@@ -49,6 +49,8 @@ def implicit(rule: Code, f: Code) -> str:
     )
     for point in ([1.0, 0.3], [2.5, 0.7]):
         numbers(result(rule, *point), (2,), "The result, with one partial for each argument,")
+        if not any(grad(f, (0, 1))(*point)):
+            raise Hint(f"The derivatives are still zero. Keep `@ez.partials({f.__name__})` above your rule.")
         expected = differences(lambda p: f(*p), np.array(point))
         for name, given, slope, mistake in zip(
             "Me", grad(f, (0, 1))(*point), expected, mistakes, strict=True
