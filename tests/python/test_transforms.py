@@ -108,7 +108,7 @@ IMPLICIT = """
 def root(p, steps):
     y = np.ones(len(p))
     for _ in range(steps):
-        y = ez.stop_gradient(y - (y**3 + y - p) / (3 * y**2 + 1))
+        y -= ez.stop_gradient((y**3 + y - p) / (3 * y**2 + 1))
     return y
 @ez.forward_rule(root)
 def _(args, y, tangents):

@@ -24,7 +24,7 @@ def put(cx: Context, array: Array, entries: list[Value], value: Value) -> None:
     """`array[entries] = value`"""
     if array.is_list:
         raise cx.refusal("a list from outside the function cannot be changed", "make it a NumPy array")
-    cx.writes_arguments |= not array.owner.fresh
+    cx.written.append(array.owner)
     source = operators.operand(cx, value)
     if indexing.is_basic(entries):
         selection = indexing.select(cx, array, entries)
@@ -48,7 +48,7 @@ def put(cx: Context, array: Array, entries: list[Value], value: Value) -> None:
 
 def fill(cx: Context, target: Array, source: Operand) -> None:
     """`target[...] = source`, through a temporary only if the two overlap."""
-    cx.writes_arguments |= not target.owner.fresh
+    cx.written.append(target.owner)
     source = _fitted(cx, source, target.shape)
     if isinstance(source, Array) and _same_view(cx, source, target):
         return

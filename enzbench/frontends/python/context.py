@@ -97,7 +97,7 @@ class Context(ABC):
         self.counters: dict[str, Hashable] = {}  # Of the loops that could be unrolled.
         self.in_index: Frame | None = None  # The frame that is evaluating a subscript.
         self.undo: list[Callable[[], object]] = []
-        self.writes_arguments = False  # Or any other memory that it has not allocated itself.
+        self.written: list[Owner] = []  # Of the arrays that it writes to.
 
     @abstractmethod
     def evaluate(self, node: ast.expr) -> Value: ...

@@ -93,7 +93,7 @@ def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, A
             ):
                 array = arrays.copy(cx, given, element)
                 copies += [(given, array)] if isinstance(given, Array) and not const else []
-            cx.writes_arguments |= not const and not array.owner.fresh
+            cx.written += [] if const else [array.owner]
             return [f"ptr {array.data}"]
     return []
 

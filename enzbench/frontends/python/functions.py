@@ -3,8 +3,9 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import cast
 
-from enzbench.frontends.python import closures, flow, kinds, lists, statements, variables
+from enzbench.frontends.python import closures, flow, heap, kinds, lists, statements, variables
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.emitter import FunctionText
 from enzbench.frontends.python.kinds import GroupKind, Kind, Leaf, ListKind
@@ -23,7 +24,7 @@ class Compiled:
     result: Kind | None = None  # None if it never returns.
     captures: tuple[Capture, ...] = ()
     takes_owners: bool = False  # Needed only if a result may live in an argument's block.
-    writes_arguments: bool = False
+    writes: frozenset[int | None] = frozenset()  # Positions of parameters; None for other outside memory.
     parameters: list[Leaf] = field(default_factory=list)
     returned: list[Leaf] = field(default_factory=list)
     awaited: list[tuple[int, Owner]] = field(default_factory=list)  # Results of its recursive calls.
@@ -33,7 +34,7 @@ class Compiled:
 
     @property
     def promises(self) -> tuple[object, ...]:
-        return self.result, self.captures, self.takes_owners, self.writes_arguments
+        return self.result, self.captures, self.takes_owners, self.writes
 
 
 @dataclass(frozen=True)
@@ -198,7 +199,8 @@ def _compile(cx: Context, compiled: Compiled, given: dict[str, Kind], body: Call
             leaf for leaf in compiled.returned[position : position + 1] if isinstance(leaf, Owner)
         ]
     compiled.takes_owners |= any(isinstance(leaf, Owner) and not leaf.fresh for leaf in compiled.returned)
-    compiled.writes_arguments |= cx.writes_arguments
+    positions = {leaf: position for position, leaf in enumerate(compiled.parameters)}
+    compiled.writes |= {positions.get(owner) for owner in heap.outside(cx.written, cx.borrowed)}
     compiled.captures = tuple(dict.fromkeys([*compiled.captures, *cx.hidden]))
     hidden_arguments(cx, compiled.captures)
     for type_, leaf in [*declared, *(pair for capture in compiled.captures for pair in cx.hidden[capture])]:
@@ -244,8 +246,7 @@ def invoke(cx: Context, compiled: Compiled, values: Sequence[Value], given: Sequ
     for parameter, leaf in passed.items():
         if isinstance(parameter, Owner) and isinstance(leaf, Owner):
             parameter.incoming.append(leaf)
-            cx.writes_arguments |= compiled.writes_arguments and not leaf.fresh
-    cx.writes_arguments |= compiled.writes_arguments and bool(compiled.captures)
+    cx.written += [Owner() if k is None else cast(Owner, leaves[k]) for k in compiled.writes]
     arguments += hidden_arguments(cx, compiled.captures)
     if compiled.result is None:
         if compiled.finished:

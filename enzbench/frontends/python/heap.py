@@ -5,7 +5,7 @@ are still held. Mostly that settles it. Where paths have merged, a dropped block
 still held, and the two pointers are compared at run time.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from enzbench.frontends.python.emitter import FunctionText
 from enzbench.frontends.python.values import Owner
@@ -27,6 +27,18 @@ done:
 def are_distinct(a: Owner, b: Owner) -> bool:
     """Whether two owners that are both in use are certainly different blocks."""
     return a is not b and max(a, b, key=lambda owner: owner.age).fresh
+
+
+def outside(owners: Iterable[Owner], parameters: Collection[Owner]) -> Iterator[Owner]:
+    """The blocks, not allocated by this function, that these may be."""
+    seen = dict.fromkeys(owners)
+    pending = list(seen)
+    for owner in pending:
+        if owner in parameters or not (owner.fresh or owner.incoming):
+            yield owner
+        elif not owner.fresh:
+            pending += [source for source in owner.incoming if source not in seen]
+            seen |= dict.fromkeys(owner.incoming)
 
 
 class Heap:

@@ -53,7 +53,7 @@ class _Call:
         cx, found = self.cx, []
         for value, kind in self.fixed:
             zeros = value
-            if self.compiled.writes_arguments:
+            if self.compiled.writes:
                 value = with_arrays(value, lambda a: replace(arrays.copy(cx, a), is_list=a.is_list))
                 zeros = with_arrays(
                     value, lambda a: trees.zeros_like(cx, a) if shadows and trees.is_float(a) else a
@@ -70,7 +70,7 @@ class _Call:
         return found
 
     def private_inputs(self) -> Value:
-        return trees.packed(self.cx, self.inputs) if self.compiled.writes_arguments else self.inputs
+        return trees.packed(self.cx, self.inputs) if self.compiled.writes else self.inputs
 
     def request(
         self, sweep: Sweep, shadows: Value, results: Sequence[str], seeds: Sequence[str], types: list[str]

@@ -84,7 +84,7 @@ class _Ruled:
             return []
         if self.primal.result is None:
             return []
-        if self.primal.writes_arguments:
+        if self.primal.writes - {None}:
             raise cx.refusal(
                 f"`{self.name}` has a rule, but may write to an array that it is given",
                 "let it change a copy",
