@@ -50,8 +50,8 @@ def _plain_function(same: _Same) -> Callable[..., Any]:
     """A Python function that calls a method, a `functools.partial` or a built-in such as `math.sin`."""
     f = same.f
 
-    def call(*args: Any) -> Any:
-        return f(*args)
+    def call(x: Any, *rest: Any) -> Any:
+        return f(x, *rest)
 
     call.__name__, call.__doc__ = getattr(f, "__name__", type(f).__name__), f.__doc__
     return call

@@ -48,6 +48,8 @@ def as_python(declared: Shape, value: Any) -> Shape:
                 return shape
             plain = element is not None and element.kind in "biuf"
             return Array(element if element is not None and plain else shape.dtype, shape.ndim)
+        case Scalar(dtype) if isinstance(shape := shape_of(value), Array):
+            return Array(dtype, shape.ndim)  # For `batch`, which maps the function over it.
         case Pointer():
             return Static(None)
         case Record(fields, names) if isinstance(value, tuple | list) and len(value) == len(fields):

@@ -164,6 +164,7 @@ def test_transforms_nest_in_any_order(c):
     assert ez.jvp(ez.value_and_grad(c.power), (2,), (1,)) == ((16, 32), (32, 48))
     assert_equal(ez.vjp(ez.grad(quartic, 1), X, 2.0)[1](1.0), (56 * X, 0))
     assert ez.jit(ez.grad(math.sin))(0.0) == 1
+    assert_equal(ez.jacobian(ez.batch(c.power))([1, 2]), [[4, 0], [0, 32]])
 
 
 def test_a_rule_on_a_c_function_takes_effect_at_once():
