@@ -8,7 +8,7 @@ import numpy as np
 import enzbench as ez
 
 SCALE = 2.0
-CALLS, REPEATS = 20_000, 15
+CALLS, REPEATS = 500, 200  # Short runs, so that some escape every interruption.
 
 
 def scalar(x):
