@@ -14,7 +14,10 @@ class Mode(Enum):
 
 
 class Use(Enum):
-    """The part that one parameter or result plays. Floats are CONSTANT or ACTIVE; integers CONSTANT."""
+    """The part that one parameter or result plays. Floats are CONSTANT or ACTIVE; integers CONSTANT.
+
+    Pointers that overlap written memory must be ACTIVE: what goes in by one may come out by another.
+    """
 
     CONSTANT = "constant"  # No shadow. Active data stored behind such a pointer loses its derivative.
     ACTIVE = "active"  # For a pointer, Enzyme's Duplicated: its memory is an input and an output.
