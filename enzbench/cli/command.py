@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.metadata
+import io
 import signal
 import sys
 import traceback
@@ -27,6 +28,8 @@ COMMANDS_HELP = """commands:
 def main(words: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit code."""
     show_warnings_plainly()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal has the report's mathematical signs.
     try:
         _dispatch(sys.argv[1:] if words is None else words)
     except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """Times several native loops against each other, and holds the result as plain data."""
 
+import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -52,10 +53,11 @@ def race(loops: Mapping[int, Loop], seconds: float, progress: Progress) -> dict[
     deadline = time.perf_counter() + seconds
     repeats = {width: _repeats_that_take(SAMPLE_SECONDS, loop) for width, loop in loops.items()}
     samples: dict[int, list[float]] = {width: [] for width in loops}
-    rounds = 0
+    rounds, shuffler = 0, random.Random(0)
     while rounds < MIN_ROUNDS or time.perf_counter() < deadline:
-        for place, (width, loop) in enumerate(loops.items(), 1):
-            samples[width].append(loop(repeats[width]) / repeats[width])
+        # In a fixed order, the scheduler's rhythm could interrupt the same loop every time.
+        for place, width in enumerate(shuffler.sample(list(loops), len(loops)), 1):
+            samples[width].append(loops[width](repeats[width]) / repeats[width])
             by_clock = 1 - (deadline - time.perf_counter()) / seconds
             progress(min(1.0, by_clock, (rounds + place / len(loops)) / MIN_ROUNDS))
         rounds += 1

@@ -1,6 +1,7 @@
 """The HTML inside the explorer's widgets: listings, diffs, the comparison and errors."""
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from importlib.resources import files
@@ -9,6 +10,7 @@ from enzbench.diagnostics import EnzymeError
 
 MAX_LINES = 3000
 CONTEXT = 3  # Unchanged lines kept on each side of a change.
+_PRINTERS_NOTES = re.compile(r"^(?:; |source_filename|target |attributes #).*| +; preds = .*", re.MULTILINE)
 STYLE = f"<style>{files('enzbench.notebook').joinpath('explorer.css').read_text(encoding='utf-8')}</style>"
 
 
@@ -18,11 +20,16 @@ def listing(text: str, caption: str) -> str:
 
 
 def diff(before: str, after: str, caption: str) -> str:
-    changes = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=CONTEXT, lineterm=""))[2:]
+    changes = list(difflib.unified_diff(_essence(before), _essence(after), n=CONTEXT, lineterm=""))[2:]
     if not changes:
         return listing(after, f"{caption}: no change")
     added, removed = (sum(line.startswith(sign) for line in changes) for sign in "+-")
     return _code(list(_marked(changes)), f"{caption}: {added:,} lines added (+), {removed:,} removed (−)")
+
+
+def _essence(text: str) -> list[str]:
+    """The lines without what only one of LLVM's printer and ours writes."""
+    return [line for line in _PRINTERS_NOTES.sub("", text).splitlines() if line]
 
 
 def _marked(changes: Sequence[str]) -> Iterator[str]:

@@ -56,7 +56,7 @@ def draw(sweep: Sweep, title: str, machine: str, unit: str) -> TimingFigure:
         for axes in panels:
             axes.set_xscale("log", base=2)
             axes.set_xticks(sweep.widths, [str(width) for width in sweep.widths])
-            axes.set_xlim(sweep.widths[0] / 1.3, sweep.widths[-1] * 1.3)
+            axes.set_xlim(sweep.widths[0] / 1.4, sweep.widths[-1] * 1.4)
             axes.xaxis.set_minor_locator(NullLocator())
             axes.set_xlabel("width")
             axes.grid(axis="y", color=INK, alpha=0.18)
@@ -87,20 +87,12 @@ def _draw_speedups(axes: Axes, sweep: Sweep) -> None:
     axes.plot(sweep.widths, sweep.widths, color=INK, linestyle=":", label="ideal")
     _draw_spreads(axes, sweep.widths, spreads)
     for width, spread in zip(sweep.widths, spreads, strict=True):
-        # Away from the ideal line.
-        above = spread.median > 1.05 * width
-        axes.annotate(
-            f"{spread.median:.1f}×" if spread.median >= 1 else f"{spread.median:.2f}×",
-            (width, spread.high if above else spread.low),
-            xytext=(0, 5 if above else -14),
-            textcoords="offset points",
-            ha="center",
-            fontsize=9,
-            color=BLUE,
-        )
+        # In a row along the top, where no line can cross them.
+        text = f"{spread.median:.1f}×" if spread.median >= 1 else f"{spread.median:.2f}×"
+        axes.text(width, 0.98, text, transform=axes.get_xaxis_transform(), ha="center", va="top", color=BLUE)
     axes.set_yscale("log", base=2)
     highest = max(sweep.widths[-1], *(spread.high for spread in spreads))
-    axes.set_ylim(min(1, *(spread.low for spread in spreads)) / 1.7, highest * 1.5)
+    axes.set_ylim(min(1, *(spread.low for spread in spreads)) / 1.3, highest * 1.9)
     axes.yaxis.set_major_formatter(FuncFormatter(lambda ratio, _: f"{ratio:.3g}×"))
     axes.yaxis.set_minor_locator(NullLocator())
 

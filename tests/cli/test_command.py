@@ -80,8 +80,10 @@ def test_a_failure_is_one_message_and_an_exit_code(folder, capsys, words, code, 
     assert printed.out == ""
 
 
-def test_the_package_runs_as_a_module():
-    assert "explain FILE" in subprocess.check_output([sys.executable, "-m", "enzbench"], text=True)
+def test_the_package_runs_as_a_module_even_on_an_ascii_terminal():
+    command = [sys.executable, "-m", "enzbench", "explain", "cube.ll", "--show", "ir"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, text=True)
+    assert "@diffecube" in printed
 
 
 def test_lab_copies_the_course_but_never_over_a_change(folder, monkeypatch, capsys):
