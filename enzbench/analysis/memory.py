@@ -86,6 +86,7 @@ class Memory:
         self.reached: dict[int, MemoryObject] = {}
         self.globals: dict[str, MemoryObject] = {}
         self.sites: dict[Op, MemoryObject] = {}
+        self._allocated_by: dict[str, set[MemoryObject]] = {}
         self.targets: dict[Value, Targets] = {}
         self.contents: dict[MemoryObject, dict[Offsets, Targets]] = {
             self.outside: {ANYWHERE: {self.outside: Offsets(0)}},
@@ -129,14 +130,27 @@ class Memory:
 
     def closure(self, roots: Iterable[MemoryObject]) -> list[MemoryObject]:
         """`roots`, and everything that can be reached from them."""
-        found = list(dict.fromkeys(roots))
-        for holder in found:
-            found += [target for target in dict.fromkeys(self.held_by(holder)) if target not in found]
-        return found
+        found = dict.fromkeys(roots)
+        pending = list(found)
+        while pending:
+            new = [target for target in self.held_by(pending.pop()) if target not in found]
+            found.update(dict.fromkeys(new))
+            pending += new
+        return list(found)
 
     def handed_to(self, call: Op) -> list[MemoryObject]:
         pointers = (value for value in call.operands if value.type == PTR)
         return self.closure(target for pointer in pointers for target in self.pointees(pointer))
+
+    def within_reach(self, call: Op, targets: Iterable[MemoryObject]) -> list[MemoryObject]:
+        """Those of `targets` that this very call can get at, whatever other calls pass to its callee."""
+        given = (target for value in call.operands for target in self.pointees(value))
+        reached = set(self.closure([*given, *self.globals.values(), self.outside]))
+        callee = call.attrs["callee"]
+        if callee not in self._allocated_by:
+            ops = (op for function in reachable(self.module, callee) for op in function.body.walk())
+            self._allocated_by[callee] = {self.sites[op] for op in ops if op in self.sites}
+        return [target for target in targets if target in reached or target in self._allocated_by[callee]]
 
     def is_foreign(self, op: Op) -> bool:
         """Whether `op` calls code that cannot be seen."""

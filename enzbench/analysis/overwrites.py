@@ -54,7 +54,7 @@ class Overwrites:
                     found.update(dict.fromkeys(self._memory.pointees(inner.operands[0])))
                 elif inner.code == "call" and key[1] and not self._is_differentiated(inner):
                     found.update(dict.fromkeys(self.written_by(inner)))
-        return list(self._summaries[key])
+        return self._memory.within_reach(op, self._summaries[key]) if self._summaries[key] else []
 
     def after(self, load: Op, function: Function, within: Op | None = None) -> Overwrite | None:
         """A later write to what `load` reads. With `within`, only in the same iteration of that loop."""

@@ -96,7 +96,8 @@ class _Finder:
             for callee in reachable(self.memory.module, op.attrs["callee"])
             for inner in callee.body.walk()
         )
-        return [target for inner in ops for target in self.memory.touched_by(inner, writes=False)]
+        read = (target for inner in ops for target in self.memory.touched_by(inner, writes=False))
+        return self.memory.within_reach(op, read)
 
     def can_run_later(self, loop: Op) -> bool:
         if has_outside_effects(loop, self.activity):
