@@ -4,6 +4,7 @@ For a long run: python -m tests.c_family.test_generated FIRST_SEED COUNT
 """
 
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -32,6 +33,11 @@ def comparisons(f, case, opt):
     for tape in TAPE_POLICIES:
         value, gradient = ez.value_and_grad(f, opt=opt, tape=tape)(case.x, case.n)
         yield f"reverse with tape={tape}", [value, *gradient], [case.value, *case.gradient]
+    if opt:
+        gradient = ez.grad(f, opt=opt, checkpoint=2 if int(case.name[1:]) % 2 else None)
+        with warnings.catch_warnings(action="ignore", category=ez.EnzymeWarning):  # Of loops taped in full.
+            found = gradient(case.x, case.n)
+        yield "the gradient alone, with fused sums or checkpoints", found, case.gradient
 
 
 @pytest.mark.parametrize(("cell", "opt"), [(0, 0), (1, 2), (2, 0), (3, 2)])
