@@ -80,12 +80,10 @@ def _call_known(cx: Context, function: Any, args: Sequence[Value], keywords: Key
 
 
 def _transformed(cx: Context, made: Transformed) -> Value:
-    settings = {"argnums": made.argnums} if made.kind != "batch" else {"in_axes": made.in_axes}
     if made.kind == "call":
         return Known(made.inner)
-    if made.kind == "jacobian":
-        settings["mode"] = made.mode  # type: ignore[assignment]
-    keywords = {name: variables.from_python(cx, value) for name, value in settings.items()}
+    settings = {"batch": ["in_axes"], "jacobian": ["argnums", "mode"]}.get(made.kind, ["argnums"])
+    keywords = {name: variables.from_python(cx, getattr(made, name)) for name in settings}
     return call(cx, Known(f"ez.{made.kind}"), [Known(made.inner)], keywords)
 
 

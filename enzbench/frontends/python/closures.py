@@ -48,6 +48,7 @@ def opened(closure: Closure) -> tuple[tuple[Value, ...], Frame | None]:
     count = len(closure.items) - len(closure.captured)
     frame = Frame(closure.code, closure.home, frozenset(closure.captured))
     for name, value in zip(closure.captured, closure.items[count:], strict=True):
-        is_sibling = isinstance(value, Closure) and value.captured == _SIBLING
-        frame.variables[name] = replace(value, frame=frame, captured=()) if is_sibling else value  # type: ignore[type-var]
+        if isinstance(value, Closure) and value.captured == _SIBLING:
+            value = replace(value, frame=frame, captured=())
+        frame.variables[name] = value
     return closure.items[:count], frame

@@ -90,12 +90,15 @@ class PythonDefinition:
         return default_shapes(self.python)
 
     def lower(self, shapes: Sequence[Shape], options: Options) -> Program:
-        names = list(self._code.signature.parameters)
+        parameters = self._code.signature.parameters
+        names = [name for name, given in parameters.items() if given.kind != given.VAR_KEYWORD]
+        # A decorator's wrapper has `**keywords`, which is empty: arguments come here by position.
+        unused: dict[str, Value] = {name: Tuple((), dict) for name in parameters if name not in names}
 
         def body(cx: Context, values: list[Value]) -> Value:
             def run(inner: Context, given: Sequence[Value]) -> Value:
                 closure = Closure((), self._code, self.python)
-                return functions.run(inner, closure, dict(zip(names, given, strict=True)))
+                return functions.run(inner, closure, dict(zip(names, given, strict=True)) | unused)
 
             return rules.call(cx, self.python, values, run)
 
@@ -125,7 +128,7 @@ class TransformedDefinition:
             inner = inner._inner
         if inner.python:
             code, home = code_of(inner.python), inner.python
-            names = list(code.signature.parameters)
+            names = [name for name, p in code.signature.parameters.items() if p.kind != p.VAR_KEYWORD]
         else:
             code, home = foreign.stand_in(inner), cast(FunctionType, definition_of)
             names = [argument.name for argument in inner.lower((), options).signature.arguments]

@@ -127,9 +127,10 @@ def specialise(
 ) -> Compiled:
     """The LLVM function that runs `body(cx, *parameters)`."""
     unit, full_key = cx.unit, (key, *given.values())
-    if found := unit.functions.get(full_key):
+    found: Compiled | None = unit.functions.get(full_key)
+    if found:
         found.recursive |= not found.finished
-        return found  # type: ignore[no-any-return]
+        return found
     if sum(not compiled.finished for compiled in unit.functions.values()) > MAX_DEPTH:
         raise cx.refusal(
             f"`{name}` is called with ever new kinds of arguments", "pass arrays, not growing tuples"

@@ -42,7 +42,9 @@ def default_shapes(function: FunctionType, callers: tuple[FunctionType, ...] = (
         syntax.parameters_of(code.node), code.signature.parameters.values(), strict=True
     ):
         annotation = ast.unparse(node.annotation) if node.annotation else ""
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        if parameter.kind == parameter.VAR_KEYWORD:
+            break
+        if parameter.kind == parameter.VAR_POSITIONAL:
             shapes.append(Record(()))
         elif parameter.default is not parameter.empty and not annotation:
             shapes.append(shape_of(defaults[parameter.default]))

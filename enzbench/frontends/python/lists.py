@@ -1,7 +1,7 @@
 """Lists that change. Each is a header of three words (data, length, capacity) and a block of items."""
 
 from collections.abc import Hashable, Iterator
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from enzbench.frontends.python import arrays, closures, flow, kinds
 from enzbench.frontends.python.context import Context, Lessons, StartAgain
@@ -68,7 +68,7 @@ def item_kind(cx: Context, items: List) -> Kind:
     if cell.kind is None:  # Read before anything was put in: in a loop, or in vain.
         cx.unit.guessed.add(cell)
         return NumberKind(FLOAT)
-    return cell.kind  # type: ignore[no-any-return]
+    return cast(Kind, cell.kind)
 
 
 def _admit(cx: Context, items: List, value: Value) -> Value:

@@ -17,7 +17,7 @@ TRANSFORMS: dict[Callable[..., Any], str] = {}
 class Transformed:
     """The callable that a transform returns."""
 
-    kind: str  # "grad", "value_and_grad", "jacobian", "hessian" or "batch".
+    kind: str  # "grad", "value_and_grad", "jacobian", "hessian", "batch"; or "call", which only calls.
     inner: "Definition | Transformed"
     argnums: int | tuple[int, ...] = 0
     mode: str = "auto"

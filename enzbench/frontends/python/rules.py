@@ -6,7 +6,7 @@ calling convention of `ir.core.CustomRule`.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -129,9 +129,12 @@ class _Ruled:
 
     def _adjoints(self, cx: Context, args: Sequence[Value], found: Value) -> Value:
         """One float for each float parameter, where `found` has one for each argument."""
-        pairs: list[tuple[Value, Value]] = []
-        trees.mapped(cx, lambda *pair: pairs.append(pair) or NONE, Tuple(tuple(args)), found)  # type: ignore[func-returns-value]
-        known = {leaf.ref: own for leaf, own in pairs if isinstance(leaf, Number)}
+        known: dict[str, Value] = {}
+
+        def note(leaf: Value, own: Value) -> Value:
+            return known.setdefault(leaf.ref, own) if isinstance(leaf, Number) else NONE
+
+        trees.mapped(cx, note, Tuple(tuple(args)), found)
         every = [
             pair for value, kind in zip(args, self.kinds, strict=True) for pair in registers(value, kind)
         ]
@@ -213,7 +216,7 @@ class _Ruled:
             else cx.leaf(slot, cx.code.value(f"load {slot.type}, ptr {_word(cx, tape, next(words))}"))
             for slot in kinds.slots(self._tape_kind)
         ]
-        kept, shadow = kinds.assemble(self._tape_kind, iter(leaves)).items  # type: ignore[attr-defined]
+        kept, shadow = cast(Tuple, kinds.assemble(self._tape_kind, iter(leaves))).items
 
         def cotangent_of(leaf: Value) -> Value:
             if isinstance(leaf, Array):  # The shadow is used up, ready for another sweep.
@@ -233,7 +236,7 @@ class _Ruled:
                 )
             return NONE
 
-        *given, result = with_arrays(kept, lambda array: arrays.copy(cx, array)).items  # type: ignore[attr-defined]
+        *given, result = cast(Tuple, with_arrays(kept, lambda array: arrays.copy(cx, array))).items
         found = cx.apply(
             self.rules.reverse, Tuple(tuple(given)), result, trees.mapped(cx, cotangent_of, shadow)
         )

@@ -24,7 +24,7 @@ from enzbench.frontends.python import (
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.flow import RESULT, Target
 from enzbench.frontends.python.shapes import INT
-from enzbench.frontends.python.values import NONE, UNBOUND, Known, Number, Text, Value
+from enzbench.frontends.python.values import NONE, UNBOUND, ZERO, Known, Number, Text, Value
 
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
     ast.Try: ("`try`", "test for the bad case with `if`"),
@@ -233,4 +233,5 @@ def _fail(cx: Context, error: str, message: Value) -> NoReturn:
             integers.append(scalars.convert(cx, piece, INT))
         else:
             text += "…"
-    cx.fail(error, text, *integers[:2])  # type: ignore[arg-type]
+    first, second, *_ = *integers, ZERO, ZERO
+    cx.fail(error, text, first, second)

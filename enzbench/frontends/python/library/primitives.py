@@ -327,7 +327,7 @@ def where(cx: Context, condition: Value, *choices: Value) -> Value:
 
 def _converter(dtype: Any) -> None:
     def lower(cx: Context, value: Value = ZERO) -> Value:
-        return cast_to.lower(cx, value, Known(dtype))  # type: ignore[no-any-return]
+        return cx.apply(cast_to, value, Known(dtype))
 
     primitive(dtype)(lower)
 
