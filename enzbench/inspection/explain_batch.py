@@ -7,7 +7,7 @@ from typing import Any
 from enzbench.api.batch import DEFAULT_WIDTH, Batch, BatchJob
 from enzbench.diagnostics import SignatureError
 from enzbench.inspection.explain import functions_in
-from enzbench.ir.core import Op, Value
+from enzbench.ir.core import Op, Region, Value
 from enzbench.ir.writer import Line, listing
 from enzbench.transforms.batch import batch
 
@@ -67,12 +67,24 @@ class BatchExplanation:
             return any(map(uniformity.diverges, op.regions))
         return any(map(uniformity.varies, op.results or op.operands))
 
+    def reasons(self, item: Value | Region) -> list[str]:
+        """The analysis's chain, as far as an argument. Beyond that lies the loop that fetches items."""
+        uniformity = self.batched.uniformity
+        arguments = self.batched.primal.functions[self.stages.entry].params
+        chain = uniformity.why(item)
+        link: Hashable = item
+        for step in range(len(chain) if item in uniformity.reasons else 0):
+            if isinstance(link, Value) and link in arguments:
+                return [*chain[:step], f"`{link.variable or link.name}` is a per-lane argument"]
+            link = uniformity.reasons[link].because
+        return chain
+
     def why_varies(self, op: Op) -> list[str]:
         uniformity = self.batched.uniformity
         if not self.varies(op):
             return ["It runs once for all lanes"]
         region = next(filter(uniformity.diverges, op.regions), None)
-        return uniformity.why(region or next(filter(uniformity.varies, op.results or op.operands)))
+        return self.reasons(region or next(filter(uniformity.varies, op.results or op.operands)))
 
     def why(self, name: str) -> str:
         names: dict[Value, str] = {
@@ -86,4 +98,4 @@ class BatchExplanation:
             known = list(dict.fromkeys(value.variable for value in names if value.variable))
             message = f"`{self.stages.name}` has no variable or IR value called `{name}`"
             raise SignatureError(message, hint=f"ask about one of {', '.join(known)}")
-        return "\n\n".join(dict.fromkeys("\n".join(self.batched.uniformity.why(value)) for value in values))
+        return "\n\n".join(dict.fromkeys("\n".join(self.reasons(value)) for value in values))

@@ -75,10 +75,12 @@ class DerivativeContents(Contents):
         for name, derivative in outcome.derivatives.items():
             if self.has_tape:
                 label = (
-                    f"∂{self.name}/∂{name}" if np.isscalar(outcome.value) else f"adjoint of {name}, seeds 1"
+                    f"∂{self.name}/∂{name}"
+                    if np.isscalar(outcome.value)
+                    else f"adjoint of {name} (all seeds 1)"
                 )
             else:
-                label = f"tangent of {name}, input tangents 1"
+                label = f"tangent of {name} (all seeds 1)"
             rows.append((label, _numbers(derivative)))
         return rows
 

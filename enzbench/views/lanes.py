@@ -91,7 +91,7 @@ class BatchContents(Contents):
                 varies, name = self.uniformity.varies(value), value.variable or plain_llvm(printed)
                 fact = new_fact(name, text if op else name, _kind(varies), span, links)
                 fact |= {"variable": 1} if value.variable else {}
-                found[links.key(value)] = _explained(fact, varies, self.uniformity.why(value))
+                found[links.key(value)] = _explained(fact, varies, self.explanation.reasons(value))
             if op and links.key(op) not in found and not text.endswith(":"):
                 varies = self.explanation.varies(op)
                 fact = new_fact(op.code, op.code if op.regions else text, _kind(varies), span, links)

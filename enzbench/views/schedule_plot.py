@@ -20,7 +20,7 @@ def schedule_png(schedule: Schedule) -> bytes:
     whole_loop = Action("advance", 0, schedule.iterations, 1)
     actions = [Action("snapshot", 0, 0, 1), whole_loop, *schedule.actions]
     times = [0, *accumulate(action.end - action.start for action in actions)]
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type, unused-ignore]
         figure = Figure(figsize=(5, 5.4), layout="constrained")
         steps, held, trade = figure.subplots(3, 1, height_ratios=(2, 1, 1.4))
         _draw_actions(steps, actions, times)

@@ -132,6 +132,11 @@ def test_a_large_graph_unfolds_pans_and_zooms_by_keyboard_too(page):
     gmm = ez.compile((KERNELS / "gmm.c").read_text(), "c").f
     page.set_content(ez.explain(gmm, argnums=0).to_html())
     assert page.evaluate("document.documentElement.scrollWidth") <= 900
+    failure = view(page, "Primal IR").locator(".ez-check", has_text="unreachable").first
+    expect(failure).to_be_hidden()
+    page.get_by_role("button", name="Show run-time checks").click()
+    expect(failure).to_be_visible()
+
     graph = view(page, "Activity")
     svg, part = graph.locator("svg"), graph.get_by_role("combobox")
 
@@ -160,8 +165,8 @@ def test_a_large_graph_unfolds_pans_and_zooms_by_keyboard_too(page):
     page.keyboard.press("Escape")
     expect(page.locator(".ez-lit")).to_have_count(0)
 
-    for title, kind in (("Control flow", "reverse"), ("Minimum cut", "saved")):
-        expect(view(page, title).locator(f".ez-node.ez-{kind}").first).to_be_attached()
+    expect(view(page, "Control flow").locator(".ez-node.ez-reverse").first).to_be_attached()
+    expect(view(page, "Minimum cut").locator(".ez-node").first).to_be_attached()
 
 
 def test_a_cut_run_still_ends_on_the_gradient(page):

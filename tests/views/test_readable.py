@@ -101,3 +101,8 @@ def test_it_keeps_the_users_names_and_leaves_out_checks():
     text = text_of(Job(squash, None))
     assert re.search(r"for i in range\(.*s \+= .*for i in .*d_x\[i\] ", text, re.S)
     assert "raise" not in text
+
+
+def test_a_vector_of_tangents_reads_as_a_list():
+    f = ez.compile("def f(x, y):\n    return x * y").f
+    assert "[d_x, d_x2, d_x3, d_x4]" in text_of(Job(f, None, "forward", width=4))

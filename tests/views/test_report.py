@@ -216,7 +216,7 @@ def test_a_batch_tells_uniform_from_per_lane(examples):
     report = ez.explain(ez.batch(newton, in_axes=(0, None), width=4), *examples, show="ir")
     llvm.parse_assembly(report.batched_ir).verify()
     assert "same in every lane" in report.why("limit")
-    assert "per-lane" in report.why("x")
+    assert report.why("x").endswith("`a` is a per-lane argument")
     batched = str(report).split("Batched IR")[1]
     assert re.search(r"^uni .* fmul double", batched, re.M)
     assert re.search(r"^vec .* fdiv <4 x double>", batched, re.M)

@@ -1,6 +1,6 @@
 // A graph's pages as live SVG that can be selected, panned, zoomed and unfolded.
 
-const SMALLEST_LEGIBLE = 0.72; // A graph starts no smaller than this, even if it then does not fit.
+const SMALLEST_LEGIBLE = 0.6; // A graph starts no smaller than this, even if it then does not fit.
 
 function parsePage(text) {
   const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;

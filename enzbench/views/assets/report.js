@@ -25,8 +25,9 @@ function start(root, data) {
   });
   if (definition) scrollToIt.observe(definition.parentElement);
   const details = toggle("Attributes", "Show attributes and metadata", (on) => root.classList.toggle("ez-details", on));
-  details.style.marginLeft = "auto";
-  root.querySelector(".ez-roles")?.append(details);
+  const checks = toggle("Checks", "Show run-time checks", (on) => root.classList.toggle("ez-checks", on));
+  const toggles = element("span", { style: "margin-left: auto" }, root.querySelector(".ez-code > .ez-check") && checks, " ", details);
+  root.querySelector(".ez-roles")?.append(toggles);
 }
 
 for (const root of document.querySelectorAll(".ez-report[data-ez]")) {

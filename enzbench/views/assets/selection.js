@@ -38,12 +38,12 @@ function makeSelection(root, onSelect) {
     mark(root, "ez-chosen", chosen ? [chosen] : []);
   }
   function showLit(view) {
-    const lit = view.querySelector(".ez-lit:is(.ez-adjoint, .ez-tangent)") ?? view.querySelector(".ez-lit");
+    const lit = view.querySelector(".ez-lit:is(.ez-adjoint, .ez-tangent)") ?? view.querySelector(".ez-lit:not(.ez-check)");
     if (lit && !view.hidden) lit.dispatchEvent(new Event("ez-reveal", { bubbles: true }));
   }
   /** Moves the selection through the linked elements of `container`. */
   function move(container, by) {
-    const all = [...container.querySelectorAll(LINKED)];
+    const all = [...container.querySelectorAll(LINKED)].filter((each) => each.checkVisibility());
     const from = all.indexOf(chosen);
     const next = from < 0 ? container.querySelector(".ez-lit") ?? all[0] : all[from + by];
     if (!next) return;

@@ -51,7 +51,7 @@ function makeWhy(panel, { facts, notes }) {
   }
 
   function aboutLine(line, source) {
-    const keys = Object.keys(facts).filter((key) => facts[key].line === line);
+    const keys = Object.keys(facts).filter((key) => facts[key].line === line && facts[key].verdict !== "check");
     const verdicts = [...new Set(keys.map((key) => facts[key].verdict).filter(Boolean))].sort();
     const chips = (verdict) => keys.filter((key) => facts[key].verdict === verdict).map((key) => [chip(key), " "]);
     return [
@@ -67,8 +67,12 @@ function makeWhy(panel, { facts, notes }) {
     ];
   }
 
-  // To start with, the last value of each of the user's variables is on offer.
-  const variables = new Map(Object.keys(facts).filter((key) => facts[key].variable).map((key) => [facts[key].name, key]));
+  // To start with, each of the user's variables is on offer: its last active value, or else its last.
+  const variables = new Map();
+  const isActive = (key) => ["active", "per-lane"].includes(facts[key]?.kind);
+  for (const [key, { name, variable }] of Object.entries(facts)) {
+    if (variable && (isActive(key) || !isActive(variables.get(name)))) variables.set(name, key);
+  }
   invitation.push(element("p", {}, [...variables.values()].slice(0, 24).map((key) => [chip(key), " "])));
   panel.append(...invitation);
   panel.hidden = false;
@@ -79,6 +83,7 @@ function makeWhy(panel, { facts, notes }) {
       k && !isFold ? aboutThing(words(k)[0], notes[n]) : l && !isFold ? aboutLine(words(l)[0], source) : invitation;
     const hadFocus = panel.contains(document.activeElement);
     panel.replaceChildren(...content.filter(Boolean));
+    panel.classList.add("ez-asked");
     panel.scrollTop = 0;
     if (hadFocus) panel.focus({ preventScroll: true });
   };

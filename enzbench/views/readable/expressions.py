@@ -7,7 +7,13 @@ from enzbench.ir.builder import number_in
 from enzbench.ir.core import Constant, Op, Symbol, Value
 from enzbench.ir.opcodes import CASTS
 from enzbench.ir.types import I1, PTR, Type, scalar_of
-from enzbench.views.readable.inlining import checked_product, guarded_product, is_invisible, operands_of
+from enzbench.views.readable.inlining import (
+    built_from,
+    checked_product,
+    guarded_product,
+    is_invisible,
+    operands_of,
+)
 from enzbench.views.readable.names import identifier
 
 # How tightly Python's operators bind.
@@ -89,6 +95,8 @@ class Expressions:
             return call("unless_zero", [self.of(product)])
         if checked := checked_product(op):
             return binary(self.of(checked.operands[0]), "*", self.of(checked.operands[1]), PRODUCT)
+        if lanes := built_from(op):
+            return Expression(f"[{', '.join(self.of(lane).text for lane in lanes)}]")
         if op.code == "load":
             return self.cell(op.operands[0], op.result.type)
         if op.code == "gep":

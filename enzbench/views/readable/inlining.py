@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from enzbench.ir.builder import number_in
 from enzbench.ir.core import Constant, Function, Op, Region, Role, Symbol, Value
 from enzbench.ir.opcodes import PURE, is_guard
-from enzbench.ir.types import I1, is_float
+from enzbench.ir.types import I1, VectorType, is_float
 
 MAX_DEPTH = 5  # Of one statement's expression.
 Place = Op | Region  # A region stands for its own end, where it yields.
@@ -18,6 +19,19 @@ def is_invisible(op: Op) -> bool:
     if op.attrs.get("function") == "umin" and op.origin.role is Role.TAPE_WRITE:
         return True  # It only keeps an absurd size from overflowing.
     return op.code == "shufflevector" and splatted(op) is not None
+
+
+def built_from(op: Op) -> list[Value]:
+    """The lanes of a vector, if `op` is the last of the `insertelement`s that fill it in order."""
+    type = op.result.type if op.code == "insertelement" else None
+    lanes: list[Value] = []
+    insert: Op | None = op
+    for lane in reversed(range(type.count if isinstance(type, VectorType) else 0)):
+        if insert is None or insert.code != "insertelement" or number_in(insert.operands[2]) != lane:
+            return []
+        lanes.insert(0, insert.operands[1])
+        insert = insert.operands[0].op
+    return lanes
 
 
 def guarded_product(op: Op) -> Value | None:
@@ -50,7 +64,7 @@ def operands_of(place: Place) -> list[Value]:
     if product := checked_product(place):
         return product.operands
     only = splatted(place) if place.code == "shufflevector" else guarded_product(place)
-    return [only] if only else place.operands
+    return [only] if only else built_from(place) or place.operands
 
 
 class Inlining:
