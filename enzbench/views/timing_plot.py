@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from enzbench.inspection.timing_sweep import Spread, Sweep
 
 # Mid-tones on no background read well on a white page and on a dark one.
 INK, BLUE, ORANGE = "#7a7f87", "#2b83cc", "#d1701b"
-STYLE = {
+STYLE: Any = {
     "font.size": 10,
     "figure.facecolor": "none",
     "axes.facecolor": "none",
