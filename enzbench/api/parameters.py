@@ -16,11 +16,16 @@ class Parameters:
     """Arguments are counted as the caller passes them: each item of `*args` is one."""
 
     def __init__(self, name: str, span: Span, signature: inspect.Signature) -> None:
+        # A decorator's wrapper takes `**keywords`. In compiled code there are none.
+        named = [
+            parameter
+            for parameter in signature.parameters.values()
+            if parameter.kind is not parameter.VAR_KEYWORD
+        ]
+        signature = signature.replace(parameters=named)
         self.name, self.span, self.signature = name, span, signature
         self.names = list(signature.parameters)
         kinds = [parameter.kind for parameter in signature.parameters.values()]
-        if inspect.Parameter.VAR_KEYWORD in kinds:
-            raise SignatureError(f"`{name}` takes **{self.names[-1]}", span, hint="name each parameter")
         rest = inspect.Parameter.VAR_POSITIONAL
         self._rest = kinds.index(rest) if rest in kinds else None
         self.all_positional = all(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
