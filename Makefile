@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: lab test lint bench
 
 lab: .venv/lab
-	$(BIN)/jupyter lab notebooks/tour.ipynb
+	$(BIN)/enzbench lab
 
 test: .venv/test
 	$(BIN)/pytest -n auto
