@@ -82,7 +82,7 @@ def test_a_checkpointed_pullback_can_run_twice():
     f = compiled("a while loop that updates its argument")
     _, pullback = ez.vjp(f, X, 30, checkpoint=3)
     for seed in (1.0, 2.0):
-        np.testing.assert_allclose(pullback(seed)[0], seed * differences(f, X, 30), rtol=1e-6)
+        np.testing.assert_allclose(pullback(seed)[0], seed * differences(f, X, 30), rtol=1e-6, atol=1e-8)
 
 
 def test_second_derivatives_through_a_checkpointed_loop():

@@ -69,8 +69,8 @@ class ReverseMode:
         ]
         for result, use in zip(primal.body.yields, request.results, strict=True):
             yields += sweep.parts(result) if result.type == PTR and use is not Use.CONSTANT else []
+        # None of these is `noalias`: the tape may hold other pointers to the same memory.
         halves.reverse.body.params = [twin(param) for param in halves.augmented.params]
-        halves.reverse.noalias = set(halves.augmented.noalias)
         self._join_halves(self._reverse_entry(sweep, halves.reverse.params, halves.reverse.body), halves)
         self._finish([halves.augmented, halves.reverse], whole=None)
         return halves
