@@ -71,6 +71,12 @@ def passes_applied(f):
             "outer lanes",
             "",
         ),
+        (
+            "for (i = 0; i < n; i++) { double y = 1;"
+            " while (fabs(y * y - x[i]) > 1e-14) y = (y + x[i] / y) / 2; s += y * x[0] * x[i / 3]; }",
+            "outer lanes",
+            "",
+        ),
         ("s = x[0]; for (i = 1; i < n; i++) s = fmax(s, x[i] * x[i - 1]); s *= s;", "locate extremum", ""),
         ("s = 9; for (i = 0; i < n; i++) if (x[i] < s) s = x[i]; s = sin(s);", "locate extremum", ""),
     ],

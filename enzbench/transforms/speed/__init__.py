@@ -21,7 +21,7 @@ _LOCATED = "Only the winner of this maximum or minimum has a derivative, so it i
 _GIVEN_BACK = "This update leaves its shadow cell as it was, so the cell is only read."
 _INTERLEAVED = "An input's tangents are read many times, so they are first copied to a layout that suits."
 _JAMMED = "The iterations of this loop are independent and read the same data, so four run side by side."
-_BATCHED = "These iterations are independent and their inner loops short, so they run in vector lanes."
+_BATCHED = "These iterations are independent and their inner loops uneven, so they run in vector lanes."
 _ROWS = "This loop runs along rows of tangents, so it is vectorised along them and not across the lanes."
 
 

@@ -14,7 +14,6 @@ from enzbench.analysis.nesting import defined_in
 from enzbench.ir.builder import Builder, index, replace_uses, twin
 from enzbench.ir.core import Function, Op, Region, Value
 from enzbench.ir.opcodes import PURE
-from enzbench.ir.types import VectorType
 from enzbench.transforms.shadow.lanes import SUM_FLAGS
 from enzbench.transforms.speed.streams import Member, Stream, memory_class, surely_apart
 
@@ -43,7 +42,7 @@ def _gains(loop: Op, function: Function) -> bool:
     if not nested or len(ops) > _MOST_OPS or any(op.code not in PURE for op in set(ops) - {*nested, *plain}):
         return False
     inside, counters = defined_in(loop), {op.body.params[0] for op in nested}
-    if any(op.operands[0] in inside for op in nested) or any(isinstance(v.type, VectorType) for v in inside):
+    if any(op.operands[0] in inside for op in nested):
         return False
     streams: dict[object, Stream] = {}
     for op in plain:

@@ -1,21 +1,24 @@
-"""Runs the iterations of a fused sum in the lanes of a vector, when the loops inside it are triangular.
+"""Runs the iterations of a fused sum in the lanes of a vector, when its inner loops are uneven.
 
-LLVM vectorises innermost loops only, which gains nothing on a triangle of side ten. The iterations of a
-fused sum are independent, so its body becomes a function with its own scratch memory, which is batched.
+LLVM vectorises innermost loops only, which gains nothing on a small triangle or a `while`. The iterations
+of a fused sum are independent, so its body becomes a function with its own scratch memory, and is batched.
 """
 
 from dataclasses import replace
 
 from enzbench.analysis.affine import polynomial
 from enzbench.analysis.nesting import defined_in, free_values, root_of
+from enzbench.analysis.plumbing import reachable
 from enzbench.ir.builder import Builder, constant, index, twin
 from enzbench.ir.core import Function, Module, Op, Region, Role, Value
-from enzbench.ir.types import I64, PTR, VectorType
+from enzbench.ir.types import I64, PTR, VectorType, is_float
+from enzbench.plan.costs import cost_of
 from enzbench.transforms.batch import batch
 from enzbench.transforms.shadow.lanes import SUM_FLAGS
 from enzbench.transforms.speed.jam import append_remainder
 
 _LANES = 8
+_WORTH_MASKING = 12  # The cost of one step of a `while`, below which masks and idle lanes eat the gain.
 _MOST_OPS = 600
 
 
@@ -23,7 +26,7 @@ def batch_outer_loops(region: Region, function: Function, module: Module) -> lis
     """Adds the batched bodies to `module`, and returns the loops that it rewrote."""
     ops, region.ops, done = region.ops, [], []
     for op in ops:
-        if "scratch" in op.attrs and _gains(op):
+        if "scratch" in op.attrs and _gains(op) and _only_sums_shadows(op, module):
             _rewrite(Builder(region, op.origin), op, function, module)
             done.append(op)
         else:
@@ -38,7 +41,17 @@ def _gains(loop: Op) -> bool:
     counters = {op.body.params[0] for op in ops if op.code == "for"}
     counts = [set(polynomial(op.operands[0]).unknowns) & inside for op in ops if op.code == "for"]
     is_plain = len(ops) <= _MOST_OPS and not any(isinstance(value.type, VectorType) for value in inside)
-    return is_plain and any(counts) and all(count <= counters for count in counts)
+    is_triangular = any(counts) and all(count <= counters for count in counts)
+    steps = (sum(map(cost_of, op.body.ops)) for op in ops if op.code == "while")
+    return is_plain and (is_triangular or any(step >= _WORTH_MASKING for step in steps))
+
+
+def _only_sums_shadows(loop: Op, module: Module) -> bool:
+    """An adjoint held in an integer is added by a load and a store, which two lanes must not do at once."""
+    callees = {op.attrs.get("callee", "") for op in loop.walk()} & module.functions.keys()
+    called = (op for name in callees for function in reachable(module, name) for op in function.body.walk())
+    stores = (op for op in [*loop.walk(), *called] if op.code == "store" and op.origin.role is Role.ADJOINT)
+    return all(is_float(op.operands[0].type) for op in stores)
 
 
 def _rewrite(b: Builder, loop: Op, function: Function, module: Module) -> None:
