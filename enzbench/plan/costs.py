@@ -10,7 +10,7 @@ BYTE_ON_TAPE = 1.25  # Written, pushed out of the nearest cache, and read back.
 BYTE_IN_CACHE = 0.5  # On a tape that is emptied after every iteration.
 _USUAL_TRIPS = 32
 _ADDRESSING = 0.125
-_LIBRARY_CALL = 40.0
+LIBRARY_CALL = 40.0
 _COSTS = {"fdiv": 8.0, "sqrt": 12.0, "powi": 4.0, "load": 1.0} | dict.fromkeys(DIVISIONS, 6.0)
 _COSTS |= dict.fromkeys([*STEPS, "fabs", "fmax", "fmin", "maximum", "minimum", "copysign", "fma"], 1.0)
 
@@ -30,5 +30,5 @@ def cost_of(op: Op) -> float:
     if name == "pow" and number_in(op.operands[1]) == 2:
         return 1.0
     if op.code == "math" or (name in _COSTS and op.code != "trunc"):
-        return _COSTS.get(name, _LIBRARY_CALL)
+        return _COSTS.get(name, LIBRARY_CALL)
     return 1.0 if any(is_float(value.type) for value in op.operands + op.results) else _ADDRESSING

@@ -7,6 +7,7 @@ from enzbench.analysis.plumbing import reachable
 from enzbench.analysis.request import Request
 from enzbench.ir.core import Function, Module, Op
 from enzbench.ir.prune import prune
+from enzbench.plan.costs import LIBRARY_CALL, cost_of
 from enzbench.transforms.derivative import Decision
 from enzbench.transforms.prepare import hoist_invariant_indices
 from enzbench.transforms.speed.extrema import locate_extrema
@@ -46,7 +47,15 @@ def improve_derivative(functions: Iterable[Function], module: Module, request: R
         decisions += _decided("unroll and jam", jam_loops(function.body, function), _JAMMED)
         InnerLoops(function, decisions, scopes).improve(function.body)
         prune(function)
+        _keep_code_small(function)
     return decisions
+
+
+def _keep_code_small(function: Function) -> None:
+    """A call of libm spills every register, so interleaving its loop only takes longer to compile."""
+    for loop in (op for op in function.body.walk() if op.code == "for"):
+        if any(op.code == "math" and cost_of(op) >= LIBRARY_CALL for op in loop.body.ops):
+            loop.attrs.setdefault("hints", (("interleave", 1),))
 
 
 def _decided(name: str, changed: Iterable[Op], reason: str) -> list[Decision]:
