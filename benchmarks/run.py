@@ -9,6 +9,7 @@ BENCHMARKS = [
     "race.py --width 8",
     "derivative_cost.py",
     "checkpointing.py",
+    "scaling.py",
     "batching.py",
     "check_cost.py",
     "python_vs_c.py",
