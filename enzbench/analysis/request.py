@@ -38,8 +38,6 @@ class Request:
     disjoint: bool = False  # No memory that the function writes is reached through two parameters.
     # Split mode: the pointer parameters whose memory the caller may change between the sweeps.
     overwritten: frozenset[int] = frozenset()
-    # Pointer parameters whose final contents nobody reads, such as private copies.
-    discarded: frozenset[int] = frozenset()
     # The float type behind each pointer parameter, where the caller knows it. May be left empty.
     elements: tuple[Type | None, ...] = ()
     # The runtime will know the extent of every INPUT pointer and of its shadows, as in a call from Python.

@@ -114,7 +114,7 @@ class Job:
             else use
             for position, use in enumerate(request.params)
         )
-        return replace(request, params=params, discarded=frozenset())
+        return replace(request, params=params)
 
     @property
     def derivative(self) -> Derivative:

@@ -79,10 +79,7 @@ def private_request(
         if may_carry_floats(part) and part.position not in unshadowed
     }
     uses |= {part.position: Use.INPUT if part.is_memory else Use.ACTIVE for part in active}
-    request = request_for(stages, mode, uses, width, want_value)
-    if any(part.is_memory for part in stages.result_parts):
-        return request  # The result may be a view of a copy.
-    return replace(request, discarded=frozenset(part.position for part in memory))
+    return request_for(stages, mode, uses, width, want_value)
 
 
 def choose_derivative(call: Call, request: Request) -> tuple[Derivative, frozenset[int], list[list[int]]]:

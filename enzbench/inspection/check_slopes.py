@@ -79,7 +79,8 @@ def measure(
     left, right = -change(-step) / step, change(step) / step
     central = (left + right) / 2
     if abs(central - claimed) <= tolerance * abs(claimed) and abs(left - right) <= 1e-3 * abs(claimed):
-        return Slopes(*[Estimate(central, 0)] * 3, tolerance)
+        exact = Estimate(central, 0)
+        return Slopes(exact, exact, exact, tolerance)
     largest, smallest = 0.0937 * max(size, 1), epsilon**0.7 * min(size or 1, 1)
     steps = np.geomspace(
         largest, smallest, min(MAX_STEPS, 2 * round(math.log10(largest / smallest)))
