@@ -30,7 +30,7 @@ from enzbench.diagnostics import (
 from enzbench.frontends.python import forward_rule, inactive, partials, reverse_rule, stop_gradient
 
 if TYPE_CHECKING:
-    from enzbench.inspection.check import check
+    from enzbench.inspection.check.verdict import check
     from enzbench.notebook.explorer import explore
     from enzbench.notebook.magic import load_ipython_extension
     from enzbench.views.report import Report, explain
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 # These load when they are first used, so that a script pays for neither IPython nor Matplotlib.
 _LAZY = {
-    "check": "inspection.check",
+    "check": "inspection.check.verdict",
     "explain": "views.report",
     "Report": "views.report",
     "timing": "views.timing",

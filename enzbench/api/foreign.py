@@ -9,7 +9,7 @@ from enzbench.api.locking import COMPILING
 from enzbench.api.pipeline import Stages
 from enzbench.api.state import STATES, GlobalState
 from enzbench.diagnostics import Source
-from enzbench.frontends.clang import compile_c
+from enzbench.frontends.c import compile_c
 from enzbench.frontends.llvm import compile_llvm
 from enzbench.frontends.python.custom import RULES, Rules, rule_holder
 from enzbench.frontends.signature import Definition

@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 from enzbench.diagnostics import EnzymeError, Source
-from enzbench.frontends.python.source import KEPT_SOURCE
+from enzbench.frontends.python.reading.source import KEPT_SOURCE
 
 FORMAT = 1
 

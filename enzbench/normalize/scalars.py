@@ -7,8 +7,8 @@ from enzbench.ir import opcodes
 from enzbench.ir.builder import Builder, index, undefined
 from enzbench.ir.core import Constant, Function, Module, Op, Origin, Region, Symbol, Value
 from enzbench.ir.types import I1, I8, ArrayType, IntType, StructType, Type, VectorType, leaves
-from enzbench.normalize import lanes
-from enzbench.normalize.lanes import Parts
+from enzbench.normalize import vectors
+from enzbench.normalize.vectors import Parts
 
 _COMPOUND = (VectorType, StructType, ArrayType)
 
@@ -128,19 +128,21 @@ class _Splitter:
         if op.code in ("store", "accumulate"):
             self.store(op, operands[0], operands[1][0])
             return []
-        assert op.code in opcodes.PURE or op.code in lanes.MASKED or op.code in ("copy", "atomicrmw"), op.code
-        return lanes.split(self.builder, op, operands)
+        assert op.code in opcodes.PURE or op.code in vectors.MASKED or op.code in ("copy", "atomicrmw"), (
+            op.code
+        )
+        return vectors.split(self.builder, op, operands)
 
     def load(self, op: Op, pointer: Value) -> Parts:
         type, builder = op.result.type, self.builder
         if isinstance(type, VectorType) and type.element == I1:  # One bit for each lane.
-            return lanes.rebit(builder, [builder.load(pointer, IntType(type.count), **op.attrs)], type)
+            return vectors.rebit(builder, [builder.load(pointer, IntType(type.count), **op.attrs)], type)
         return [builder.load(self.cell(pointer, at, leaf), leaf, **op.attrs) for at, leaf in leaves(type)]
 
     def store(self, op: Op, parts: Parts, pointer: Value) -> None:
         type = op.operands[0].type
         if isinstance(type, VectorType) and type.element == I1:
-            parts, type = lanes.rebit(self.builder, parts, IntType(type.count)), IntType(type.count)
+            parts, type = vectors.rebit(self.builder, parts, IntType(type.count)), IntType(type.count)
         for (at, leaf), part in zip(leaves(type), parts, strict=True):
             self.builder.emit(op.code, [part, self.cell(pointer, at, leaf)], **op.attrs)
 

@@ -13,7 +13,7 @@ from enzbench.api.function import as_function
 from enzbench.api.parameters import Argnums
 from enzbench.api.workspace import checked_width
 from enzbench.diagnostics import SignatureError
-from enzbench.inspection.timing import seconds_per_run
+from enzbench.inspection.timing.widths import seconds_per_run
 from enzbench.notebook import panels
 from enzbench.notebook.controls import Configuration, Controls, row
 from enzbench.views.report import Report, explain

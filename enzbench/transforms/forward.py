@@ -17,8 +17,8 @@ from enzbench.transforms.shadow.custom import arguments_by_lane, bind_shadow_res
 from enzbench.transforms.shadow.entry import bind_entry_params
 from enzbench.transforms.shadow.extents import extent_around
 from enzbench.transforms.shadow.globals import reset_shadow_globals
-from enzbench.transforms.shadow.lanes import SUM_FLAGS, Parts, Place
 from enzbench.transforms.shadow.mirror import Mirror, is_sum
+from enzbench.transforms.shadow.parts import SUM_FLAGS, Parts, Place
 from enzbench.transforms.shadow.scaling import Linearisation, tangent_name, zero_wins
 
 

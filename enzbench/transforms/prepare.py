@@ -14,7 +14,7 @@ from enzbench.ir.types import is_float
 from enzbench.normalize import scalarise
 from enzbench.rules.table import rule_name
 from enzbench.transforms.atomics import CHOICES, contract_sum, expand_choice
-from enzbench.transforms.shadow.lanes import SUM_FLAGS
+from enzbench.transforms.shadow.parts import SUM_FLAGS
 
 
 def prepare(module: Module, request: Request) -> Module:

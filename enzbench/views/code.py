@@ -7,7 +7,7 @@ from functools import cached_property
 from markupsafe import Markup
 
 from enzbench.diagnostics import Source, Span
-from enzbench.inspection.explain import functions_in
+from enzbench.inspection.explain.derivative import functions_in
 from enzbench.ir.core import Function, Op, Role
 from enzbench.ir.opcodes import is_guard
 from enzbench.ir.writer import Line

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from enzbench.api.pipeline import Stages
 from enzbench.diagnostics import EnzymeError
-from enzbench.inspection.check import Check
-from enzbench.inspection.explain_stages import StageTexts
-from enzbench.inspection.explain_targets import TARGETS
+from enzbench.inspection.check.verdict import Check
+from enzbench.inspection.explain.stages import StageTexts
+from enzbench.inspection.explain.targets import TARGETS
 from enzbench.inspection.quiet import discarding_output
 from enzbench.ir.core import Op
 from enzbench.views.code import Code, Row

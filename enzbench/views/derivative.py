@@ -9,12 +9,12 @@ import numpy as np
 
 from enzbench.analysis.request import Mode, Use
 from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Shape
-from enzbench.inspection.check import Check, check
-from enzbench.inspection.explain import Explanation, functions_in, title_of
-from enzbench.inspection.explain_stages import StageTexts
-from enzbench.inspection.explain_tape import Tape, saves_in_branches, tape_of
-from enzbench.inspection.trace import trace
-from enzbench.inspection.trace_steps import Trace
+from enzbench.inspection.check.verdict import Check, check
+from enzbench.inspection.explain.derivative import Explanation, functions_in, title_of
+from enzbench.inspection.explain.stages import StageTexts
+from enzbench.inspection.explain.tape import Tape, saves_in_branches, tape_of
+from enzbench.inspection.trace.run import trace
+from enzbench.inspection.trace.steps import Trace
 from enzbench.ir.core import Function, Op, Value
 from enzbench.ir.writer import Line
 from enzbench.views.code import Code, llvm_code, readable_code, source_code

@@ -18,7 +18,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from enzbench.diagnostics import Span
-from enzbench.inspection.explain_schedule import Schedule
+from enzbench.inspection.explain.schedule import Schedule
 from enzbench.views import tape
 from enzbench.views.code import MARGINS, PLAIN_ROWS, Code, code_html, code_text, shortened
 from enzbench.views.contents import Contents

@@ -10,17 +10,17 @@ from enzbench.api.batch import Batch
 from enzbench.api.job import Job
 from enzbench.api.parameters import Argnums
 from enzbench.diagnostics import SignatureError
-from enzbench.inspection.explain import Explanation, functions_in
-from enzbench.inspection.explain_activity import ActivityEntry, entries, why
-from enzbench.inspection.explain_batch import BatchExplanation
-from enzbench.inspection.explain_tape import Tape
+from enzbench.inspection.explain.activity import ActivityEntry, entries, why
+from enzbench.inspection.explain.batch import BatchExplanation
+from enzbench.inspection.explain.derivative import Explanation, functions_in
+from enzbench.inspection.explain.tape import Tape
 from enzbench.ir.writer import Line
+from enzbench.views.batched import BatchContents
 from enzbench.views.code import PLAIN_ROWS
 from enzbench.views.contents import Contents
 from enzbench.views.derivative import DerivativeContents
 from enzbench.views.graphs.dot import digraph
 from enzbench.views.graphs.model import Graph, Group
-from enzbench.views.lanes import BatchContents
 from enzbench.views.page import document, fragment
 from enzbench.views.text import as_text
 

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from enzbench.inspection.explain_schedule import Schedule, runs_of_loop
+from enzbench.inspection.explain.schedule import Schedule, runs_of_loop
 from enzbench.plan.revolve import Action
 from enzbench.views.timing_plot import BLUE, INK, ORANGE, STYLE
 

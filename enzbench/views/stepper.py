@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from enzbench.inspection.trace_steps import Arrays, Content, Reading, Step, Trace
+from enzbench.inspection.trace.steps import Arrays, Content, Reading, Step, Trace
 from enzbench.ir.core import Constant, Op, Role, Symbol, Value
 from enzbench.ir.types import PTR
 from enzbench.ir.writer import Line

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from enzbench.inspection.explain import Explanation, title_of
-from enzbench.inspection.explain_schedule import Schedule, schedule_of
+from enzbench.inspection.explain.derivative import Explanation, title_of
+from enzbench.inspection.explain.schedule import Schedule, schedule_of
 from enzbench.ir.core import Op
 from enzbench.ir.types import PTR
 from enzbench.plan.tape import Dimension, Recomputed, Slot, TapePlan

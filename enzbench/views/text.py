@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
-from enzbench.inspection.explain_activity import entries
+from enzbench.inspection.explain.activity import entries
+from enzbench.views.batched import BatchContents
 from enzbench.views.code import MARGINS, Code, code_text, shortened
 from enzbench.views.contents import Contents
 from enzbench.views.derivative import DerivativeContents
-from enzbench.views.lanes import BatchContents
 from enzbench.views.tape import Layout, Nest
 
 Section = tuple[str, Iterable[str]]

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from enzbench.inspection.timing import sweep
-from enzbench.inspection.timing_sweep import Progress, Sweep
+from enzbench.inspection.timing.sweep import Progress, Sweep
+from enzbench.inspection.timing.widths import sweep
 
 if TYPE_CHECKING:
     from enzbench.views.timing_plot import TimingFigure

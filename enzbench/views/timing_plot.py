@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullLocator
 
-from enzbench.inspection.timing_sweep import Spread, Sweep
+from enzbench.inspection.timing.sweep import Spread, Sweep
 
 # Mid-tones on no background read well on a white page and on a dark one.
 INK, BLUE, ORANGE = "#7a7f87", "#2b83cc", "#d1701b"

@@ -7,8 +7,8 @@ from enzbench.analysis.activity import Reason
 from enzbench.analysis.flows import Node
 from enzbench.analysis.memory import MemoryObject, Storage
 from enzbench.diagnostics import Span
-from enzbench.inspection.explain import Explanation
-from enzbench.inspection.explain_activity import active_pointees, name_of, span_of
+from enzbench.inspection.explain.activity import active_pointees, name_of, span_of
+from enzbench.inspection.explain.derivative import Explanation
 from enzbench.ir.core import Op, Role
 from enzbench.ir.types import PTR
 from enzbench.ir.writer import Line

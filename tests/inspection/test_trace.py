@@ -7,7 +7,7 @@ import pytest
 
 import enzbench as ez
 from enzbench.api.job import Job
-from enzbench.inspection.trace import first_non_finite, trace
+from enzbench.inspection.trace.run import first_non_finite, trace
 from enzbench.ir.core import Role
 
 PROGRAMS = ez.compile("""

@@ -8,7 +8,7 @@ import pytest
 
 import enzbench as ez
 from enzbench.api.job import Job
-from enzbench.inspection.explain import Explanation, functions_in
+from enzbench.inspection.explain.derivative import Explanation, functions_in
 from enzbench.views.readable.printer import readable
 from tests.views.programs import KERNELS, energy, newton, power, squash
 

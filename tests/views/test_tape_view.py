@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import enzbench as ez
-from enzbench.inspection.explain_schedule import runs_of_loop
-from enzbench.inspection.explain_tape import sum_of
+from enzbench.inspection.explain.schedule import runs_of_loop
+from enzbench.inspection.explain.tape import sum_of
 from enzbench.plan.revolve import schedule
 from tests.views.programs import UNTIMED, energy, orbit, power, squash
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import enzbench as ez
-from enzbench.inspection import timing_sweep
-from enzbench.inspection.timing_sweep import Sweep, race
+from enzbench.inspection.timing import sweep as timing_sweep
+from enzbench.inspection.timing.sweep import Sweep, race
 from enzbench.views import timing as timing_view
 
 PROGRAMS = ez.compile("""

@@ -5,7 +5,7 @@ from typing import Any
 
 from enzbench.course.answers import Code, number, result
 from enzbench.course.verdict import Hint
-from enzbench.inspection.explain_tape import Tape
+from enzbench.inspection.explain.tape import Tape
 from enzbench.views.report import Report, explain
 
 

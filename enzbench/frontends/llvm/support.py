@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from enzbench.diagnostics import Source
-from enzbench.frontends.clang_driver import run_clang
+from enzbench.frontends.c.driver import run_clang
 from enzbench.frontends.llvm.listing import Listing
 from enzbench.ir.llvm import parsed
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from enzbench.diagnostics import CompileError, Source, Span
+from enzbench.frontends.enzyme import restate
 from enzbench.frontends.llvm import startup
 from enzbench.frontends.llvm.abi import VOID, Passed, Prototype
-from enzbench.frontends.llvm.enzyme import restate
 from enzbench.frontends.llvm.listing import Listing
 from enzbench.frontends.signature import Definition, Program, Shape, Signature
 from enzbench.ir import requests

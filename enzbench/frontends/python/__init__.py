@@ -1,10 +1,10 @@
 """Python and NumPy to LLVM IR."""
 
 from enzbench.frontends.python import library as library
+from enzbench.frontends.python.calls.protocol import Described, Transformed, transform
 from enzbench.frontends.python.custom import forward_rule, inactive, partials, reverse_rule, stop_gradient
 from enzbench.frontends.python.definition import PythonDefinition, definition_of
-from enzbench.frontends.python.protocol import Described, Transformed, transform
-from enzbench.frontends.python.shapes import shape_of
+from enzbench.frontends.python.types.shapes import shape_of
 
 __all__ = [
     "Described",

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from enzbench.diagnostics import CompileError, Span
-from enzbench.frontends.python.emitter import FunctionText, ModuleText
-from enzbench.frontends.python.heap import Heap
-from enzbench.frontends.python.integers import COUNT, Integers
-from enzbench.frontends.python.kinds import (
+from enzbench.frontends.python.output.emitter import FunctionText, ModuleText
+from enzbench.frontends.python.reading.source import Code
+from enzbench.frontends.python.types.kinds import (
     ArrayKind,
     EitherKind,
     GroupKind,
@@ -21,9 +20,10 @@ from enzbench.frontends.python.kinds import (
     NumberKind,
     Slot,
 )
-from enzbench.frontends.python.shapes import INT
-from enzbench.frontends.python.source import Code
-from enzbench.frontends.python.values import (
+from enzbench.frontends.python.types.shapes import INT
+from enzbench.frontends.python.values.heap import Heap
+from enzbench.frontends.python.values.integers import COUNT, Integers
+from enzbench.frontends.python.values.model import (
     NONE,
     UNBOUND,
     ZERO,

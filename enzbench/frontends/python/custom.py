@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 from enzbench.diagnostics import SignatureError
-from enzbench.frontends.python.protocol import Described, Transformed
+from enzbench.frontends.python.calls.protocol import Described, Transformed
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])

@@ -10,26 +10,19 @@ import numpy as np
 
 from enzbench.diagnostics import CompileError, SignatureError, Span
 from enzbench.frontends import signature
-from enzbench.frontends.python import (
-    arrays,
-    calls,
-    expressions,
-    flow,
-    foreign,
-    functions,
-    kinds,
-    lists,
-    rules,
-    variables,
-)
+from enzbench.frontends.python.calls import dispatch as calls
+from enzbench.frontends.python.calls import foreign, functions, rules
+from enzbench.frontends.python.calls.protocol import Described, Transformed
 from enzbench.frontends.python.context import Context, Lessons, PathEnded, StartAgain, Unit
-from enzbench.frontends.python.emitter import FunctionText
-from enzbench.frontends.python.inference import default_shapes
-from enzbench.frontends.python.kinds import Leaf
-from enzbench.frontends.python.protocol import Described, Transformed
-from enzbench.frontends.python.shapes import FLOAT
-from enzbench.frontends.python.source import Code, code_of
-from enzbench.frontends.python.values import (
+from enzbench.frontends.python.output.emitter import FunctionText
+from enzbench.frontends.python.reading.source import Code, code_of
+from enzbench.frontends.python.statements import flow, variables
+from enzbench.frontends.python.types import kinds
+from enzbench.frontends.python.types.inference import default_shapes
+from enzbench.frontends.python.types.kinds import Leaf
+from enzbench.frontends.python.types.shapes import FLOAT
+from enzbench.frontends.python.values import arrays, expressions, lists
+from enzbench.frontends.python.values.model import (
     Array,
     Closure,
     Frame,

@@ -5,7 +5,7 @@ from enzbench.ir import opcodes
 from enzbench.ir.builder import constant, number_in
 from enzbench.ir.core import Op, Value
 from enzbench.ir.types import I64, ArrayType
-from enzbench.transforms.batch.lanes import Lanes, Progression
+from enzbench.transforms.batch.counterparts import Lanes, Progression
 
 # The second operand of these is a scalar in their vector forms too.
 _SCALAR_SECOND = frozenset({"abs", "ctlz", "cttz", "is.fpclass", "powi"})

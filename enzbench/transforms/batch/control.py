@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enzbench.ir import opcodes
 from enzbench.ir.builder import constant, twin, undefined
 from enzbench.ir.core import Op, Region, Value
-from enzbench.transforms.batch.lanes import Lanes
+from enzbench.transforms.batch.counterparts import Lanes
 
 Emit = Callable[[Region], None]  # Appends the batched operations of a scalar region.
 

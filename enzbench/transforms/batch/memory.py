@@ -10,7 +10,7 @@ from enzbench.analysis.uniformity import Layout
 from enzbench.ir.builder import constant, index, number_in, undefined
 from enzbench.ir.core import Op, Value
 from enzbench.ir.types import I1, I8, PTR, FloatType, IntType, Type, round_up
-from enzbench.transforms.batch.lanes import Lanes, Progression
+from enzbench.transforms.batch.counterparts import Lanes, Progression
 
 BLOCK_ALIGN = 64
 LARGEST_BLOCK = 1 << 48  # No machine has more, and W times as much does not wrap.

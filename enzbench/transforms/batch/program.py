@@ -12,7 +12,7 @@ from enzbench.ir.types import I1, I64, PTR, IntType
 from enzbench.normalize import scalarise
 from enzbench.transforms.batch.arithmetic import batch_pure
 from enzbench.transforms.batch.control import batch_control
-from enzbench.transforms.batch.lanes import Lanes, Progression
+from enzbench.transforms.batch.counterparts import Lanes, Progression
 from enzbench.transforms.batch.memory import batch_access, batch_allocation
 from enzbench.transforms.batch.prepare import functions_in_lanes
 from enzbench.transforms.checks.runtime import UNSHARE

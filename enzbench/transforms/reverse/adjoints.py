@@ -19,8 +19,8 @@ from enzbench.rules.terms import Term
 from enzbench.transforms.reverse.memory import AdjointMemory
 from enzbench.transforms.reverse.sweep import ForwardSweep
 from enzbench.transforms.shadow.custom import arguments_by_lane
-from enzbench.transforms.shadow.lanes import SUM_FLAGS
 from enzbench.transforms.shadow.mirror import is_sum
+from enzbench.transforms.shadow.parts import SUM_FLAGS
 from enzbench.transforms.shadow.scaling import Linearisation, adjoint_name, zero_wins
 
 

@@ -6,7 +6,7 @@ from enzbench.ir.opcodes import COPIES
 from enzbench.ir.types import F32, F64, I32, I64, Type, is_float
 from enzbench.transforms.reverse.sweep import ForwardSweep
 from enzbench.transforms.shadow.blocks import for_each_field
-from enzbench.transforms.shadow.lanes import Place
+from enzbench.transforms.shadow.parts import Place
 
 _FLOATS: dict[tuple[Kind, Type], Type] = {(Kind.DOUBLE, I64): F64, (Kind.FLOAT, I32): F32}
 

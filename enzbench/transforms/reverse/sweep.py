@@ -13,8 +13,8 @@ from enzbench.ir.types import I64, PTR
 from enzbench.transforms.shadow.blocks import for_each_field
 from enzbench.transforms.shadow.context import Context
 from enzbench.transforms.shadow.custom import arguments_by_lane, bind_shadow_results, partial_derivatives
-from enzbench.transforms.shadow.lanes import Parts, Place
 from enzbench.transforms.shadow.mirror import Mirror
+from enzbench.transforms.shadow.parts import Parts, Place
 
 
 @dataclass

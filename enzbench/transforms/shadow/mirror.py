@@ -15,7 +15,7 @@ from enzbench.ir.opcodes import ALLOCATIONS, INTEGER, PURE
 from enzbench.ir.types import I64, PTR, Type
 from enzbench.transforms.shadow.blocks import for_each_field
 from enzbench.transforms.shadow.context import Context
-from enzbench.transforms.shadow.lanes import Lanes, Parts, Place
+from enzbench.transforms.shadow.parts import Lanes, Parts, Place
 
 
 def is_sum(op: Op) -> bool:

@@ -14,7 +14,7 @@ from enzbench.analysis.nesting import defined_in
 from enzbench.ir.builder import Builder, index, replace_uses, twin
 from enzbench.ir.core import Function, Op, Region, Value
 from enzbench.ir.opcodes import PURE
-from enzbench.transforms.shadow.lanes import SUM_FLAGS
+from enzbench.transforms.shadow.parts import SUM_FLAGS
 from enzbench.transforms.speed.streams import Member, Stream, memory_class, surely_apart
 
 _COPIES = 4

@@ -14,7 +14,7 @@ from enzbench.ir.core import Function, Module, Op, Region, Role, Value
 from enzbench.ir.types import I64, PTR, VectorType, is_float
 from enzbench.plan.costs import cost_of
 from enzbench.transforms.batch import batch
-from enzbench.transforms.shadow.lanes import SUM_FLAGS
+from enzbench.transforms.shadow.parts import SUM_FLAGS
 from enzbench.transforms.speed.jam import append_remainder
 
 _LANES = 8

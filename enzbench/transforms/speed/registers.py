@@ -11,7 +11,7 @@ from functools import reduce
 from enzbench.analysis.affine import Polynomial
 from enzbench.ir.builder import Builder, constant, index
 from enzbench.ir.core import Carried, Op, Value
-from enzbench.transforms.shadow.lanes import SUM_FLAGS
+from enzbench.transforms.shadow.parts import SUM_FLAGS
 from enzbench.transforms.speed.streams import Stream
 
 _LONGEST_WAIT = 8

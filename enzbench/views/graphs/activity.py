@@ -7,8 +7,8 @@ from itertools import count
 from enzbench.analysis import flows
 from enzbench.analysis.flows import is_opaque, opaque_effects
 from enzbench.analysis.memory import MemoryObject
-from enzbench.inspection.explain import Explanation, title_of
-from enzbench.inspection.explain_activity import memory_of, name_of, span_of
+from enzbench.inspection.explain.activity import memory_of, name_of, span_of
+from enzbench.inspection.explain.derivative import Explanation, title_of
 from enzbench.ir.core import Function, Op, Region, Role, Value
 from enzbench.ir.opcodes import LOOPS
 from enzbench.ir.types import PTR, is_float

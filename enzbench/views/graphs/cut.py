@@ -3,8 +3,8 @@
 from math import isinf
 
 from enzbench.analysis.nesting import Nesting
-from enzbench.inspection.explain import Explanation, title_of
-from enzbench.inspection.explain_activity import name_of
+from enzbench.inspection.explain.activity import name_of
+from enzbench.inspection.explain.derivative import Explanation, title_of
 from enzbench.ir.core import Function, Op, Value
 from enzbench.plan.tape import Candidate, TapePlan
 from enzbench.views.graphs.activity import defined_as

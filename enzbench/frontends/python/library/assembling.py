@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.frontends.python.calls.registry import implements
 from enzbench.frontends.python.library.manipulation import (
     atleast_1d,
     atleast_2d,
@@ -34,7 +35,6 @@ from enzbench.frontends.python.library.primitives import (
     unrolled,
 )
 from enzbench.frontends.python.library.reductions import axis_of
-from enzbench.frontends.python.registry import implements
 
 
 def _join(prepare: Any, parts: Any, axis: Any) -> Any:

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from enzbench.frontends.python import arrays, lists, loops, operators, scalars, sequences
+from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
-from enzbench.frontends.python.registry import primitive
-from enzbench.frontends.python.values import (
+from enzbench.frontends.python.statements import loops
+from enzbench.frontends.python.values import arrays, lists, operators, scalars, sequences
+from enzbench.frontends.python.values.model import (
     FALSE,
     NONE,
     ONE,

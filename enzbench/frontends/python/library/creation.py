@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.frontends.python.calls.registry import implements
 from enzbench.frontends.python.library.numbers import select
 from enzbench.frontends.python.library.primitives import (
     allocate,
@@ -24,7 +25,6 @@ from enzbench.frontends.python.library.primitives import (
     tabulate,
     unrolled,
 )
-from enzbench.frontends.python.registry import implements
 
 
 @implements(np.array, np.copy, "ndarray.copy")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from enzbench.frontends.python.calls.registry import implements
 from enzbench.frontends.python.library.primitives import (
     allocate,
     broadcast_shapes,
@@ -23,7 +24,6 @@ from enzbench.frontends.python.library.primitives import (
     unrolled,
 )
 from enzbench.frontends.python.library.reductions import over, total_of
-from enzbench.frontends.python.registry import implements
 
 
 class SignedLog(NamedTuple):

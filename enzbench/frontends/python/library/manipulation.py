@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.frontends.python.calls.registry import implements
 from enzbench.frontends.python.library.numbers import select
 from enzbench.frontends.python.library.primitives import (
     as_shape,
@@ -22,7 +23,6 @@ from enzbench.frontends.python.library.primitives import (
     unrolled,
 )
 from enzbench.frontends.python.library.reductions import axis_of
-from enzbench.frontends.python.registry import implements
 
 
 def with_item(items: Any, position: Any, item: Any) -> Any:

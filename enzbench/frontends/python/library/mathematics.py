@@ -4,8 +4,8 @@ import math
 import operator
 from typing import Any
 
+from enzbench.frontends.python.calls.registry import implements
 from enzbench.frontends.python.library.numbers import c, times
-from enzbench.frontends.python.registry import implements
 
 
 @implements(math.log)

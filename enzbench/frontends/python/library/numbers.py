@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from enzbench.frontends.python import operators, scalars
+from enzbench.frontends.python.calls.registry import Elementwise, Primitive, primitive, register
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.registry import Elementwise, Primitive, primitive, register
-from enzbench.frontends.python.shapes import FLOAT, INT
-from enzbench.frontends.python.values import Number, Value, constant
+from enzbench.frontends.python.types.shapes import FLOAT, INT
+from enzbench.frontends.python.values import operators, scalars
+from enzbench.frontends.python.values.model import Number, Value, constant
 
 _SAME_NAME = [
     "sin",

@@ -5,21 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.frontends.python import (
-    arrays,
-    closures,
-    flow,
-    indexing,
-    kinds,
-    lists,
-    operators,
-    scalars,
-    sequences,
-)
+from enzbench.frontends.python.calls import closures
+from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.registry import primitive
-from enzbench.frontends.python.shapes import BOOL, FLOAT, INT, is_supported
-from enzbench.frontends.python.values import (
+from enzbench.frontends.python.statements import flow
+from enzbench.frontends.python.types import kinds
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, is_supported
+from enzbench.frontends.python.values import arrays, indexing, lists, operators, scalars, sequences
+from enzbench.frontends.python.values.model import (
     NONE,
     ONE,
     ZERO,

@@ -4,11 +4,12 @@ import re
 import string
 from itertools import count
 
-from enzbench.frontends.python import arrays, flow, operators, scalars
+from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.registry import primitive
-from enzbench.frontends.python.shapes import BOOL, FLOAT, INT
-from enzbench.frontends.python.values import (
+from enzbench.frontends.python.statements import flow
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
+from enzbench.frontends.python.values import arrays, operators, scalars
+from enzbench.frontends.python.values.model import (
     NONE,
     Array,
     Either,

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.frontends.python.calls.registry import implements
 from enzbench.frontends.python.library.builtin import shorten
 from enzbench.frontends.python.library.numbers import c, select, times
 from enzbench.frontends.python.library.primitives import checked_index, fixed, present, refuse
-from enzbench.frontends.python.registry import implements
 
 
 @implements("float mod")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.frontends.python.calls.registry import implements
 from enzbench.frontends.python.library.numbers import select
 from enzbench.frontends.python.library.primitives import (
     add_in_any_order,
@@ -23,7 +24,6 @@ from enzbench.frontends.python.library.primitives import (
     tabulate,
     unrolled,
 )
-from enzbench.frontends.python.registry import implements
 
 
 def fold(step: Any, total: Any, a: Any) -> Any:

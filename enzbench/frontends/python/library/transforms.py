@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.frontends.python import arrays, closures, nesting, operators, trees
+from enzbench.frontends.python.calls import closures, nesting, trees
+from enzbench.frontends.python.calls.registry import implements, primitive
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.library.primitives import (
     allocate,
@@ -16,9 +17,9 @@ from enzbench.frontends.python.library.primitives import (
     refuse,
     stored,
 )
-from enzbench.frontends.python.registry import implements, primitive
-from enzbench.frontends.python.source import Code
-from enzbench.frontends.python.values import Closure, Partial, Tuple, Value, constant
+from enzbench.frontends.python.reading.source import Code
+from enzbench.frontends.python.values import arrays, operators
+from enzbench.frontends.python.values.model import Closure, Partial, Tuple, Value, constant
 
 
 def _innermost(f: Value) -> Any:

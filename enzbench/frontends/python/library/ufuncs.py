@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.frontends.python.calls.registry import elementwise, implements
 from enzbench.frontends.python.custom import stop_gradient
 from enzbench.frontends.python.library.numbers import c, digamma, select
 from enzbench.frontends.python.library.primitives import cast_to, operand, stored
-from enzbench.frontends.python.registry import elementwise, implements
 
 
 def _has_float(*numbers: Any) -> Any:

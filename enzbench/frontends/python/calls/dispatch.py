@@ -1,0 +1,231 @@
+"""What a call means, for everything that can be called."""
+
+import ast
+import dataclasses
+import functools
+import sysconfig
+from collections.abc import Mapping, Sequence
+from inspect import Parameter, Signature, signature
+from types import FunctionType, MethodType
+from typing import Any, cast
+
+import numpy as np
+
+from enzbench.diagnostics import CompileError
+from enzbench.frontends.python.calls import closures, foreign, functions, rules
+from enzbench.frontends.python.calls.protocol import TRANSFORMS, Described, Transformed
+from enzbench.frontends.python.calls.registry import Elementwise, Primitive, implementation_of
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.reading.source import code_of
+from enzbench.frontends.python.statements import assignment, variables
+from enzbench.frontends.python.values import arrays, operators
+from enzbench.frontends.python.values.model import (
+    NONE,
+    Array,
+    Closure,
+    Known,
+    Number,
+    Partial,
+    Tuple,
+    Value,
+    in_words,
+)
+
+Keywords = Mapping[str, Value]
+_INSTALLED = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
+
+
+def call(cx: Context, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
+    match cx.definite(function):
+        case Closure() as closure:
+            return _call_closure(cx, closure, args, keywords, closure.code.name)
+        case Partial((first, *rest), names):
+            count = len(rest) - len(names)
+            return call(
+                cx, first, [*rest[:count], *args], {**dict(zip(names, rest[count:], strict=True)), **keywords}
+            )
+        case Known(known):
+            return _call_known(cx, known, args, keywords)
+    raise cx.refusal(
+        f"{in_words(function)} cannot be called", "for a product, write *; for an item, use [...]"
+    )
+
+
+def _call_known(cx: Context, function: Any, args: Sequence[Value], keywords: Keywords) -> Value:
+    name = function if isinstance(function, str) else getattr(function, "__name__", type(function).__name__)
+    if isinstance(function, FunctionType) and function in TRANSFORMS:
+        function = f"ez.{TRANSFORMS[function]}"
+    if (found := implementation_of(function)) is not None:
+        return _call_library(cx, found, name, args, keywords)
+    if isinstance(function, str):
+        raise cx.refusal("a string cannot be used in this way", "build text for print with an f-string")
+    if isinstance(function, Described):
+        return _call_known(cx, function.description, args, keywords)
+    if isinstance(function, Transformed):
+        return call(cx, _transformed(cx, function), args, keywords)
+    if hasattr(function, "default_shapes"):
+        if function.python:
+            return _call_known(cx, function.python, args, keywords)
+        return rules.call(
+            cx, function, args, lambda inner, values: foreign.call(inner, function, values, keywords)
+        )
+    return _call_object(cx, function, name, args, keywords)
+
+
+def _transformed(cx: Context, made: Transformed) -> Value:
+    if made.kind == "call":
+        return Known(made.inner)
+    settings = {"batch": ["in_axes"], "jacobian": ["argnums", "mode"]}.get(made.kind, ["argnums"])
+    keywords = {name: variables.from_python(cx, getattr(made, name)) for name in settings}
+    return call(cx, Known(f"ez.{made.kind}"), [Known(made.inner)], keywords)
+
+
+def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
+    package = str(getattr(function, "__module__", None)).partition(".")[0]
+    if isinstance(function, FunctionType) and package not in (
+        "numpy",
+        "scipy",
+        "random",
+        "time",
+        "jax",
+        "torch",
+    ):
+        closure = closure_of(cx, function)
+        if closure.code.file.is_library:
+            return _call_closure(cx, closure, args, keywords, name)
+        bound = _bind_closure(cx, closure, args, keywords, name)
+        if closure.code.file.path.startswith(_INSTALLED):
+            try:
+                return _enter(cx, closure, bound)
+            except CompileError as error:
+                raise cx.refusal(
+                    f"`{name}` cannot be compiled: {error.message}", "call it outside, and pass its result in"
+                ) from None
+        return rules.call(
+            cx,
+            function,
+            list(bound.values()),
+            lambda inner, values: _enter(inner, closure, dict(zip(bound, values, strict=True))),
+        )
+    if isinstance(function, MethodType) and package not in ("numpy", "scipy", "random"):
+        return _call_known(cx, function.__func__, [Known(function.__self__), *args], keywords)
+    if isinstance(function, functools.partial):
+        given = {key: variables.from_python(cx, value) for key, value in function.keywords.items()}
+        first = [variables.from_python(cx, value) for value in function.args]
+        return _call_known(cx, function.func, [*first, *args], {**given, **keywords})
+    if isinstance(function, type) and (fields := _fields_of(function)):
+        wanted = signature(function)
+        bound = _bind(cx, wanted, name, args, keywords)
+        items = (
+            bound.get(key) or variables.from_python(cx, wanted.parameters[key].default) for key in fields
+        )
+        return Tuple(tuple(arrays.settled(cx, item) for item in items), names=fields, record=function)
+    if hasattr(function, "cache_info"):
+        return _call_known(cx, function.__wrapped__, args, keywords)
+    if isinstance(function, np.vectorize):
+        return _call_library(cx, Elementwise(function.pyfunc), name, args, keywords)
+    if isinstance(type(function).__call__, FunctionType) and package not in (
+        "numpy",
+        "scipy",
+        "jax",
+        "torch",
+    ):
+        return _call_known(cx, type(function).__call__, [Known(function), *args], keywords)
+    if (
+        "random"
+        in f"{getattr(function, '__module__', '')}{type(getattr(function, '__self__', None)).__module__}"
+    ):
+        raise cx.refusal(f"`{name}` draws random numbers", "draw them outside the function, and pass them in")
+    if isinstance(function, type):
+        raise cx.refusal(
+            f"a `{name}` cannot be made in compiled code",
+            "use a named tuple or a plain dataclass, or make it outside",
+        )
+    raise cx.refusal(
+        f"`{name}` is not supported", "write it with loops and the functions that are, or call it outside"
+    )
+
+
+def _fields_of(record: type) -> tuple[str, ...]:
+    """The fields of a named tuple, or of a dataclass that only stores what it is given."""
+    if not dataclasses.is_dataclass(record):
+        return tuple(getattr(record, "_fields", ()))
+    fields = dataclasses.fields(record)
+    is_plain = all(field.init and field.default_factory is dataclasses.MISSING for field in fields)
+    is_generated = record.__init__.__code__.co_filename == "<string>"
+    return (
+        tuple(f.name for f in fields)
+        if is_plain and is_generated and not hasattr(record, "__post_init__")
+        else ()
+    )
+
+
+def closure_of(cx: Context, function: FunctionType) -> Closure:
+    try:
+        code = code_of(function)
+    except CompileError as error:
+        raise cx.refusal(error.message, error.hint) from None
+    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    return Closure(tuple(variables.from_python(cx, default) for default in defaults), code, function)
+
+
+def _bind(
+    cx: Context, wanted: Signature, name: str, args: Sequence[Any], keywords: Keywords
+) -> dict[str, Any]:
+    try:
+        return wanted.bind(*args, **keywords).arguments
+    except TypeError as error:
+        names = ", ".join(key for key in wanted.parameters if key != "cx")
+        raise cx.refusal(
+            f"the call of `{name}` does not fit: {error}", f"in compiled code it takes ({names})"
+        ) from None
+
+
+def _bind_closure(
+    cx: Context, closure: Closure, args: Sequence[Value], keywords: Keywords, name: str
+) -> dict[str, Value]:
+    wanted, defaults = closure.code.signature, closures.opened(closure)[0]
+    given, bound = _bind(cx, wanted, name, args, keywords), {}
+    for key, parameter in wanted.parameters.items():
+        if parameter.kind == Parameter.VAR_POSITIONAL:
+            bound[key] = Tuple(tuple(arrays.settled(cx, item) for item in given.get(key, ())))
+        elif parameter.kind == Parameter.VAR_KEYWORD:
+            extra = given.get(key, {})
+            bound[key] = Tuple(tuple(arrays.settled(cx, item) for item in extra.values()), dict, tuple(extra))
+        else:
+            bound[key] = given[key] if key in given else defaults[parameter.default]
+    return cast(dict[str, Value], bound)
+
+
+def _call_closure(
+    cx: Context, closure: Closure, args: Sequence[Value], keywords: Keywords, name: str
+) -> Value:
+    return _enter(cx, closure, _bind_closure(cx, closure, args, keywords, name))
+
+
+def _enter(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
+    if closure.code.file.is_library or isinstance(closure.code.node, ast.Lambda):
+        return functions.run(cx, closure, arguments)
+    return functions.call(cx, closure, {name: arrays.settled(cx, value) for name, value in arguments.items()})
+
+
+def _call_library(cx: Context, found: Any, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
+    if "out" in keywords:
+        target = cx.definite(keywords["out"])
+        result = _call_library(cx, found, name, args, {k: v for k, v in keywords.items() if k != "out"})
+        if isinstance(target, Array):
+            assignment.fill(cx, target, operators.operand(cx, result))
+        elif target != NONE:
+            raise cx.refusal("`out` must be an array", "leave it out")
+        return result if target == NONE else target
+    if isinstance(found, Primitive):
+        _bind(cx, found.signature, name, [cx, *args], keywords)
+        return cast(Value, found.lower(cx, *args, **keywords) or NONE)
+    if isinstance(found, Elementwise):
+
+        def scalar(*numbers: Number) -> Number:
+            return operators.number(cx, _call_known(cx, found.scalar, numbers, keywords))
+
+        result = arrays.mapped(cx, scalar, [operators.operand(cx, value) for value in args])
+        return Number(result.ref, result.dtype, False, result.const) if isinstance(result, Number) else result
+    return _call_closure(cx, closure_of(cx, found), args, keywords, name)

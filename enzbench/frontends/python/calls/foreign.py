@@ -1,0 +1,126 @@
+"""Calls of functions that were written in C, C++ or LLVM IR."""
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import llvmlite.binding as llvm
+
+from enzbench.frontends import signature
+from enzbench.frontends.python.calls import functions
+from enzbench.frontends.python.context import Context, Unit
+from enzbench.frontends.python.reading.source import Code, File
+from enzbench.frontends.python.statements import assignment, variables
+from enzbench.frontends.python.types import kinds
+from enzbench.frontends.python.types.shapes import FLOAT
+from enzbench.frontends.python.values import arrays, operators, scalars, sequences
+from enzbench.frontends.python.values.model import NONE, Array, Number, Value, in_words
+from enzbench.frontends.signature import Definition, Program, Shape
+
+_VARIABLE = re.compile(r"\S+ = (\w+ )*global ")
+
+
+def as_python_shape(shape: Shape) -> Shape:
+    return signature.Array(shape.element or FLOAT, 1) if isinstance(shape, signature.Pointer) else shape
+
+
+def stand_in(definition: Definition) -> Code:
+    """A function without a body at the line of a foreign one, where code that wraps it is located."""
+    source = definition.span.source
+    node = ast.parse("\n" * (definition.span.line - 1) + "lambda: None", mode="eval").body
+    file = File(f"<{source.name}>", source, ast.Module([], []))
+    assert isinstance(node, ast.Lambda)
+    node.end_col_offset = 0
+    return Code(node, file)
+
+
+def call(cx: Context, definition: Definition, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    if definition not in cx.unit.foreign:
+        symbol = f"foreign.{len(cx.unit.foreign)}.{re.sub(r'[^a-zA-Z0-9_]', '_', definition.name)}"
+        cx.unit.foreign[definition] = symbol, definition.lower(definition.default_shapes(), cx.unit.options)
+    symbol, program = cx.unit.foreign[definition]
+    wanted, result = program.signature.arguments, program.signature.result.shape
+    given = [*args, *(keywords[a.name] for a in wanted[len(args) :] if a.name in keywords)]
+    if not len(given) == len(args) + len(keywords) == len(wanted):
+        names = ", ".join(argument.name for argument in wanted)
+        raise cx.refusal(f"the call of `{definition.name}` does not fit", f"it takes ({names})")
+    if any(str(leaf) == "ptr" for leaf in result.leaves):
+        raise cx.refusal(f"`{definition.name}` returns a pointer", "have it fill an array that you pass in")
+    copies: list[tuple[Array, Array]] = []
+    arguments = [text for v, a in zip(given, wanted, strict=True) for text in _passed(cx, v, a.shape, copies)]
+    kind = variables.kind_of_shape(result)
+    types = [slot.type for slot in kinds.slots(kind)]
+    parameters = ", ".join(argument.partition(" ")[0] for argument in arguments)
+    cx.unit.module.declare(symbol, f"declare {functions.result_type(types)} @{symbol}({parameters})")
+    refs = functions.emit_call(cx, f"@{symbol}", arguments, types, "call")
+    for original, copy in copies:
+        assignment.fill(cx, original, copy)
+    return kinds.assemble(kind, iter(refs))
+
+
+def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, Array]]) -> list[str]:
+    match shape:
+        case signature.Scalar(dtype):
+            number = operators.integer(cx, value) if dtype.kind in "iu" else operators.number(cx, value)
+            return [str(scalars.convert(cx, number, dtype))]
+        case signature.Record(fields):
+            pairs = zip(sequences.unpack(cx, value, len(fields)), fields, strict=True)
+            return [text for item, field in pairs for text in _passed(cx, item, field, copies)]
+        case signature.Pointer() if value == NONE:
+            return ["ptr null"]
+        case signature.Pointer(element, const):
+            given = operators.operand(cx, value)
+            if (
+                isinstance(given, Number)
+                or (element not in (None, given.dtype) and not const)
+                or (element and element.names)
+            ):
+                raise cx.refusal(
+                    f"{in_words(given)} is passed for a pointer to {element}", "pass an array of that type"
+                )
+            array = given
+            if (
+                not isinstance(array, Array)
+                or array.strides is not None
+                or (element or array.dtype) != array.dtype
+            ):
+                array = arrays.copy(cx, given, element)
+                copies += [(given, array)] if isinstance(given, Array) and not const else []
+            cx.written += [] if const else [array.owner]
+            return [f"ptr {array.data}"]
+    return []
+
+
+def linked(unit: Unit, program: Program) -> Program:
+    """The program with the code of the foreign functions that it calls."""
+    if not unit.foreign:
+        return program
+    sources = dict(program.sources)
+    borrowed: dict[str, tuple[Definition, str]] = {}
+    cells = list(dict.fromkeys(id(definition.span.source) for definition in unit.foreign))
+    # A module must be disposed of before its context, so neither is left to the garbage collector.
+    with llvm.create_context() as context, llvm.parse_assembly(program.llvm, context) as module:
+        for definition, (symbol, other) in unit.foreign.items():
+            with llvm.parse_assembly(other.llvm, context) as part:
+                renamed = _set_apart(part, other.entry, symbol, cells.index(id(definition.span.source)))
+                module.triple, module.data_layout = part.triple, part.data_layout
+                module.link_in(part)
+            borrowed |= {new: (definition, old) for new, old in renamed.items()}
+            sources |= other.sources
+        return replace(program, llvm=str(module), sources=sources, bounds_checked=False, borrowed=borrowed)
+
+
+def _set_apart(part: llvm.ModuleRef, entry: str, symbol: str, cell: int) -> dict[str, str]:
+    """Two cells may use one name for different things, but the functions of one cell share its variables."""
+    renamed = {}
+    for defined in [*part.functions, *part.global_variables]:
+        name = defined.name
+        if defined.is_declaration or name.startswith("llvm."):
+            continue
+        if not defined.is_function and _VARIABLE.match(str(defined).strip()):
+            defined.name, defined.linkage = f"{name}.cell{cell}", "weak_any"
+        else:
+            defined.name = symbol if name == entry else f"{name}.{symbol}"
+        renamed[defined.name] = name
+    return renamed

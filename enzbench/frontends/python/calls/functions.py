@@ -1,0 +1,279 @@
+"""The user's functions: each becomes one LLVM function for each combination of kinds of arguments."""
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import cast
+
+from enzbench.frontends.python.calls import closures
+from enzbench.frontends.python.context import Context, PathEnded
+from enzbench.frontends.python.output.emitter import FunctionText
+from enzbench.frontends.python.reading.source import Code
+from enzbench.frontends.python.statements import dispatch as statements
+from enzbench.frontends.python.statements import flow, variables
+from enzbench.frontends.python.types import kinds
+from enzbench.frontends.python.types.kinds import GroupKind, Kind, Leaf, ListKind
+from enzbench.frontends.python.values import heap, lists
+from enzbench.frontends.python.values.model import Closure, Conflict, Frame, Owner, Value, owners
+from enzbench.frontends.signature import Capture
+
+MAX_DEPTH = 60  # Of calls within calls that are compiled afresh.
+
+
+@dataclass(eq=False)
+class Compiled:
+    """An LLVM function. While it is being compiled, recursive calls assume what is written here."""
+
+    code: FunctionText
+    result: Kind | None = None  # None if it never returns.
+    captures: tuple[Capture, ...] = ()
+    takes_owners: bool = False  # Needed only if a result may live in an argument's block.
+    writes: frozenset[int | None] = frozenset()  # Positions of parameters; None for other outside memory.
+    parameters: list[Leaf] = field(default_factory=list)
+    returned: list[Leaf] = field(default_factory=list)
+    awaited: list[tuple[int, Owner]] = field(default_factory=list)  # Results of its recursive calls.
+    flat: bool = False  # The engine calls it: no owners come or go, and each array returned is a new block.
+    finished: bool = False
+    recursive: bool = False
+
+    @property
+    def promises(self) -> tuple[object, ...]:
+        return self.result, self.captures, self.takes_owners, self.writes
+
+
+@dataclass(frozen=True)
+class Registers(Value):
+    """What a flat function returns if the engine's convention dictates it: types and registers."""
+
+    results: tuple[tuple[str, str], ...]
+
+
+def enter(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Frame:
+    """Starts a frame for a call; the caller pops it."""
+    code = closure.code
+    frame = Frame(code, closure.home, code.locals, closures.opened(closure)[1])
+    cx.frames.append(frame)
+    for name in sorted(code.shared):
+        frame.variables[name] = lists.new_list(cx, (cx.path, code, name), is_variable=True)
+    for name, value in arguments.items():
+        variables.bind(cx, name, value)
+    return frame
+
+
+def run(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
+    """Compiles a call in place."""
+    depth = len(cx.frames)
+    if depth > MAX_DEPTH:
+        raise cx.refusal(f"`{closure.code.name}` calls itself", "define a recursive function with `def`")
+    try:
+        enter(cx, closure, arguments)
+        flow.resume(cx, statements.run_body(cx), "return")
+        result = cx.frame.variables[flow.RESULT]
+    finally:
+        del cx.frames[depth:]
+    if isinstance(result, Conflict):
+        message = f"`{closure.code.name}` returns {result.first} on one path and {result.second} on another"
+        raise cx.refusal(message, "return the same kind of value from each `return`")
+    cx.frame.loose += owners(result)
+    return result
+
+
+def give_back(cx: Context, leaves: Sequence[Leaf], types: Sequence[str]) -> None:
+    """Returns from the LLVM function. Several values go in one struct."""
+    cx.code.result_type = type_ = result_type(types)
+    value = "poison" if len(leaves) > 1 else "".join(map(str, leaves))
+    for position, leaf in enumerate(leaves if len(leaves) > 1 else ()):
+        value = cx.code.value(f"insertvalue {type_} {value}, {types[position]} {leaf}, {position}", "results")
+    cx.code.do(f"ret {type_} {value}".rstrip())
+
+
+def result_type(types: Sequence[str]) -> str:
+    return "void" if not types else types[0] if len(types) == 1 else f"{{{','.join(types)}}}"
+
+
+def emit_call(
+    cx: Context, callee: str, arguments: Sequence[str], types: Sequence[str], name: str
+) -> list[str]:
+    """The other end of `give_back`."""
+    type_ = result_type(types)
+    instruction = f"call {type_} {callee}({', '.join(arguments)})"
+    if not types:
+        cx.code.do(instruction)
+        return []
+    ref = cx.code.value(instruction, name)
+    if len(types) == 1:
+        return [ref]
+    return [cx.code.value(f"extractvalue {type_} {ref}, {position}", name) for position in range(len(types))]
+
+
+def hidden_arguments(cx: Context, captures: Sequence[Capture]) -> list[str]:
+    for capture in captures:
+        variables.captured(cx, capture)
+    return [f"{type_} {leaf}" for capture in captures for type_, leaf in cx.hidden[capture]]
+
+
+def _without_lists(kind: Kind) -> Hashable:
+    """Lists are known by where they were made, so that must not depend on other lists."""
+    if isinstance(kind, GroupKind):
+        return kind.shell, *map(_without_lists, kind.items)
+    return None if isinstance(kind, ListKind | kinds.EitherKind) else kind
+
+
+def specialise(
+    cx: Context,
+    code: Code,
+    name: str,
+    key: Hashable,
+    given: dict[str, Kind],
+    body: Callable[..., Value],
+    *,
+    flat: bool = False,
+) -> Compiled:
+    """The LLVM function that runs `body(cx, *parameters)`."""
+    unit, full_key = cx.unit, (key, *given.values())
+    found: Compiled | None = unit.functions.get(full_key)
+    if found:
+        found.recursive |= not found.finished
+        return found
+    if sum(not compiled.finished for compiled in unit.functions.values()) > MAX_DEPTH:
+        raise cx.refusal(
+            f"`{name}` is called with ever new kinds of arguments", "pass arrays, not growing tuples"
+        )
+    known = len(unit.functions)
+    assumed = Compiled(cx.code, flat=flat)
+    while True:
+        compiled = unit.functions[full_key] = replace(
+            assumed, code=FunctionText(unit.module, code, name), awaited=[]
+        )
+        inner = type(cx)(unit, compiled.code, (key, *map(_without_lists, given.values())))
+        inner.frames.append(Frame(code, cx.frame.home, frozenset()))
+        if flat and code is cx.user_code:
+            compiled.code.place = cx.code.place
+        _compile(inner, compiled, given, body)
+        if not compiled.recursive or compiled.promises == assumed.promises:
+            compiled.finished = True
+            return compiled
+        assumed = replace(compiled, recursive=False, parameters=[], returned=[], awaited=[])
+        for outdated in list(unit.functions)[known:]:
+            del unit.functions[outdated]
+
+
+def flat_types(kind: Kind) -> list[str]:
+    return [slot.type for slot in kinds.slots(kind) if not slot.is_owner]
+
+
+def received(cx: Context, kind: Kind, refs: Sequence[str]) -> Value:
+    """The result of a flat function."""
+    leaves: list[Leaf] = []
+    remaining, data = iter(refs), ""
+    for slot in kinds.slots(kind):
+        leaves.append(Owner(data, fresh=True) if slot.is_owner else cx.leaf(slot, next(remaining)))
+        data = str(leaves[-1]) if slot.type == "ptr" else data
+    result = kinds.assemble(kind, iter(leaves))
+    cx.frame.loose += owners(result)
+    return result
+
+
+def _return(cx: Context, compiled: Compiled, value: Value) -> None:
+    if isinstance(value, Registers):
+        give_back(cx, [ref for _, ref in value.results], [type_ for type_, _ in value.results])
+        return
+    kind = cx.kind_of(value)
+    if compiled.recursive or compiled.flat:
+        kind = kinds.loosened(kinds.join(compiled.result or kind, kind), lengths=True, signs=compiled.flat)
+    if isinstance(kind, Conflict):
+        raise cx.refusal(f"this returns {kind.first} and also {kind.second}", "return one kind of value")
+    value = flow.coerce(cx, value, kind)
+    cx.release(keeping=value)
+    compiled.result, compiled.returned = kind, kinds.flatten(value, kind)
+    if compiled.flat:
+        give_back(cx, [leaf for leaf in compiled.returned if isinstance(leaf, str)], flat_types(kind))
+    else:
+        give_back(cx, compiled.returned, [slot.type for slot in kinds.slots(kind)])
+
+
+def _compile(cx: Context, compiled: Compiled, given: dict[str, Kind], body: Callable[..., Value]) -> None:
+    declared: list[tuple[str, Leaf]] = []
+    values = [variables.parameter(cx, name, kind, declared, owned=True) for name, kind in given.items()]
+    compiled.parameters, compiled.returned = [leaf for _, leaf in declared], []
+    cx.borrowed += [leaf for leaf in compiled.parameters if isinstance(leaf, Owner)]
+    with suppress(PathEnded):
+        _return(cx, compiled, body(cx, *values))
+    for position, owner in compiled.awaited:
+        owner.incoming += [
+            leaf for leaf in compiled.returned[position : position + 1] if isinstance(leaf, Owner)
+        ]
+    compiled.takes_owners |= any(isinstance(leaf, Owner) and not leaf.fresh for leaf in compiled.returned)
+    positions = {leaf: position for position, leaf in enumerate(compiled.parameters)}
+    compiled.writes |= {positions.get(owner) for owner in heap.outside(cx.written, cx.borrowed)}
+    compiled.captures = tuple(dict.fromkeys([*compiled.captures, *cx.hidden]))
+    hidden_arguments(cx, compiled.captures)
+    for type_, leaf in [*declared, *(pair for capture in compiled.captures for pair in cx.hidden[capture])]:
+        if isinstance(leaf, Owner) and not compiled.takes_owners:
+            cx.code.literals[leaf.ref] = "null"
+        else:
+            cx.code.parameters.append((type_, str(leaf)))
+
+
+def call(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
+    """Calls a function of the user's."""
+    code, names = closure.code, list(arguments)
+    values = {name: closures.sealed(cx, value) for name, value in arguments.items()}
+    values["closure.vars"] = closures.sealed(
+        cx, replace(closure, items=closure.items if closure.captured else ())
+    )
+    given = {name: cx.kind_of(value) for name, value in values.items()}
+    if code.name in code.free or any(
+        not f.finished and f.code.name == code.name for f in cx.unit.functions.values()
+    ):
+        given = {name: kinds.loosened(kind, lengths=True) for name, kind in given.items()}
+
+    def body(inner: Context, *parameters: Value) -> Value:
+        assert isinstance(parameters[-1], Closure)
+        return run(inner, parameters[-1], dict(zip(names, parameters, strict=False)))
+
+    return invoke(
+        cx, specialise(cx, code, code.name, code, given, body), list(values.values()), list(given.values())
+    )
+
+
+def invoke(cx: Context, compiled: Compiled, values: Sequence[Value], given: Sequence[Kind]) -> Value:
+    leaves = [
+        leaf for v, k in zip(values, given, strict=True) for leaf in kinds.flatten(flow.coerce(cx, v, k), k)
+    ]
+    slots = [slot for kind in given for slot in kinds.slots(kind)]
+    arguments = [
+        f"{s.type} {leaf}"
+        for s, leaf in zip(slots, leaves, strict=True)
+        if compiled.takes_owners or not s.is_owner
+    ]
+    passed = dict(zip(compiled.parameters, leaves, strict=True))
+    for parameter, leaf in passed.items():
+        if isinstance(parameter, Owner) and isinstance(leaf, Owner):
+            parameter.incoming.append(leaf)
+    cx.written += [Owner() if k is None else cast(Owner, leaves[k]) for k in compiled.writes]
+    arguments += hidden_arguments(cx, compiled.captures)
+    if compiled.result is None:
+        if compiled.finished:
+            emit_call(cx, compiled.code.symbol, arguments, [], "")
+        cx.code.do("unreachable")
+        raise PathEnded
+    if compiled.flat:
+        refs = emit_call(cx, compiled.code.symbol, arguments, flat_types(compiled.result), compiled.code.name)
+        return received(cx, compiled.result, refs)
+    results = kinds.slots(compiled.result)
+    refs = emit_call(cx, compiled.code.symbol, arguments, [slot.type for slot in results], compiled.code.name)
+    made: list[Leaf] = []
+    for position, (slot, ref) in enumerate(zip(results, refs, strict=True)):
+        # What is returned just as it was passed, such as a length, is still known to be the same.
+        inside = compiled.returned[position] if compiled.finished else ref
+        if inside not in passed:
+            leaf = passed[inside] = cx.leaf(slot, ref)
+            if isinstance(leaf, Owner) and isinstance(inside, Owner):
+                leaf.fresh, leaf.incoming = inside.fresh, [inside]
+            elif isinstance(leaf, Owner):
+                compiled.awaited.append((position, leaf))
+        made.append(passed[inside])
+    result = kinds.assemble(compiled.result, iter(made))
+    cx.frame.loose += owners(result)
+    return result

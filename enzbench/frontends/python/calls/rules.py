@@ -1,0 +1,268 @@
+"""Calls of functions that have rules of their own, or no derivative.
+
+Such a function is kept apart from its callers, and each rule is wrapped in a function with the
+calling convention of `ir.core.CustomRule`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from enzbench.frontends.python.calls import closures, functions, trees
+from enzbench.frontends.python.calls.functions import Compiled, Registers
+from enzbench.frontends.python.calls.nesting import FLOATS, registers, with_arrays
+from enzbench.frontends.python.context import Context, StartAgain
+from enzbench.frontends.python.custom import NO_RULES, RULES, Rules, rule_holder, stop_gradient
+from enzbench.frontends.python.reading.source import Code, code_of
+from enzbench.frontends.python.statements import assignment, flow, targets, variables
+from enzbench.frontends.python.types import kinds
+from enzbench.frontends.python.types.kinds import GroupKind, Kind
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT
+from enzbench.frontends.python.values import arrays, operators
+from enzbench.frontends.python.values.model import (
+    NONE,
+    Array,
+    Number,
+    Owner,
+    Tuple,
+    Value,
+    constant,
+    llvm_type,
+)
+from enzbench.ir.requests import INACTIVE, RULE, TAPE_ALLOC
+
+Run = Callable[[Context, Sequence[Value]], Value]
+
+
+def call(cx: Context, target: Any, args: Sequence[Value], run: Run) -> Value:
+    """Calls a plain function or a foreign definition; `run` compiles the call of its body."""
+    rules = operators.fixed(cx, variables.capture(cx, rule_holder(target), RULES), "")
+    if rules == NO_RULES:
+        return run(cx, args)
+    values = [closures.sealed(cx, arrays.settled(cx, cx.definite(value))) for value in args]
+    ruled = _Ruled(
+        cx, target, rules, [kinds.loosened(cx.kind_of(v), lengths=True, signs=True) for v in values], run
+    )
+    result = ruled.invoke(cx, values)
+    return cx.apply(stop_gradient, result) if rules.inactive else result
+
+
+class _Ruled:
+    def __init__(self, cx: Context, target: Any, rules: Rules, given: list[Kind], run: Run) -> None:
+        self.cx, self.rules, self.kinds = cx, rules, given
+        self.code: Code = cx.user_code if hasattr(target, "lower") else code_of(target)
+        self.name = target.name if hasattr(target, "lower") else self.code.name
+        self.key = id(target), *given
+        # A function and its rules must have the same parameters, hidden ones included.
+        self.captures = cx.unit.lessons.shared_captures.get(id(target), ())
+        self.primal = self._function("", lambda inner, args, _: trees.packed(inner, run(inner, args)))
+        if self.primal.finished and self.primal.code.linkage != "weak":
+            self.primal.code.linkage, self.primal.code.attributes = "weak", "noinline "
+            made = self._register()
+            captures = tuple(dict.fromkeys(c for function in (self.primal, *made) for c in function.captures))
+            if captures != self.captures:
+                cx.unit.lessons.shared_captures[id(target)] = captures
+                raise StartAgain
+
+    def invoke(self, cx: Context, args: Sequence[Value]) -> Value:
+        return functions.invoke(cx, self.primal, args, self.kinds)
+
+    def _register(self) -> list[Compiled]:
+        cx, rules, symbol = self.cx, self.rules, self.primal.code.symbol
+        if rules.inactive:
+            cx.unit.module.attach(symbol, f'@"{INACTIVE}python{symbol[1:]}" = constant ptr {symbol}')
+            return []
+        if self.primal.result is None:
+            return []
+        if self.primal.writes - {None}:
+            raise cx.refusal(
+                f"`{self.name}` has a rule, but may write to an array that it is given",
+                "let it change a copy",
+            )
+        made = [
+            self._function(".partials", self._partials) if rules.partials else None,
+            self._function(".forward", self._forward, doubled=("ptr", *FLOATS)) if rules.forward else None,
+            self._function(".augmented", self._augmented, doubled=("ptr",)) if rules.reverse else None,
+            self._function(".reverse", self._reverse, doubled=("ptr",)) if rules.reverse else None,
+        ]
+        table = ", ".join(f"ptr {f.code.symbol if f else 'null'}" for f in (self.primal, *made))
+        cx.unit.module.attach(symbol, f'@"{RULE}python{symbol[1:]}" = constant [5 x ptr] [{table}]')
+        return [function for function in made if function]
+
+    def _function(self, role: str, body: Callable[..., Value], doubled: Sequence[str] = ()) -> Compiled:
+        """`body` is given the arguments, and a function that makes a shadow or an extra parameter."""
+        added: dict[str | int, tuple[str, str]] = {}  # By the parameter that each follows, or by position.
+
+        def lower(inner: Context, *args: Value) -> Value:
+            def parameter(type_: str, of: str = "") -> str:
+                return added.setdefault(
+                    of or len(added), (type_, inner.code.register("shadow" if of else "given"))
+                )[1]
+
+            added.clear()
+            functions.hidden_arguments(inner, self.captures)
+            return body(inner, args, parameter)
+
+        names = list(self.code.signature.parameters)
+        names = names if len(names) == len(self.kinds) else [f"arg{k}" for k in range(len(self.kinds))]
+        given = dict(zip(names, self.kinds, strict=True))
+        made = functions.specialise(
+            self.cx, self.code, self.name + role, (self.key, role), given, lower, flat=True
+        )
+        if doubled:
+            own, made.code.parameters = made.code.parameters, []
+            for type_, ref in own:
+                shadow = added.get(ref) or (type_, made.code.register("unused"))
+                made.code.parameters += [(type_, ref), *[shadow] * (type_ in doubled)]
+            made.code.parameters += [extra for key, extra in added.items() if isinstance(key, int)]
+        return made
+
+    def _adjoints(self, cx: Context, args: Sequence[Value], found: Value) -> Value:
+        """One float for each float parameter, where `found` has one for each argument."""
+        known: dict[str, Value] = {}
+
+        def note(leaf: Value, own: Value) -> Value:
+            return known.setdefault(leaf.ref, own) if isinstance(leaf, Number) else NONE
+
+        trees.mapped(cx, note, Tuple(tuple(args)), found)
+        every = [
+            pair for value, kind in zip(args, self.kinds, strict=True) for pair in registers(value, kind)
+        ]
+        every += [(type_, str(leaf)) for capture in self.captures for type_, leaf in cx.hidden[capture]]
+        floats = [
+            Number(ref, FLOAT if type_ == "double" else np.dtype(np.float32))
+            for type_, ref in every
+            if type_ in FLOATS
+        ]
+        return Tuple(tuple(trees.shaped_like(cx, n, known.get(n.ref, NONE)) for n in floats))
+
+    def _one_each(self, cx: Context, args: Sequence[Value], found: Value) -> Value:
+        """A rule may leave out the tuple if there is one argument, and the entries for trailing integers."""
+        found = arrays.settled(cx, cx.definite(found))
+        items = found.items if isinstance(found, Tuple) else (found,)
+        if len(args) == 1 and isinstance(args[0], Tuple | Array) and len(items) > 1:
+            items = (found,)
+        if len(items) > len(args) or any(map(trees.is_float, args[len(items) :])):
+            message = f"the rule for `{self.name}` returns {len(items)} derivatives for {len(args)} arguments"
+            raise cx.refusal(message, "return one for each argument; None stands for zero")
+        return Tuple((*items, *[NONE] * (len(args) - len(items))))
+
+    def _partials(self, cx: Context, args: Sequence[Value], _: object) -> Value:
+        assert self.primal.result is not None
+        if functions.flat_types(self.primal.result) not in (["double"], ["float"]):
+            raise cx.refusal(
+                f"`{self.name}` has partials, so it must return one float", "use np.vectorize for arrays"
+            )
+        return self._adjoints(cx, args, self._one_each(cx, args, cx.apply(self.rules.partials, *args)))
+
+    def _forward(self, cx: Context, args: Sequence[Value], parameter: Callable[..., str]) -> Value:
+        def tangent_of(leaf: Value) -> Value:
+            if isinstance(leaf, Number) and trees.is_float(leaf):
+                return replace(leaf, ref=parameter(llvm_type(leaf.dtype), leaf.ref))
+            if not (isinstance(leaf, Array) and trees.is_float(leaf)):
+                return NONE
+            shadow, is_active = _shadow(cx, leaf, parameter)
+            return flow.choose(
+                cx,
+                is_active,
+                lambda active: arrays.copy(cx, shadow) if active else trees.zeros_like(cx, leaf),
+            )
+
+        result, given = self.invoke(cx, args), Tuple(tuple(args))
+        found = cx.apply(
+            self.rules.forward, given, trees.packed(cx, result), trees.mapped(cx, tangent_of, given)
+        )
+        return _results(
+            cx,
+            result,
+            trees.mapped(cx, lambda *pair: trees.shaped_like(cx, *pair), result, found),
+            ("ptr", *FLOATS),
+        )
+
+    def _augmented(self, cx: Context, args: Sequence[Value], _: object) -> Value:
+        result = self.invoke(cx, args)
+        shadow = trees.mapped(cx, lambda leaf: trees.zeros_like(cx, leaf), result)
+        kept = with_arrays(Tuple((*args, result)), lambda array: _on_tape(cx, array))
+        saved = registers(flow.coerce(cx, Tuple((kept, shadow)), self._tape_kind), self._tape_kind)
+        tape = _tape_block(cx, constant(8 * len(saved)))
+        for position, (type_, ref) in enumerate(saved):
+            cx.code.do(f"store {type_} {ref}, ptr {_word(cx, tape, position)}")
+        return _results(cx, result, shadow, ("ptr",), tape)
+
+    @property
+    def _tape_kind(self) -> Kind:
+        assert self.primal.result is not None
+        return GroupKind(
+            Tuple(()), (GroupKind(Tuple(()), (*self.kinds, self.primal.result)), self.primal.result)
+        )
+
+    def _reverse(self, cx: Context, args: Sequence[Value], parameter: Callable[..., str]) -> Value:
+        assert self.primal.result is not None
+        seeds = [parameter(type_) for type_ in functions.flat_types(self.primal.result) if type_ in FLOATS]
+        tape, words = parameter("ptr"), iter(range(len(kinds.slots(self._tape_kind))))
+        leaves = [
+            Owner()
+            if slot.is_owner
+            else cx.leaf(slot, cx.code.value(f"load {slot.type}, ptr {_word(cx, tape, next(words))}"))
+            for slot in kinds.slots(self._tape_kind)
+        ]
+        kept, shadow = cast(Tuple, kinds.assemble(self._tape_kind, iter(leaves))).items
+
+        def cotangent_of(leaf: Value) -> Value:
+            if isinstance(leaf, Array):  # The shadow is used up, ready for another sweep.
+                cotangent = arrays.copy(cx, leaf)
+                assignment.fill(cx, leaf, constant(0))
+                return cotangent
+            return (
+                replace(leaf, ref=seeds.pop(0)) if isinstance(leaf, Number) and trees.is_float(leaf) else NONE
+            )
+
+        def accumulate(leaf: Value, own: Value) -> Value:
+            if isinstance(leaf, Array) and trees.is_float(leaf) and own != NONE:
+                into, is_active = _shadow(cx, leaf, parameter)
+                term = trees.shaped_like(cx, leaf, own)
+                flow.choose(
+                    cx, is_active, lambda active: targets.in_place(cx, "add", into, term) if active else into
+                )
+            return NONE
+
+        *given, result = cast(Tuple, with_arrays(kept, lambda array: arrays.copy(cx, array))).items
+        found = cx.apply(
+            self.rules.reverse, Tuple(tuple(given)), result, trees.mapped(cx, cotangent_of, shadow)
+        )
+        found = self._one_each(cx, args, found)
+        trees.mapped(cx, accumulate, Tuple(tuple(args)), found)
+        return self._adjoints(cx, args, found)
+
+
+def _results(cx: Context, result: Value, shadow: Value, doubled: Sequence[str], tape: str = "") -> Value:
+    """The tape, the results and their shadows, as a rule returns them."""
+    kind = kinds.loosened(cx.kind_of(result), lengths=True, signs=True)
+    shadows = [(type_, ref) for type_, ref in registers(shadow, kind) if type_ in doubled]
+    cx.release(keeping=Tuple((result, shadow)))
+    return Registers((*[("ptr", tape)] * bool(tape), *registers(result, kind), *shadows))
+
+
+def _shadow(cx: Context, array: Array, parameter: Callable[..., str]) -> tuple[Array, Number]:
+    """An array's shadow, and whether it is a real one: a constant array is passed as its own shadow."""
+    shadow = replace(array, data=parameter("ptr", array.data), owner=Owner())
+    return shadow, Number(cx.code.value(f"icmp ne ptr {shadow.data}, {array.data}", "active"), BOOL)
+
+
+def _tape_block(cx: Context, size: Number) -> str:
+    return cx.code.call("ptr", TAPE_ALLOC, str(size))
+
+
+def _word(cx: Context, tape: str, position: int) -> str:
+    return cx.code.value(f"getelementptr inbounds i64, ptr {tape}, i64 {position}", "slot")
+
+
+def _on_tape(cx: Context, array: Array) -> Array:
+    data = _tape_block(cx, cx.ints.product((*array.shape, constant(array.dtype.itemsize))))
+    kept = replace(array, data=data, strides=None, owner=Owner())
+    arrays.for_each(
+        cx, array.shape, lambda index: arrays.store(cx, kept, index, arrays.element(cx, array, index))
+    )
+    return kept

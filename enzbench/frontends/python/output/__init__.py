@@ -1,0 +1,1 @@
+"""The LLVM text that the front end writes, with its debug information."""

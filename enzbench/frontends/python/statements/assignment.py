@@ -1,0 +1,121 @@
+"""Writing into arrays. As in NumPy, the right side counts as read before anything is written."""
+
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.statements import flow
+from enzbench.frontends.python.types.shapes import BOOL
+from enzbench.frontends.python.values import arrays, indexing, operators
+from enzbench.frontends.python.values.arrays import Operand
+from enzbench.frontends.python.values.heap import are_distinct
+from enzbench.frontends.python.values.model import (
+    FALSE,
+    NONE,
+    ONE,
+    TRUE,
+    ZERO,
+    Array,
+    Index,
+    Lazy,
+    Number,
+    Value,
+    parts,
+)
+
+
+def put(cx: Context, array: Array, entries: list[Value], value: Value) -> None:
+    """`array[entries] = value`"""
+    if array.is_list:
+        raise cx.refusal("a list from outside the function cannot be changed", "make it a NumPy array")
+    cx.written.append(array.owner)
+    source = operators.operand(cx, value)
+    if indexing.is_basic(entries):
+        selection = indexing.select(cx, array, entries)
+        if selection.shape:
+            fill(cx, indexing.view(cx, array, selection), source)
+        else:
+            arrays.store(cx, array, selection.locate(()), arrays.element(cx, _fitted(cx, source, ()), ()))
+        return
+
+    def private(read: Value) -> Value:
+        touches = any(isinstance(p, Array) and not are_distinct(p.owner, array.owner) for p in parts(read))
+        return arrays.copy(cx, read) if touches and isinstance(read, Array | Lazy) else read
+
+    selection = indexing.select(cx, array, [private(entry) for entry in entries])
+    source = _fitted(cx, operators.operand(cx, private(source)), selection.shape)
+    get = arrays.stretched(cx, source, selection.shape)
+    arrays.for_each(
+        cx, selection.shape, lambda index: arrays.store(cx, array, selection.locate(index), get(index))
+    )
+
+
+def fill(cx: Context, target: Array, source: Operand) -> None:
+    """`target[...] = source`, through a temporary only if the two overlap."""
+    cx.written.append(target.owner)
+    source = _fitted(cx, source, target.shape)
+    if isinstance(source, Array) and _same_view(cx, source, target):
+        return
+
+    def write(overlaps: bool) -> Value:
+        read = arrays.copy(cx, source) if overlaps and not isinstance(source, Number) else source
+        get = arrays.stretched(cx, read, target.shape)
+        arrays.for_each(cx, target.shape, lambda index: arrays.store(cx, target, index, get(index)))
+        return NONE
+
+    flow.choose(cx, _overlaps(cx, target, source), write)
+
+
+def _fitted(cx: Context, source: Operand, shape: Index) -> Operand:
+    """Checks that a value can be broadcast to a shape, and strips any extra axes of length 1."""
+    if isinstance(source, Number):
+        return source
+    ints, extra = cx.ints, max(len(source.shape) - len(shape), 0)
+    for m, n in zip(reversed(source.shape), [*reversed(shape), *[ONE] * extra], strict=False):
+        if not ints.same(m, n):
+            fits = ints.either(ints.compare("eq", m, n), ints.compare("eq", m, ONE))
+            message = "an array of length {0} cannot be broadcast into one of length {1}"
+            cx.require(fits, "ValueError", message, m, n, "check the shapes of the two sides")
+    return (
+        indexing.get(cx, source, [*[ZERO] * extra, *[indexing.EVERYTHING] * len(shape)]) if extra else source
+    )
+
+
+def _same_view(cx: Context, a: Array, b: Array) -> bool:
+    sizes = [(*array.shape, *(array.strides or ())) for array in (a, b)]
+    return (
+        a.data == b.data
+        and len(a.shape) == len(b.shape)
+        and len(sizes[0]) == len(sizes[1])
+        and all(map(cx.ints.same, *sizes))
+    )
+
+
+def _overlaps(cx: Context, target: Array, source: Operand) -> Number:
+    """Whether writing an element may change one that is read later."""
+    if isinstance(source, Number):
+        return FALSE
+    aligned, scattered = (source.aligned, source.scattered) if isinstance(source, Lazy) else ((source,), ())
+    read = [array for array in aligned if not _same_view(cx, array, target)]
+    read += [part for value in scattered for part in parts(value) if isinstance(part, Array)]
+    read = [array for array in dict.fromkeys(read) if not are_distinct(array.owner, target.owner)]
+    if not read:
+        return FALSE
+    size = cx.ints.product(target.shape).const
+    if size is not None and size <= arrays.UNROLLED:
+        return TRUE  # The temporary lives in registers.
+    overlaps, (start, end) = FALSE, _extent(cx, target)
+    for array in read:
+        low, high = _extent(cx, array)
+        tests = (cx.code.value(f"icmp ule ptr {a}, {b}", "before") for a, b in ((low, end), (start, high)))
+        overlaps = cx.ints.either(overlaps, cx.ints.both(*(Number(test, BOOL) for test in tests)))
+    return overlaps
+
+
+def _extent(cx: Context, array: Array) -> tuple[str, str]:
+    """The addresses of the lowest and of the highest element."""
+    ints = cx.ints
+    lasts = [ints.sub(n, ONE) for n in array.shape]
+    falls = [ints.compare("slt", stride, ZERO) for stride in array.strides or [ONE] * len(lasts)]
+    lowest = tuple(ints.select(down, last, ZERO) for down, last in zip(falls, lasts, strict=True))
+    highest = tuple(ints.select(down, ZERO, last) for down, last in zip(falls, lasts, strict=True))
+    return arrays.address(cx, array, lowest, inbounds=False), arrays.address(
+        cx, array, highest, inbounds=False
+    )

@@ -1,0 +1,296 @@
+"""Branches and loops in SSA form: where paths meet, variables are brought to one kind and get phis."""
+
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import NoReturn
+
+from enzbench.frontends.python.context import Context, PathEnded
+from enzbench.frontends.python.output.emitter import Block
+from enzbench.frontends.python.reading.syntax import Names
+from enzbench.frontends.python.types import kinds
+from enzbench.frontends.python.types.kinds import (
+    ArrayKind,
+    EitherKind,
+    GroupKind,
+    Kind,
+    Leaf,
+    NumberKind,
+    Slot,
+)
+from enzbench.frontends.python.values import arrays, scalars
+from enzbench.frontends.python.values.integers import COUNT
+from enzbench.frontends.python.values.model import (
+    FALSE,
+    TRUE,
+    UNBOUND,
+    Array,
+    Conflict,
+    Either,
+    Group,
+    Lazy,
+    Number,
+    Owner,
+    Value,
+    llvm_type,
+    owners,
+)
+
+RESULT = "<result>"  # The value of a call or of a conditional expression travels as a variable.
+
+
+@dataclass
+class Edge:
+    block: Block  # Still open: conversions may be added before its jump.
+    variables: dict[str, Value]
+
+
+@dataclass
+class Target:
+    """A place that paths lead to."""
+
+    live: Names
+    pinned: tuple[Value, ...] = ()
+    edges: list[Edge] = field(default_factory=list)
+
+
+def coerce(cx: Context, value: Value, kind: Kind) -> Value:
+    """Converts a value to a kind that was joined from its own."""
+    match value, kind:
+        case _, Conflict():
+            return kind
+        case _, EitherKind(usual, other):
+            if kinds.rank(cx.kind_of(value)) > kinds.rank(other):
+                return Either(TRUE, coerce(cx, value, usual), kinds.blank(other))
+            if isinstance(value, Either):
+                return Either(value.is_usual, coerce(cx, value.usual, usual), coerce(cx, value.other, other))
+            return Either(FALSE, kinds.blank(usual), coerce(cx, value, other))
+        case Number(), NumberKind():
+            return scalars.convert(cx, value, kind.dtype, kind.weak)
+        case Array() | Lazy(), ArrayKind():
+            if isinstance(value, Lazy) or value.dtype != kind.dtype:
+                value = arrays.copy(cx, value, kind.dtype)
+            return value if kind.contiguous else replace(value, strides=arrays.strides_of(cx, value))
+        case Group(), GroupKind():
+            pairs = zip(value.items, kind.items, strict=True)
+            return replace(value, items=tuple(coerce(cx, item, item_kind) for item, item_kind in pairs))
+    return value
+
+
+def label(cx: Context, name: str, value: Value) -> None:
+    """Gives a variable's name to the registers that hold it."""
+    if name == RESULT or cx.in_library or not isinstance(value, Number | Array):
+        return
+    type_, ref = (llvm_type(value.dtype), value.ref) if isinstance(value, Number) else ("ptr", value.data)
+    cx.code.rename(ref, name)
+    cx.code.describe(type_, ref, name)
+    shape = arrays.shape_of(value)
+    for axis, n in enumerate(shape):
+        if cx.code.is_new_parameter(n.ref):
+            cx.code.describe("i64", n.ref, f"{name}.shape[{axis}]" if shape[1:] else f"len({name})")
+
+
+def keep_only(cx: Context, live: Names) -> None:
+    """Drops the variables that are never read again, and frees what only they held."""
+    frame = cx.frame
+    for name in frame.variables.keys() - live:
+        frame.loose += owners(frame.variables.pop(name))
+    frame.loose.sort(key=lambda owner: owner.age)
+    cx.release()
+
+
+def arrive(cx: Context, target: Target) -> None:
+    frame = cx.frame
+    for value in frame.pinned[len(target.pinned) :]:
+        frame.loose += owners(value)
+    frame.pinned = target.pinned
+    keep_only(cx, target.live)
+    target.edges.append(Edge(cx.code.block, dict(frame.variables)))
+    cx.undo.append(target.edges.pop)
+
+
+def leave(cx: Context, target: Target) -> NoReturn:
+    arrive(cx, target)
+    raise PathEnded
+
+
+def resume(cx: Context, target: Target, name: str) -> None:
+    """Goes on from where the paths to `target` meet."""
+    cx.frame.pinned, cx.frame.loose = target.pinned, []
+    merge(cx, target.edges, name)
+
+
+def merge(cx: Context, edges: list[Edge], name: str) -> None:
+    if not edges:
+        raise PathEnded
+    if len(edges) == 1:
+        cx.code.block, cx.frame.variables = edges[0].block, dict(edges[0].variables)
+        return
+    variables, differing = {}, {}
+    for variable in dict.fromkeys(variable for edge in edges for variable in edge.variables):
+        first, *others = (edge.variables.get(variable, UNBOUND) for edge in edges)
+        if all(other is first for other in others):
+            variables[variable] = first
+        else:
+            differing[variable] = _joined(cx, cx.kind_of(first), others)
+    block = cx.code.new_block(name)
+    arrivals = [_conform(cx, edge, differing, block) for edge in edges]
+    cx.code.start(block)
+    for variable, kind in differing.items():
+        columns = zip(*(leaves[variable] for _, leaves in arrivals), strict=True)
+        merged = []
+        for slot, incoming in zip(kinds.slots(kind), columns, strict=True):
+            if all(leaf == incoming[0] for leaf in incoming):
+                merged.append(incoming[0])
+            else:
+                merged.append(_new_leaf(cx, slot, variable))
+                _phi(cx, block, slot, merged[-1], incoming, [source for source, _ in arrivals])
+        variables[variable] = kinds.assemble(kind, iter(merged))
+        label(cx, variable, variables[variable])
+    cx.frame.variables = variables
+
+
+def _joined(cx: Context, kind: Kind, values: Iterable[Value]) -> Kind:
+    for value in values:
+        kind = kinds.join(kind, cx.kind_of(value))
+    return kind
+
+
+def _conform(
+    cx: Context, edge: Edge, wanted: dict[str, Kind], to: Block
+) -> tuple[Block, dict[str, list[Leaf]]]:
+    """Converts variables at the end of an edge, and closes it."""
+    frame, since = cx.frame, len(cx.frame.loose)
+    cx.code.block, frame.variables = edge.block, dict(edge.variables)
+    leaves = {}
+    for name, kind in wanted.items():
+        old = frame.variables.get(name, UNBOUND)
+        new = frame.variables[name] = coerce(cx, old, kind)
+        frame.loose += owners(old)
+        leaves[name] = kinds.flatten(new, kind)
+    cx.release(since)
+    cx.code.jump(to)
+    return cx.code.block, leaves
+
+
+def _new_leaf(cx: Context, slot: Slot, variable: str) -> Leaf:
+    name = variable.strip("<>") + slot.suffix
+    ref = cx.code.register(name)
+    if variable != RESULT and not cx.in_library:
+        cx.code.rename(ref, name)
+    return cx.leaf(slot, ref)
+
+
+def _phi(
+    cx: Context, at: Block, slot: Slot, leaf: Leaf, incoming: Iterable[Leaf], sources: list[Block]
+) -> None:
+    incoming = list(incoming)
+    cx.code.phi(at, str(leaf), slot.type, zip(incoming, sources, strict=True))
+    if isinstance(leaf, Owner):
+        leaf.incoming += [owner for owner in incoming if isinstance(owner, Owner)]
+
+
+def branch(cx: Context, condition: Number, names: tuple[str, str], arm: Callable[[bool], object]) -> None:
+    """Compiles `arm` for each value that the condition can have, starting from the same variables."""
+    if condition.const is not None:
+        with suppress(PathEnded):
+            arm(condition.const)
+        return
+    frame = cx.frame
+    variables, pinned, loose = frame.variables, frame.pinned, frame.loose
+    for truth, block in zip((True, False), cx.code.fork(condition.ref, *names), strict=True):
+        frame.variables, frame.pinned, frame.loose = dict(variables), pinned, list(loose)
+        cx.code.start(block)
+        with suppress(PathEnded), cx.ints.assuming(condition, truth):
+            arm(truth)
+    frame.pinned, frame.loose = pinned, loose
+
+
+def choose(cx: Context, condition: Number, arm: Callable[[bool], Value]) -> Value:
+    """A branch within an expression."""
+    if condition.const is not None:
+        return arm(condition.const)
+    frame, since = cx.frame, len(cx.frame.loose)
+    edges: list[Edge] = []
+
+    def compute(truth: bool) -> None:
+        result = arrays.settled(cx, arm(truth))
+        frame.variables[RESULT] = result
+        cx.release(since)
+        edges.append(Edge(cx.code.block, frame.variables))
+
+    branch(cx, condition, ("cond.true", "cond.false"), compute)
+    merge(cx, edges, "cond.end")
+    return take_result(cx)
+
+
+def for_both(cx: Context, value: Either, function: Callable[[Value], Value]) -> Value:
+    return choose(cx, value.is_usual, lambda usual: function(value.usual if usual else value.other))
+
+
+def take_result(cx: Context) -> Value:
+    result = cx.frame.variables.pop(RESULT)
+    if isinstance(result, Conflict):
+        raise cx.refusal(
+            f"this is {result.first} on one path and {result.second} on another",
+            "give both paths the same kind of value; call a function within its own branch",
+        )
+    cx.frame.loose += owners(result)
+    return result
+
+
+def loop(
+    cx: Context,
+    key: Hashable,
+    live: Names,
+    assigned: Names,
+    body: Callable[[Target, Number | None], object],
+    first: Number | None = None,
+) -> None:
+    """Compiles a loop, again and again until the kinds of its variables are wide enough.
+
+    `body` starts at the loop's head. It is given the target for going round again and, if the loop
+    counts up from `first`, the counter. Each of its paths must arrive there or at some other target.
+    """
+    frame, code, name = cx.frame, cx.code, "for" if first else "while"
+    keep_only(cx, live)
+    carried = {
+        v: kinds.loosened(cx.kind_of(frame.variables.get(v, UNBOUND))) for v in sorted(assigned & live)
+    }
+    key = cx.path, key, *carried.values()
+    carried = cx.loop_kinds.get(key, carried)
+    rewind = cx.mark()
+    while True:
+        header, again = code.new_block(name), Target(live, frame.pinned)
+        arrivals = [_conform(cx, Edge(code.block, frame.variables), carried, header)]
+        code.start(header)
+        phis = {v: [_new_leaf(cx, slot, v) for slot in kinds.slots(kind)] for v, kind in carried.items()}
+        for variable, kind in carried.items():
+            frame.variables[variable] = kinds.assemble(kind, iter(phis[variable]))
+            label(cx, variable, frame.variables[variable])
+        counter = first and cx.ints.note(
+            code.register("i"), cx.ints.lowest(first), cx.ints.magnitude(first) + COUNT
+        )
+        with suppress(PathEnded):
+            body(again, counter)
+        ends = [edge.variables for edge in again.edges]
+        wider = {
+            v: kinds.loosened(_joined(cx, k, (end.get(v, UNBOUND) for end in ends)))
+            for v, k in carried.items()
+        }
+        if wider == carried:
+            break
+        carried = cx.loop_kinds[key] = wider
+        rewind()
+    counts = [first.ref] if first else []
+    if again.edges:
+        resume(cx, again, f"{name}.next")
+        counts += [code.value(f"add nsw {counter}, 1", "next")] if counter else []
+        arrivals.append(_conform(cx, Edge(code.block, frame.variables), carried, header))
+    sources = [source for source, _ in arrivals]
+    if counter:
+        _phi(cx, header, Slot("i64"), counter.ref, counts, sources)
+    for variable, kind in carried.items():
+        columns = zip(*(leaves[variable] for _, leaves in arrivals), strict=True)
+        for slot, leaf, incoming in zip(kinds.slots(kind), phis[variable], columns, strict=True):
+            _phi(cx, header, slot, leaf, incoming, sources)

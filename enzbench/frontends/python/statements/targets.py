@@ -1,0 +1,105 @@
+"""The left side of an assignment."""
+
+import ast
+
+import numpy as np
+
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.statements import assignment, flow, variables
+from enzbench.frontends.python.values import arrays, lists, operators, sequences
+from enzbench.frontends.python.values.model import Array, Either, Lazy, List, Number, Tuple, Value, constant
+
+
+def index_of(cx: Context, node: ast.expr) -> Value:
+    """Evaluates a subscript. One that overflowed would be out of bounds, so it is not tested for that."""
+    outer, cx.in_index = cx.in_index, cx.frame
+    try:
+        return cx.evaluate(node)
+    finally:
+        cx.in_index = outer
+
+
+def assign(cx: Context, target: ast.expr, value: Value) -> None:
+    match target:
+        case ast.Name(name):
+            variables.bind(cx, name, value)
+        case ast.Tuple(elts) | ast.List(elts):
+            for element, item in zip(elts, _distribute(cx, elts, value), strict=True):
+                assign(cx, element.value if isinstance(element, ast.Starred) else element, item)
+        case ast.Subscript(container, key):
+            if isinstance(value, Lazy) and cx.may_write(target):
+                value = arrays.settled(cx, value)
+            with cx.at(target):
+                sequences.set_item(cx, cx.evaluate(container), index_of(cx, key), value)
+        case _:
+            with cx.at(target):
+                raise cx.refusal(
+                    "an attribute cannot be assigned to", "keep the value in a local variable or an array"
+                )
+
+
+def _distribute(cx: Context, targets: list[ast.expr], value: Value) -> tuple[Value, ...]:
+    value = arrays.settled(cx, cx.definite(value))
+    star = next((k for k, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
+    if star is None:
+        return sequences.unpack(cx, value, len(targets))
+    sequence, named = sequences.as_sequence(cx, value), constant(len(targets) - 1)
+    length = sequence.length()
+    message = "{0} values are too few for {1} names"
+    cx.require(cx.ints.compare("sle", named, length), "ValueError", message, length, named)
+    count = cx.ints.sub(length, named)
+    rest: Value
+    if isinstance(value, Tuple):
+        rest = lists.display(cx, value.items[star : star + count.const], (cx.path, targets[star]))
+    else:
+        rest = cx.apply("list slice", value, constant(star), count, constant(1))
+    before = [sequence.item(constant(k)) for k in range(star)]
+    return (
+        *before,
+        rest,
+        *(sequence.item(cx.ints.add(count, constant(k))) for k in range(star, named.const)),
+    )
+
+
+def update(cx: Context, target: ast.expr, operation: str, right: ast.expr) -> None:
+    """`target += right` and the like."""
+    if isinstance(target, ast.Subscript):
+        container, key = cx.evaluate(target.value), arrays.settled(cx, index_of(cx, target.slice))
+        with cx.at(target):
+            old = sequences.get_item(cx, container, key)
+        old = arrays.settled(cx, old)
+        new = in_place(cx, operation, old, cx.evaluate(right))
+        if not (isinstance(old, Array) and new is old and old.owner is getattr(container, "owner", None)):
+            with cx.at(target):
+                sequences.set_item(cx, container, key, new)
+    else:
+        old = variables.read(cx, target.id) if isinstance(target, ast.Name) else Tuple(())
+        assign(
+            cx,
+            target,
+            in_place(cx, operation, old, cx.evaluate(right)) if isinstance(target, ast.Name) else old,
+        )
+
+
+def in_place(cx: Context, operation: str, old: Value, right: Value) -> Value:
+    if isinstance(old, Either) and isinstance(old.other, Number):
+        return flow.for_both(cx, old, lambda value: in_place(cx, operation, value, right))
+    old = cx.definite(old)
+    if isinstance(old, Tuple) and old.type is list:
+        lists.must_change(cx, old)
+    if isinstance(old, List | Array) and operators.is_list(old):
+        if operation != "add" or isinstance(old, Array):
+            raise cx.refusal("this list cannot be changed in place", "assign a new one, as in a = a + b")
+        cx.apply("list.extend", old, right)
+        return old
+    new = operators.binary(cx, operation, old, right)
+    if not isinstance(old, Array):
+        return new
+    new = operators.operand(cx, new)
+    if not np.can_cast(new.dtype, old.dtype, "same_kind"):
+        raise cx.refusal(
+            f"NumPy cannot put a result of type {new.dtype} back into an array of {old.dtype}",
+            "make the array one of floats, with dtype=float or .astype(float)",
+        )
+    assignment.fill(cx, old, new)
+    return old

@@ -1,0 +1,151 @@
+"""Reading and binding names. Globals become hidden parameters, so that they are never stale."""
+
+import builtins
+from collections.abc import Hashable, Iterator
+from types import CellType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from enzbench.diagnostics import SignatureError
+from enzbench.frontends import signature
+from enzbench.frontends.python.calls import closures
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.statements import flow
+from enzbench.frontends.python.types import kinds
+from enzbench.frontends.python.types.kinds import ArrayKind, GroupKind, Kind, Leaf, NumberKind
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, shape_of
+from enzbench.frontends.python.values import arrays, lists
+from enzbench.frontends.python.values.model import (
+    UNBOUND,
+    ZERO,
+    Conflict,
+    Generator,
+    Known,
+    List,
+    Owner,
+    Sequence,
+    Tuple,
+    Value,
+    constant,
+    in_words,
+    owners,
+)
+
+
+def read(cx: Context, name: str) -> Value:
+    home = closures.home_of(cx.frame, name)
+    if home is None:
+        return _read_global(cx, cx.frame.home, name)
+    value = cx.bound(home.variables.get(name, UNBOUND), name)
+    if isinstance(value, Conflict):
+        raise cx.refusal(
+            f"`{name}` is {value.first} on one path to here and {value.second} on another",
+            "give it the same kind of value on both, or use two variables",
+        )
+    if isinstance(value, List) and value.is_variable:
+        is_set = cx.ints.compare("ne", lists.length(cx, value), ZERO)
+        cx.require(is_set, "UnboundLocalError", f"`{name}` is read before it has a value")
+        return lists.get(cx, value, ZERO)
+    return value
+
+
+def bind(cx: Context, name: str, value: Value) -> None:
+    frame = cx.frame
+    if not cx.in_library:
+        if isinstance(value, Sequence | Generator):
+            raise cx.refusal(f"{in_words(value)} cannot be kept in a variable", "wrap it in list(...)")
+        value = arrays.settled(cx, value)
+    old = (closures.home_of(frame, name) or frame).variables.get(name, UNBOUND)
+    if isinstance(old, List) and old.is_variable:
+        lists.set_length(cx, old, ZERO)
+        lists.append(cx, old, value)
+        return
+    frame.loose += owners(old)
+    frame.variables[name] = value
+    flow.label(cx, name, value)
+
+
+def _read_global(cx: Context, function: FunctionType, name: str) -> Value:
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    if name in cells and cells[name] != CellType():
+        return capture(cx, cells[name], name)
+    if name not in cells and name in function.__globals__:
+        return (
+            from_python(cx, function.__globals__[name])
+            if cx.in_library
+            else capture(cx, function.__globals__, name)
+        )
+    if hasattr(builtins, name):
+        return from_python(cx, getattr(builtins, name))
+    raise cx.refusal(f"`{name}` is not defined", "define or import it before the function is called")
+
+
+def from_python(cx: Context, value: Any) -> Value:
+    """A value that never changes."""
+    if isinstance(value, bool | int | float | np.number | np.bool_):
+        return constant(value, value.dtype, weak=False) if isinstance(value, np.generic) else constant(value)
+    if isinstance(value, tuple):
+        return Tuple(tuple(from_python(cx, item) for item in value), names=getattr(value, "_fields", ()))
+    if isinstance(value, np.ndarray | list):
+        return capture(cx, cx.unit.lessons.holders.setdefault(id(value), {"default": value}), "default")
+    if isinstance(value, complex):
+        raise cx.refusal(
+            "complex numbers are not supported", "keep the real and the imaginary part in two floats"
+        )
+    return Known(value)
+
+
+def capture(cx: Context, holder: Any, name: Any) -> Value:
+    key: Hashable = id(holder), name
+    if key not in cx.unit.lessons.captures:
+        try:
+            cx.unit.lessons.captures[key] = signature.Capture(name, holder, shape_of(_current(holder, name)))
+        except SignatureError as error:
+            raise cx.refusal(f"`{name}` cannot be used: {error.message}", error.hint) from None
+    return captured(cx, cx.unit.lessons.captures[key])
+
+
+def _current(holder: Any, name: str) -> Any:
+    return holder.cell_contents if isinstance(holder, CellType) else holder[name]
+
+
+def captured(cx: Context, found: signature.Capture) -> Value:
+    if isinstance(found.shape, signature.Static):
+        return Known(found.shape.value)
+    if found not in cx.captured:
+        kind = kind_of_shape(found.shape, _current(found.holder, found.name))
+        cx.captured[found] = parameter(cx, str(found.name), kind, cx.hidden.setdefault(found, []))
+    return cx.captured[found]
+
+
+def kind_of_shape(shape: signature.Shape, example: Any = None) -> Kind:
+    match shape:
+        case signature.Scalar(dtype):
+            return NumberKind(dtype, weak=dtype in (BOOL, INT, FLOAT))
+        case signature.Array(dtype, ndim, contiguous):
+            return ArrayKind(dtype, (None,) * ndim, contiguous, is_list=isinstance(example, list))
+        case signature.Record(fields, names):
+            examples = example or [None] * len(fields)
+            shell = Tuple((), list if isinstance(example, list) else tuple, names)
+            return GroupKind(shell, tuple(map(kind_of_shape, fields, examples)))
+        case signature.Static(value):
+            return Known(value)
+    raise SignatureError("a Python function cannot take a raw pointer", hint="pass a NumPy array")
+
+
+def parameter(
+    cx: Context, name: str, kind: Kind, into: list[tuple[str, Leaf]], *, owned: bool = False
+) -> Value:
+    """A new parameter, whose registers are added to `into`. Unless it is `owned`, its owners are null."""
+
+    def leaves() -> Iterator[Leaf]:
+        for slot in kinds.slots(kind):
+            if slot.is_owner and not owned:
+                yield Owner()
+                continue
+            ref = cx.code.parameter(name + slot.suffix)
+            into.append((slot.type, cx.leaf(slot, ref)))
+            yield into[-1][1]
+
+    return kinds.assemble(kind, iter(list(leaves())))

@@ -1,0 +1,1 @@
+"""Expressions, and the numbers, arrays, tuples and lists that they evaluate to."""

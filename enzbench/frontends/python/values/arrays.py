@@ -1,0 +1,192 @@
+"""Arrays in memory, and lazy ones: an elementwise expression becomes one loop where it is consumed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import prod
+
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.types.shapes import BOOL
+from enzbench.frontends.python.values import scalars
+from enzbench.frontends.python.values.model import (
+    ONE,
+    ZERO,
+    Array,
+    DType,
+    Index,
+    Lazy,
+    Number,
+    Value,
+    constant,
+    llvm_type,
+)
+
+Operand = Number | Array | Lazy
+UNROLLED = 4  # Arrays of so few elements get no loop, which lets LLVM keep them in registers.
+
+
+def stored_type(dtype: DType) -> str:
+    return "i8" if dtype == BOOL else llvm_type(dtype)
+
+
+def shape_of(value: Operand) -> Index:
+    return () if isinstance(value, Number) else value.shape
+
+
+def strides_of(cx: Context, array: Array) -> Index:
+    if array.strides is not None:
+        return array.strides
+    return tuple(cx.ints.product(array.shape[axis + 1 :]) for axis in range(len(array.shape)))
+
+
+def offset_of(cx: Context, array: Array, index: Index) -> Number:
+    ints, offset = cx.ints, ZERO
+    for axis, i in enumerate(index):
+        if array.strides is None:
+            offset = ints.add(ints.mul(offset, array.shape[axis]), i)
+        else:
+            offset = ints.add(offset, ints.mul(i, array.strides[axis]))
+    return offset
+
+
+def address(cx: Context, array: Array, index: Index, *, inbounds: bool = True) -> str:
+    offset = offset_of(cx, array, index)
+    if offset.const == 0:
+        return array.data
+    flag = "inbounds " if inbounds else ""
+    return cx.code.value(f"getelementptr {flag}{stored_type(array.dtype)}, ptr {array.data}, {offset}", "at")
+
+
+def element(cx: Context, value: Operand, index: Index) -> Number:
+    if isinstance(value, Number):
+        return value
+    if isinstance(value, Lazy):
+        return value.element(index)
+    ref = cx.code.value(f"load {stored_type(value.dtype)}, ptr {address(cx, value, index)}", "item")
+    if value.dtype == BOOL:
+        ref = cx.code.value(f"icmp ne i8 {ref}, 0", "item")
+    return Number(ref, value.dtype, weak=value.is_list)
+
+
+def store(cx: Context, array: Array, index: Index, n: Number) -> None:
+    n = scalars.convert(cx, n, array.dtype)
+    ref = cx.code.value(f"zext {n} to i8", "byte") if array.dtype == BOOL else n.ref
+    cx.code.do(f"store {stored_type(array.dtype)} {ref}, ptr {address(cx, array, index)}")
+
+
+def new_array(cx: Context, shape: Index, dtype: DType, *, zeroed: bool = False) -> Array:
+    owner = cx.allocate(cx.ints.product((*shape, constant(dtype.itemsize))), zeroed=zeroed)
+    return Array(owner.ref, dtype, shape, None, owner)
+
+
+def for_each(cx: Context, shape: Index, body: Callable[[Index], object], outer: Index = ()) -> None:
+    if not shape:
+        body(outer)
+    elif prod(UNROLLED + 1 if n.const is None else n.const for n in shape) <= UNROLLED and shape[0].const:
+        for i in range(shape[0].const):
+            with cx.within(i):
+                for_each(cx, shape[1:], body, (*outer, constant(i)))
+    else:
+        cx.repeat(shape[0], lambda i: for_each(cx, shape[1:], body, (*outer, i)))
+
+
+def copy(cx: Context, value: Array | Lazy, dtype: DType | None = None) -> Array:
+    result = new_array(cx, value.shape, dtype or value.dtype)
+    for_each(cx, value.shape, lambda index: store(cx, result, index, element(cx, value, index)))
+    return result
+
+
+def in_memory(cx: Context, value: Array | Lazy) -> Array:
+    return copy(cx, value) if isinstance(value, Lazy) else value
+
+
+def settled(cx: Context, value: Value) -> Value:
+    """A value that no longer depends on what happens to the arrays that it was computed from."""
+    return copy(cx, value) if isinstance(value, Lazy) else value
+
+
+def broadcast_shape(cx: Context, shapes: Sequence[Index]) -> Index:
+    ints = cx.ints
+    result = [*max(shapes, key=len)]
+    for shape in shapes:
+        for axis in range(-len(shape), 0):
+            m, n = result[axis], shape[axis]
+            if m.const == 1:
+                result[axis] = n
+            elif n.const != 1 and not ints.same(m, n):
+                m_is_one, n_is_one = ints.compare("eq", m, ONE), ints.compare("eq", n, ONE)
+                fits = ints.either(ints.compare("eq", m, n), ints.either(m_is_one, n_is_one))
+                message = "arrays of lengths {0} and {1} cannot be broadcast together"
+                cx.require(
+                    fits, "ValueError", message, m, n, "along each axis they must be equal, or one be 1"
+                )
+                result[axis] = n if n.const is not None else ints.select(m_is_one, n, m)
+    return tuple(result)
+
+
+def stretched(cx: Context, value: Operand, shape: Index) -> Callable[[Index], Number]:
+    """The elements of `value`, broadcast to a shape that is known to fit."""
+    own = shape_of(value)
+    pairs = list(zip(own, shape[len(shape) - len(own) :], strict=True))
+    full = [constant(False) if m.const == 1 else cx.ints.compare("eq", m, n) for m, n in pairs]
+
+    def at(index: Index) -> Number:
+        trailing = zip(full, index[len(index) - len(own) :], strict=True)
+        return element(cx, value, tuple(cx.ints.select(is_full, i, ZERO) for is_full, i in trailing))
+
+    return at
+
+
+def mapped(cx: Context, function: Callable[..., Number], operands: Sequence[Operand]) -> Number | Lazy:
+    """Applies a function of numbers elementwise, with broadcasting."""
+    if all(isinstance(operand, Number) for operand in operands):
+        return function(*operands)
+    shape = broadcast_shape(cx, [shape_of(operand) for operand in operands])
+    operands = [in_memory(cx, x) if isinstance(x, Lazy) and _repeats(x.shape, shape) else x for x in operands]
+    getters = [stretched(cx, operand, shape) for operand in operands]
+    samples = [x if isinstance(x, Number) else Number("poison", x.dtype, weak=False) for x in operands]
+    aligned: list[Array] = []
+    scattered: list[Value] = []
+    for operand in operands:
+        if isinstance(operand, Array):
+            aligned.append(operand)
+        elif isinstance(operand, Lazy):
+            aligned += operand.aligned
+            scattered += operand.scattered
+    made = lazy(
+        cx, shape, lambda index: function(*[get(index) for get in getters]), lambda: function(*samples)
+    )
+    return replace(made, aligned=tuple(aligned), scattered=tuple(scattered))
+
+
+def _repeats(own: Index, shape: Index) -> bool:
+    """Whether broadcasting would certainly compute each element many times."""
+    return len(own) < len(shape) or any(m.const == 1 != n.const for m, n in zip(own, shape, strict=True))
+
+
+def lazy(cx: Context, shape: Index, at: Callable[[Index], Number], sample: Callable[[], Number]) -> Lazy:
+    """`sample` computes any one element. It is compiled only to learn the type, and taken back."""
+    rewind, place = cx.mark(), cx.code.place
+    dtype = sample().dtype
+    rewind()
+
+    def located(index: Index) -> Number:
+        consumer, cx.code.place = cx.code.place, place
+        result = scalars.convert(cx, at(index), dtype)
+        cx.code.place = consumer
+        return result
+
+    return Lazy(dtype, shape, located)
+
+
+def rearranged(cx: Context, value: Array | Lazy, shape: Index, locate: Callable[[Index], Index]) -> Lazy:
+    return Lazy(value.dtype, shape, lambda index: element(cx, value, locate(index)), scattered=(value,))
+
+
+def transposed(cx: Context, value: Array | Lazy, axes: Sequence[int]) -> Array | Lazy:
+    if list(axes) == sorted(axes):
+        return value
+    shape = tuple(value.shape[axis] for axis in axes)
+    if isinstance(value, Lazy):
+        return rearranged(cx, value, shape, lambda index: tuple(index[axes.index(k)] for k in sorted(axes)))
+    strides = strides_of(cx, value)
+    return replace(value, shape=shape, strides=tuple(strides[axis] for axis in axes))

@@ -1,0 +1,139 @@
+"""`value.name`: properties and methods of arrays and lists, and attributes of Python's own objects."""
+
+from collections.abc import Iterator, Mapping
+from inspect import getattr_static
+from types import FunctionType, ModuleType
+from typing import Any
+
+from enzbench.frontends.python.calls.registry import implementation_of
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.statements import variables
+from enzbench.frontends.python.values import arrays, lists
+from enzbench.frontends.python.values.model import (
+    Array,
+    Known,
+    Lazy,
+    List,
+    Number,
+    Partial,
+    Tuple,
+    Value,
+    constant,
+    in_words,
+)
+
+# Their attributes are constants. Those of any other module are read afresh at each call.
+FIXED_PACKAGES = {
+    "numpy",
+    "scipy",
+    "math",
+    "operator",
+    "functools",
+    "itertools",
+    "sys",
+    "builtins",
+    "enzbench",
+}
+LIST_CHANGERS = {"append", "extend", "insert", "pop", "clear", "sort", "reverse"}
+
+
+def attribute(cx: Context, value: Value, name: str) -> Value:
+    value = cx.definite(value)
+    family = ""
+    match value:
+        case Array(is_list=True) | List():
+            if isinstance(value, Array) and name in LIST_CHANGERS:
+                raise cx.refusal(
+                    "a list from outside the function cannot be changed", "return the values instead"
+                )
+            family = "list"
+        case Number() | Array() | Lazy():
+            if found := _array_property(cx, value, name):
+                return found
+            family = "ndarray"
+        case Tuple() if value.type is tuple and name in value.names:
+            return value.items[value.names.index(name)]
+        case Tuple() if value.record and name != "_replace" and hasattr(value.record, name):
+            declared = getattr_static(value.record, name)
+            if isinstance(declared, property):
+                return cx.apply(declared.fget, value)
+            is_method = isinstance(declared, FunctionType)
+            return Partial((Known(declared), value)) if is_method else _of_object(cx, value.record, name)
+        case Tuple():
+            if value.type is list and name in LIST_CHANGERS:
+                lists.must_change(cx, value)
+            family = "dict" if value.type is dict else "list"
+        case Known(None):
+            cx.fail("AttributeError", f"None has no attribute `{name}`")
+        case Known(dict() | str() as known):
+            family = "dict" if isinstance(known, dict) else "str"
+        case Known(known):
+            return _of_object(cx, known, name)
+    if implementation_of(f"{family}.{name}") is None:
+        raise cx.refusal(
+            f"`.{name}` of {in_words(value)} is not supported", "use a function of NumPy, or write a loop"
+        )
+    return Partial((Known(f"{family}.{name}"), value))
+
+
+def _array_property(cx: Context, value: arrays.Operand, name: str) -> Value | None:
+    shape = arrays.shape_of(value)
+    match name:
+        case "shape":
+            return Tuple(shape)
+        case "ndim":
+            return constant(len(shape))
+        case "size":
+            return cx.ints.product(shape)
+        case "dtype":
+            return Known(value.dtype)
+        case "real":
+            return value
+        case "T" | "mT" | "flat":
+            return cx.apply(f"ndarray {name}", value)
+    return None
+
+
+class LiveAttributes(Mapping[str, Any]):
+    """The current attributes of an object, wherever it keeps them: a holder for captures."""
+
+    def __init__(self, target: object) -> None:
+        self._target = target
+
+    def __getitem__(self, name: str) -> Any:
+        try:
+            return getattr(self._target, name)
+        except AttributeError:
+            raise KeyError(name) from None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dir(self._target))
+
+    def __len__(self) -> int:
+        return len(dir(self._target))
+
+
+def is_fixed(known: object) -> bool:
+    module = (
+        known.__name__
+        if isinstance(known, ModuleType)
+        else getattr(known, "__module__", type(known).__module__)
+    )
+    return str(module).partition(".")[0] in FIXED_PACKAGES
+
+
+def _of_object(cx: Context, known: Any, name: str) -> Value:
+    if implementation_of(key := f"{getattr(known, '__name__', '')}.{name}") and is_fixed(known):
+        return Known(key)
+    if not hasattr(known, name):
+        raise cx.refusal(f"{in_words(Known(known))} has no attribute `{name}`", "check its spelling")
+    if is_fixed(known):
+        return variables.from_python(cx, getattr(known, name))
+    if name in getattr(known, "__dict__", ()) and not isinstance(known, type):
+        return variables.capture(cx, vars(known), name)
+    declared = getattr_static(known, name, None)
+    if isinstance(declared, property):
+        return cx.apply(declared.fget, Known(known))
+    if isinstance(declared, FunctionType | classmethod):
+        return Known(getattr(known, name))
+    return variables.capture(cx, cx.unit.lessons.holders.setdefault(id(known), LiveAttributes(known)), name)

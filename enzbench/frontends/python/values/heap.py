@@ -1,0 +1,90 @@
+"""Frees arrays and lists when the last variable lets go of them, without reference counts.
+
+The compiler knows every variable, so after each statement it knows which blocks were dropped and which
+are still held. Mostly that settles it. Where paths have merged, a dropped block may be one that is
+still held, and the two pointers are compared at run time.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from enzbench.frontends.python.output.emitter import FunctionText
+from enzbench.frontends.python.values.model import Owner
+
+FREE_LIST = """define internal void @list.free(ptr %list) alwaysinline {
+entry:
+  %missing = icmp eq ptr %list, null
+  br i1 %missing, label %done, label %release
+release:
+  %items = load ptr, ptr %list
+  call void @free(ptr %items)
+  call void @free(ptr %list)
+  br label %done
+done:
+  ret void
+}"""
+
+
+def are_distinct(a: Owner, b: Owner) -> bool:
+    """Whether two owners that are both in use are certainly different blocks."""
+    return a is not b and max(a, b, key=lambda owner: owner.age).fresh
+
+
+def outside(owners: Iterable[Owner], parameters: Collection[Owner]) -> Iterator[Owner]:
+    """The blocks, not allocated by this function, that these may be."""
+    seen = dict.fromkeys(owners)
+    pending = list(seen)
+    for owner in pending:
+        if owner in parameters or not (owner.fresh or owner.incoming):
+            yield owner
+        elif not owner.fresh:
+            pending += [source for source in owner.incoming if source not in seen]
+            seen |= dict.fromkeys(owner.incoming)
+
+
+class Heap:
+    def __init__(self) -> None:
+        self._kept: list[Owner] = []
+        self._origins: dict[Owner, frozenset[Owner]] = {}
+        self._kept_origins: frozenset[Owner] | None = None
+
+    def keep(self, owners: Iterable[Owner]) -> None:
+        """These are stored where no variable shows them, so they stay until the call from Python ends."""
+        self._kept += owners
+
+    def release(self, code: FunctionText, dropped: Iterable[Owner], held: Iterable[Owner]) -> None:
+        still_held = dict.fromkeys(held)
+        garbage = [owner for owner in dict.fromkeys(dropped) if owner not in still_held]
+        if garbage:
+            location = code.location  # What a loop's variable may hold is known only after the loop.
+            code.block.lines.append(lambda: self._frees(code, garbage, [*still_held], location))
+
+    def _frees(self, code: FunctionText, garbage: list[Owner], held: list[Owner], location: str) -> list[str]:
+        if self._kept_origins is None:
+            self._kept_origins = frozenset().union(*map(self._origins_of, self._kept))
+        tests, frees = [], []
+        for position, owner in enumerate(garbage):
+            origins = self._origins_of(owner)
+            if not origins or origins & self._kept_origins:
+                continue
+            pointer = owner.ref
+            for other in [*held, *garbage[:position]]:
+                if not are_distinct(owner, other) and origins & self._origins_of(other):
+                    same, unless_same = code.register("shared"), code.register("garbage")
+                    tests.append(f"{same} = icmp eq ptr {owner}, {other}")
+                    tests.append(f"{unless_same} = select i1 {same}, ptr null, ptr {pointer}")
+                    pointer = unless_same
+            frees.append(f"call void @{'list.free' if owner.is_list else 'free'}(ptr {pointer})")
+        code.module.declare("free", "declare void @free(ptr)")
+        code.module.declare("list.free", FREE_LIST)
+        return [f"{line}, !dbg {location}" for line in [*tests, *frees]]
+
+    def _origins_of(self, owner: Owner) -> frozenset[Owner]:
+        """The allocations that it may come from."""
+        if owner not in self._origins:
+            seen, pending = {owner}, [owner]
+            while pending:
+                new = set(pending.pop().incoming) - seen
+                seen |= new
+                pending += new
+            self._origins[owner] = frozenset(found for found in seen if found.fresh)
+        return self._origins[owner]

@@ -1,0 +1,286 @@
+"""What an expression evaluates to while it is being compiled.
+
+A value is a structure that is known when compiling, with LLVM registers at its leaves. So a tuple,
+a closure or the shape of an array costs nothing at run time.
+"""
+
+from __future__ import annotations
+
+import ast
+import struct
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from enzbench.frontends.python.reading.source import Code
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
+
+DType = np.dtype[Any]
+
+
+class Value:
+    __slots__ = ()
+
+
+def llvm_type(dtype: DType) -> str:
+    if dtype.kind == "f":
+        return "double" if dtype.itemsize == 8 else "float"
+    return "i1" if dtype.kind == "b" else f"i{8 * dtype.itemsize}"
+
+
+@dataclass(frozen=True, slots=True)
+class Number(Value):
+    ref: str
+    dtype: DType = INT
+    weak: bool = True  # Python's own number, which takes on the precision of a NumPy operand.
+    const: Any = None
+
+    def __str__(self) -> str:
+        return f"{llvm_type(self.dtype)} {self.ref}"
+
+
+def constant(value: Any, dtype: DType | None = None, weak: bool = True) -> Number:
+    if dtype is None:
+        fits = isinstance(value, int) and -(2**63) <= value < 2**63
+        dtype = BOOL if isinstance(value, bool) else INT if fits else FLOAT
+    if dtype.kind == "b":
+        return Number("true" if value else "false", dtype, weak, bool(value))
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            value = float(dtype.type(value))
+        return Number("0x" + struct.pack(">d", value).hex().upper(), dtype, weak, value)
+    lowest = -(1 << 8 * dtype.itemsize - 1) if dtype.kind == "i" else 0
+    value = (int(value) - lowest) % (1 << 8 * dtype.itemsize) + lowest
+    return Number(str(value), dtype, weak, value)
+
+
+ZERO, ONE, TRUE, FALSE = constant(0), constant(1), constant(True), constant(False)
+Index = tuple[Number, ...]
+
+
+@dataclass(eq=False)
+class Owner:
+    """The heap block that an array or a list lives in, or null if it belongs to the caller."""
+
+    ref: str = "null"
+    fresh: bool = False  # Straight from an allocation, so it differs from every older owner.
+    is_list: bool = False
+    incoming: list[Owner] = field(default_factory=list)  # Those that it may be a copy of.
+    age: int = field(default_factory=count().__next__)
+
+    def __str__(self) -> str:
+        return self.ref
+
+
+@dataclass(frozen=True, slots=True)
+class Array(Value):
+    data: str
+    dtype: DType
+    shape: Index
+    strides: Index | None  # In elements; None if the array is C-contiguous.
+    owner: Owner
+    is_list: bool = False  # A global list of numbers, of which the program sees a copy.
+
+
+@dataclass(frozen=True, eq=False)
+class Lazy(Value):
+    """An array that is only a recipe for its elements, until something needs it in memory."""
+
+    dtype: DType
+    shape: Index
+    element: Callable[[Index], Number]
+    aligned: tuple[Array, ...] = ()  # Those that are read only at the index asked for.
+    scattered: tuple[Value, ...] = ()  # Whatever else is read.
+
+
+@dataclass(frozen=True, eq=False)
+class Known(Value):
+    """A Python object that is fixed when compiling: None, a string, a module, a function."""
+
+    value: Any
+
+    def _key(self) -> Hashable:
+        return (type(self.value), self.value) if isinstance(self.value, str | np.dtype) else id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Known) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+
+NONE, UNBOUND = Known(None), Known(object())
+
+
+@dataclass(frozen=True)
+class Group(Value):
+    """A fixed number of values. The other fields of a subclass are known when compiling."""
+
+    items: tuple[Value, ...]
+
+    def without_items(self) -> Group:
+        return replace(self, items=())
+
+
+@dataclass(frozen=True)
+class Tuple(Group):
+    """A tuple; or a list or a dictionary that is never changed."""
+
+    type: type = tuple
+    names: tuple[Any, ...] = ()  # A named tuple's fields, or a dictionary's keys.
+    record: Any = None  # The class of a named tuple or a dataclass, which has its methods.
+    site: Hashable = field(default=None, compare=False)  # Where a list was made.
+
+
+@dataclass(frozen=True)
+class Range(Group):
+    """Start, stop and step."""
+
+
+@dataclass(frozen=True)
+class Slice(Group):
+    """Start, stop and step, any of which may be None."""
+
+
+@dataclass(frozen=True)
+class Text(Group):
+    """A string with run-time values in it, and the format specification of each item."""
+
+    formats: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Partial(Group):
+    """A function and its first arguments; the last of them are given by these keywords."""
+
+    keywords: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Closure(Group):
+    """A function. Its items are its defaults, then any variables that it has taken along."""
+
+    code: Code
+    home: FunctionType  # The outermost function around it, whose globals it sees.
+    frame: Frame | None = None  # Where it finds variables, until it is sealed.
+    captured: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Either(Value):
+    """What a variable holds if it is unbound, None or still a number on some paths."""
+
+    is_usual: Number
+    usual: Value
+    other: Value
+
+
+@dataclass(frozen=True)
+class Conflict(Value):
+    """What a variable holds if two paths disagree. That is an error only if it is read."""
+
+    first: str
+    second: str
+
+
+class Cell:
+    """The kind of the items of a list, which is learnt as the program is compiled."""
+
+    def __init__(self) -> None:
+        self.kind: Any = None
+        self.merged_into: Cell | None = None
+
+    @property
+    def root(self) -> Cell:
+        return self.merged_into.root if self.merged_into else self
+
+
+@dataclass(frozen=True)
+class List(Value):
+    """A list that changes: a pointer to its data, length and capacity."""
+
+    header: str
+    cell: Cell
+    owner: Owner
+    is_variable: bool = False  # It holds a `nonlocal` variable as its one item.
+
+
+@dataclass(frozen=True, eq=False)
+class Sequence(Value):
+    """What `zip` and the like return: items that can be had by position."""
+
+    length: Callable[[], Number]  # Asked before each iteration, since a list may grow.
+    item: Callable[[Number], Value]
+    sources: tuple[Value, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Generator(Value):
+    node: ast.GeneratorExp | ast.ListComp
+    frame: Frame
+    first: Value  # The outermost iterable, which Python evaluates at once.
+
+
+@dataclass(eq=False)
+class Frame:
+    """The variables of one call, on the path that is being compiled."""
+
+    code: Code
+    home: FunctionType
+    locals: frozenset[str]
+    outer: Frame | None = None
+    variables: dict[str, Value] = field(default_factory=dict)
+    pinned: tuple[Value, ...] = ()  # What the loops under way are iterating over.
+    loose: list[Owner] = field(default_factory=list)  # Blocks that may be garbage after this statement.
+
+
+def parts(value: Value) -> Iterator[Value]:
+    """A value and everything in it."""
+    yield value
+    inner: tuple[Value, ...] = ()
+    match value:
+        case Number() | Array():
+            return
+        case Group(items):
+            inner = items
+        case Either(_, usual, other):
+            inner = usual, other
+        case Lazy():
+            inner = *value.aligned, *value.scattered
+        case Sequence():
+            inner = value.sources
+        case Generator():
+            inner = (value.first,)
+    for item in inner:
+        yield from parts(item)
+
+
+def owners(value: Value) -> list[Owner]:
+    if isinstance(value, Number):
+        return []
+    return [part.owner for part in parts(value) if isinstance(part, Array | List)]
+
+
+def in_words(value: Value) -> str:
+    """What a message calls a value."""
+    match value:
+        case Number(_, dtype):
+            return {"f": "a float", "b": "a boolean"}.get(dtype.kind, "an integer")
+        case Array() | Lazy():
+            return f"a {len(value.shape)}-D array of {value.dtype}"
+        case Tuple():
+            return f"a {value.type.__name__} of {len(value.items)}"
+        case Known(known) if known is None or hasattr(known, "__name__"):
+            return f"`{getattr(known, '__name__', None)}`"
+        case Known(known):
+            return f"an object of type {type(known).__name__}"
+        case Closure():
+            return f"the function `{value.code.name}`"
+        case Either():
+            return in_words(value.usual)
+    words = {Partial: "a function", Text: "a string", Sequence: "an iterator"}
+    return words.get(type(value), f"a {type(value).__name__.lower()}")

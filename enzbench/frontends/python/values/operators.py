@@ -1,0 +1,185 @@
+"""Python's operators, and its ideas of truth and of an index, for every kind of value."""
+
+from dataclasses import is_dataclass, replace
+from functools import partial
+from types import FunctionType
+from typing import Any, cast
+
+import numpy as np
+
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.statements import flow
+from enzbench.frontends.python.types.shapes import BOOL, INT
+from enzbench.frontends.python.values import arrays, lists, scalars
+from enzbench.frontends.python.values.arrays import Operand
+from enzbench.frontends.python.values.model import (
+    FALSE,
+    NONE,
+    ONE,
+    TRUE,
+    ZERO,
+    Array,
+    Either,
+    Known,
+    Lazy,
+    List,
+    Number,
+    Range,
+    Text,
+    Tuple,
+    Value,
+    constant,
+    in_words,
+)
+
+
+def is_list(value: Value) -> bool:
+    return isinstance(value, Tuple | List) or (isinstance(value, Array) and value.is_list)
+
+
+def operand(cx: Context, value: Value) -> Operand:
+    """A number or an array, as NumPy would see the value."""
+    value = cx.definite(value)
+    if isinstance(value, Array) and value.is_list:
+        return replace(value, is_list=False)
+    if isinstance(value, Operand):
+        return value
+    if isinstance(value, Tuple | List | Range) and not is_dataclass(getattr(value, "record", None)):
+        return cast(Operand, cx.apply(np.array, value))
+    if value == NONE:
+        cx.fail("TypeError", "this is None, where a number is needed", hint="test it with `is None` first")
+    raise cx.refusal(
+        f"{in_words(value)} is neither a number nor an array", "compute with numbers and NumPy arrays"
+    )
+
+
+def number(cx: Context, value: Value) -> Number:
+    found = operand(cx, value)
+    if not isinstance(found, Number):
+        raise cx.refusal(
+            f"one number is needed here, not {in_words(found)}", "for arrays, use NumPy's function"
+        )
+    return found
+
+
+def integer(cx: Context, value: Value) -> Number:
+    found = number(cx, value)
+    if found.dtype.kind == "f":
+        raise cx.refusal(
+            "an integer is needed here, and this is a float",
+            "use // for /, or int(...); a variable that is a float on any path is one on all of them",
+        )
+    return scalars.convert(cx, found, INT, weak=True)
+
+
+def fixed(cx: Context, value: Value, what: str) -> Any:
+    """The Python object behind a value that must be known when compiling."""
+    match value:
+        case Known(known):
+            return known
+        case Number(const=const) if const is not None:
+            return const
+        case Tuple(items):
+            return tuple(fixed(cx, item, what) for item in items)
+    raise cx.refusal(f"{what} must be known when the function is compiled", "write it as a literal")
+
+
+def truth(cx: Context, value: Value) -> Number:
+    match value:
+        case Number():
+            return scalars.convert(cx, value, BOOL, weak=True)
+        case Either():
+            return cast(
+                Number,
+                flow.for_both(cx, value, partial(truth, cx)),
+            )
+        case Tuple(items):
+            return constant(bool(items))
+        case List():
+            return cx.ints.compare("ne", lists.length(cx, value), ZERO)
+        case Range() | Array(is_list=True):
+            return truth(cx, cx.apply(len, value))
+        case Array() | Lazy():
+            size = cx.ints.product(value.shape)
+            message = "the truth value of an array with {0} elements is ambiguous"
+            hint = "use .any() or .all(), or np.where to choose elementwise"
+            cx.require(cx.ints.compare("eq", size, ONE), "ValueError", message, size, hint=hint)
+            return truth(cx, arrays.element(cx, value, (ZERO,) * len(value.shape)))
+        case Known(known):
+            return constant(bool(known))
+    return TRUE
+
+
+def identical(cx: Context, a: Value, b: Value) -> Number:
+    if isinstance(b, Either):
+        a, b = b, a
+    if isinstance(a, Either) and b == NONE:
+        return cx.ints.negation(a.is_usual) if a.other == NONE else FALSE
+    if isinstance(a, Known) or isinstance(b, Known):
+        return constant(a == b)
+    if isinstance(a, Number) and isinstance(b, Number) and a.dtype == b.dtype == BOOL and a.weak and b.weak:
+        return scalars.compare(cx, "eq", a, b)
+    raise cx.refusal("`is` can only compare with None or a function", "compare values with ==")
+
+
+def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = False) -> Value:
+    if (isinstance(a, Tuple) or isinstance(b, Tuple)) and (found := _overloaded(cx, operation, a, b)):
+        return found
+    if operation == "matmul":
+        return cx.apply(np.matmul, a, b)
+    if isinstance(a, Number) and isinstance(b, Number):
+        return scalars.binary(cx, operation, a, b, is_index=is_index)
+    if operation in ("eq", "ne") and (same := _equal_objects(cx, a, b)):
+        return same if operation == "eq" else cx.ints.negation(same)
+    if isinstance(a, Either) and isinstance(a.other, Number):
+        return flow.for_both(cx, a, lambda value: binary(cx, operation, value, b))
+    if isinstance(b, Either) and isinstance(b.other, Number):
+        return flow.for_both(cx, b, lambda value: binary(cx, operation, a, value))
+    a, b = cx.definite(a), cx.definite(b)
+    if isinstance(a, Text) or (isinstance(a, Known) and isinstance(a.value, str)):
+        return cx.apply(f"str {operation}", a, b)
+    if (is_list(a) or is_list(b)) and all(is_list(x) or (isinstance(x, Number) and x.weak) for x in (a, b)):
+        return _on_sequences(cx, operation, a, b)
+    return arrays.mapped(cx, partial(scalars.binary, cx, operation), [operand(cx, a), operand(cx, b)])
+
+
+def _overloaded(cx: Context, operation: str, a: Value, b: Value) -> Value | None:
+    for name, own, other in ((f"__{operation}__", a, b), (f"__r{operation}__", b, a)):
+        method = getattr(getattr(own, "record", None), name, None)
+        if isinstance(method, FunctionType) and method.__code__.co_filename != "<string>":
+            return cx.apply(method, own, other)
+    return None
+
+
+def _equal_objects(cx: Context, a: Value, b: Value) -> Number | None:
+    """== for what is not compared as numbers."""
+    if isinstance(a, Known) and isinstance(b, Known):
+        return constant(bool(a.value == b.value))
+    if isinstance(a, Known) or isinstance(b, Known):
+        return identical(cx, a, b)
+    if isinstance(a, Tuple) and isinstance(b, Tuple):
+        if len(a.items) != len(b.items) or a.type is not b.type:
+            return FALSE
+        same = TRUE
+        for pair in zip(a.items, b.items, strict=True):
+            same = cx.ints.both(same, truth(cx, binary(cx, "eq", *pair)))
+        return same
+    return None
+
+
+def _on_sequences(cx: Context, operation: str, a: Value, b: Value) -> Value:
+    site = cx.path, cx.code.place[1], operation
+    if operation == "mul" and isinstance(a, Number):
+        a, b = b, a
+    if operation == "add" and is_list(a) and is_list(b):
+        if not (isinstance(a, Tuple) and isinstance(b, Tuple)):
+            return cx.apply("list add", a, b)
+        items = a.items + b.items
+    elif operation == "mul" and isinstance(b, Number):
+        count = integer(cx, b)
+        if not isinstance(a, Tuple) or (a.type is list and (count.const is None or count.const > 8)):
+            return cx.apply("list mul", a, count)
+        items = a.items * fixed(cx, count, "the length of a tuple")
+    else:
+        raise cx.refusal("lists and tuples have no such arithmetic", "convert them with np.array(...)")
+    return Tuple(items) if a.type is tuple else lists.display(cx, items, site)

@@ -1,0 +1,275 @@
+"""Arithmetic on single numbers, with the types and signs that Python and NumPy give."""
+
+import operator
+from dataclasses import replace
+from math import inf
+from typing import cast
+
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.types.kinds import promoted
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
+from enzbench.frontends.python.values.model import FALSE, ZERO, DType, Number, constant, llvm_type
+
+COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+_BITWISE = ("and", "or", "xor")
+_FLOAT_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}
+_INTRINSICS = {"sin", "cos", "exp", "exp2", "log", "log2", "log10", "sqrt", "fabs", "floor", "ceil", "trunc"}
+_INTRINSICS |= {"roundeven", "copysign", "pow", "maximum", "minimum", "maxnum", "minnum", "fma"}
+_PURE = "nounwind willreturn memory(none)"
+_OVERFLOW_HINT = "compiled integers have 64 bits; if a float will do, start from one, as in 1.0"
+
+
+def convert(cx: Context, n: Number, dtype: DType, weak: bool = False) -> Number:
+    """As NumPy's `astype`."""
+    if n.dtype == dtype:
+        return n if n.weak == weak else Number(n.ref, dtype, weak, n.const)
+    if n.const is not None and (dtype.kind in "fb" or abs(n.const) < 2**63):
+        return constant(n.const, dtype, weak)
+    source, target = llvm_type(n.dtype), llvm_type(dtype)
+    if dtype.kind == "b":
+        return replace(compare(cx, "ne", n, constant(0, n.dtype, n.weak)), weak=weak)
+    if source == target:
+        return Number(n.ref, dtype, weak)
+    if n.dtype.kind == "f" and dtype.kind != "f":
+        name = f"llvm.fpto{'s' if dtype.kind == 'i' else 'u'}i.sat.{target}.f{8 * n.dtype.itemsize}"
+        return Number(cx.code.call(target, name, str(n)), dtype, weak)
+    widens = dtype.itemsize > n.dtype.itemsize or n.dtype.kind == "b"
+    if n.dtype.kind == "f":
+        instruction = "fpext" if widens else "fptrunc"
+    elif dtype.kind == "f":
+        instruction = "sitofp" if n.dtype.kind == "i" else "uitofp"
+    else:
+        instruction = "trunc" if not widens else "sext" if n.dtype.kind == "i" else "zext"
+    ref = cx.code.value(f"{instruction} {n} to {target}", "conv")
+    if instruction in ("zext", "sext"):
+        cx.ints.note(ref, 0 if instruction == "zext" else -inf, 256.0**n.dtype.itemsize)
+    return Number(ref, dtype, weak)
+
+
+def common(cx: Context, a: Number, b: Number) -> tuple[Number, Number]:
+    dtype, weak = promoted(a.dtype, a.weak, b.dtype, b.weak), a.weak and b.weak
+    return convert(cx, a, dtype, weak), convert(cx, b, dtype, weak)
+
+
+def as_float(cx: Context, n: Number) -> Number:
+    return n if n.dtype.kind == "f" else convert(cx, n, FLOAT, n.weak)
+
+
+def compare(cx: Context, operation: str, a: Number, b: Number) -> Number:
+    weak = a.weak and b.weak
+    if a.const is not None and b.const is not None and weak:
+        return constant(getattr(operator, operation)(a.const, b.const))
+    if operation in ("gt", "ge"):
+        operation, a, b = operation.replace("g", "l"), b, a
+    if "f" in (a.dtype.kind, b.dtype.kind):
+        a, b = common(cx, a, b)
+        predicate = "une" if operation == "ne" else f"o{operation}"
+        return Number(cx.code.value(f"fcmp {predicate} {a}, {b.ref}", "cmp"), BOOL, weak)
+    ordered, unsigned = operation in ("lt", "le"), "uint64" in (a.dtype, b.dtype)
+    a, b = convert(cx, a, INT), convert(cx, b, INT)
+    if ordered and unsigned:
+        return Number(cx.code.value(f"icmp u{operation} {a}, {b.ref}", "cmp"), BOOL, weak)
+    return replace(cx.ints.compare(f"s{operation}" if ordered else operation, a, b), weak=weak)
+
+
+def select(cx: Context, condition: Number, a: Number, b: Number) -> Number:
+    return cx.ints.select(condition, *common(cx, a, b))
+
+
+def math_call(cx: Context, name: str, *operands: Number) -> Number:
+    """A function of C's math.h, on floats of one type."""
+    first = operands[0]
+    if name in _INTRINSICS:
+        name, attributes = f"llvm.{name}.f{8 * first.dtype.itemsize}", ""
+    else:
+        name, attributes = name + ("f" if first.dtype.itemsize == 4 else ""), _PURE
+    ref = cx.code.call(llvm_type(first.dtype), name, *map(str, operands), attributes=attributes)
+    return Number(ref, first.dtype, first.weak)
+
+
+def binary(cx: Context, operation: str, a: Number, b: Number, *, is_index: bool = False) -> Number:
+    """`operation` is a name in Python's `operator` module. An index is trusted not to overflow."""
+    if operation in COMPARISONS:
+        return compare(cx, operation, a, b)
+    if a.weak and b.weak and (folded := _fold(operation, a, b)):
+        return folded
+    if operation == "pow":
+        return _power(cx, a, b)
+    if a.dtype == b.dtype == BOOL:
+        if not (a.weak and b.weak):  # NumPy adds booleans with "or".
+            operation = {"add": "or", "mul": "and"}.get(operation, operation)
+            if operation == "sub":
+                raise cx.refusal(
+                    "NumPy cannot subtract booleans", "convert one of them with 1.0 * (...), or use ^"
+                )
+        if operation not in _BITWISE:
+            a = convert(cx, a, INT, a.weak)
+    a, b = common(cx, a, b)
+    if a.dtype.kind != "f" and operation == "truediv":
+        _require_divisor(cx, b if b.weak else constant(1))
+        a, b = as_float(cx, a), as_float(cx, b)
+    if a.dtype.kind != "f":
+        return replace(_integer(cx, operation, a, b, is_index), dtype=a.dtype, weak=a.weak)
+    if operation in ("mod", "floordiv"):
+        return convert(cx, cast(Number, cx.apply(f"float {operation}", a, b)), a.dtype, a.weak)
+    if operation not in _FLOAT_INSTRUCTIONS:
+        raise cx.refusal(
+            "floats have no bitwise operators", "put comparisons in brackets, and write powers with **"
+        )
+    instruction = _FLOAT_INSTRUCTIONS[operation]
+    return Number(cx.code.value(f"{instruction} {a}, {b.ref}", instruction[1:]), a.dtype, a.weak)
+
+
+def _fold(operation: str, a: Number, b: Number) -> Number | None:
+    if a.const is None or b.const is None or (operation in ("pow", "lshift") and abs(b.const) > 1024):
+        return None
+    try:
+        result = getattr(operator, f"__{operation}__")(a.const, b.const)
+        return None if isinstance(result, complex) else constant(result)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+
+
+def _integer(cx: Context, operation: str, a: Number, b: Number, is_index: bool) -> Number:
+    if operation in ("floordiv", "mod"):
+        return _divide(cx, operation, a, b)
+    if operation in ("lshift", "rshift"):
+        return _shift(cx, operation, a, b)
+    if operation in _BITWISE or not (a.weak or (is_index and a.dtype == INT)):  # NumPy's integers wrap.
+        ref = cx.code.value(f"{operation} {a}, {b.ref}")
+        return cx.ints.made(ref, operation, a, b) if operation in _BITWISE else Number(ref)
+    small, large = sorted([cx.ints.magnitude(a), cx.ints.magnitude(b)])
+    # Counting up in small steps would take years to overflow.
+    may_overflow = small > 1 and small * large >= 2.0**63 if operation == "mul" else small > 2.0**40
+    if is_index or cx.in_library or not may_overflow:
+        return cast(Number, getattr(cx.ints, operation)(a, b))
+    return checked(cx, operation, a, b)
+
+
+def checked(cx: Context, operation: str, a: Number, b: Number) -> Number:
+    """Adds, subtracts or multiplies Python's integers, and raises where Python would go past 64 bits."""
+    if not cx.checks:
+        return Number(cx.code.value(f"{operation} {a}, {b.ref}"))
+    pair = cx.code.call("{i64,i1}", f"llvm.s{operation}.with.overflow.i64", str(a), str(b))
+    overflows = Number(cx.code.value(f"extractvalue {{i64,i1}} {pair}, 1", "overflows"), BOOL)
+    message = "the result for {0} and {1} does not fit in 64 bits"
+    cx.require(cx.ints.negation(overflows), "OverflowError", message, a, b, _OVERFLOW_HINT)
+    return replace(cx.ints.made(cx.code.value(f"{operation} nsw {a}, {b.ref}"), operation, a, b))
+
+
+def _require_divisor(cx: Context, b: Number) -> None:
+    if cx.checks and not cx.in_library:
+        hint = "test the divisor first"
+        cx.require(compare(cx, "ne", b, ZERO), "ZeroDivisionError", "integer division by zero", hint=hint)
+
+
+def _divide(cx: Context, operation: str, a: Number, b: Number) -> Number:
+    """The quotient is rounded down, so the remainder has the sign of the divisor."""
+    _require_divisor(cx, b)
+    ints, code, which = cx.ints, cx.code, "div" if operation == "floordiv" else "rem"
+    if a.dtype.kind == "u" or (ints.lowest(a) >= 0 and ints.lowest(b) >= 0):
+        return ints.made(code.value(f"u{which} {a}, {b.ref}", which), operation, a, b)
+
+    def emit(instruction: str, left: Number, right: Number) -> Number:
+        dtype = BOOL if instruction.startswith("icmp") else a.dtype
+        return Number(code.value(f"{instruction} {left}, {right.ref}"), dtype)
+
+    if b.const and b.const > 0 and b.const.bit_count() == 1:
+        shift, mask = constant(b.const.bit_length() - 1), constant(b.const - 1)
+        return ints.made(
+            (emit("ashr", a, shift) if which == "div" else emit("and", a, mask)).ref, operation, a, b
+        )
+    zero = constant(0, a.dtype)
+    # The processor traps on the lowest integer divided by -1.
+    negates = FALSE if ints.lowest(b) >= 0 else emit("icmp eq", b, constant(-1))
+    divisor = ints.select(negates, constant(1, a.dtype), b)
+    remainder = emit("srem", a, divisor)
+    adjusts = ints.both(emit("icmp ne", remainder, zero), emit("icmp slt", emit("xor", remainder, b), zero))
+    if which == "rem":
+        result = ints.select(adjusts, emit("add", remainder, b), remainder)
+    else:
+        result = emit("sub", emit("sdiv", a, divisor), convert(cx, adjusts, a.dtype))
+        result = ints.select(negates, emit("sub", zero, a), result)
+    return ints.made(result.ref, operation, a, b)
+
+
+def _shift(cx: Context, operation: str, a: Number, b: Number) -> Number:
+    ints, code, bits = cx.ints, cx.code, 8 * a.dtype.itemsize
+    count = convert(cx, b, INT)
+    cx.require(ints.compare("sle", ZERO, count), "ValueError", "negative shift count {0}", count)
+    amount = convert(cx, ints.min(count, constant(bits - 1)), a.dtype)
+    instruction = "shl" if operation == "lshift" else "ashr" if a.dtype.kind == "i" else "lshr"
+    result = Number(code.value(f"{instruction} {a}, {amount.ref}"), a.dtype)
+    if instruction != "ashr":
+        result = ints.select(ints.compare("slt", count, constant(bits)), result, constant(0, a.dtype))
+    if instruction == "shl" and a.weak and cx.checks:
+        fits = ints.compare("eq", Number(code.value(f"ashr {result}, {amount.ref}")), a)
+        cx.require(fits, "OverflowError", "{0} << {1} does not fit in 64 bits", a, b, _OVERFLOW_HINT)
+    return ints.made(result.ref, operation, a, b) if a.weak else result
+
+
+def _power(cx: Context, base: Number, exponent: Number) -> Number:
+    whole = exponent.dtype.kind != "f"
+    if whole and base.dtype.kind != "f":
+        if base.weak and exponent.weak:
+            base = convert(cx, base, INT, weak=True)
+        may_be_negative = cx.ints.is_meant_negative(exponent)
+        if not (base.weak and exponent.weak and may_be_negative):
+            return _integer_power(cx, base, exponent)
+        base = as_float(cx, base)
+    fixed = exponent.const
+    base, exponent = common(cx, base, exponent)
+    if fixed in (1, 2, 3):
+        power = base
+        for _ in range(int(fixed) - 1):
+            power = binary(cx, "mul", power, base)
+        return power
+    if fixed == 0.5:
+        return math_call(cx, "sqrt", base)
+    if whole and fixed is not None and abs(fixed) <= 32:
+        name = f"llvm.powi.f{8 * base.dtype.itemsize}.i32"
+        return replace(
+            base, ref=cx.code.call(llvm_type(base.dtype), name, str(base), f"i32 {fixed}"), const=None
+        )
+    return math_call(cx, "pow", base, exponent)
+
+
+def _integer_power(cx: Context, base: Number, exponent: Number) -> Number:
+    if exponent.const == 2:
+        return binary(cx, "mul", *[convert(cx, base, INT) if base.dtype == BOOL else base] * 2)
+    count = convert(cx, exponent, INT, weak=True)
+    message, hint = "an integer is raised to the negative power {0}", "make the base a float, as in 2.0 ** k"
+    cx.require(cx.ints.compare("sle", ZERO, count), "ValueError", message, count, hint=hint)
+    base = common(cx, base, exponent)[0]
+    power = convert(cx, cast(Number, cx.apply("integer pow", base, count)), base.dtype, base.weak)
+    if base.weak and cx.ints.lowest(base) >= 0 and power.const is None:
+        cx.ints.note(power.ref, 0)
+    return power
+
+
+def negative(cx: Context, n: Number) -> Number:
+    if n.dtype.kind == "f":
+        if n.const is not None:
+            return constant(-n.const, n.dtype, n.weak)
+        return Number(cx.code.value(f"fneg {n}", "neg"), n.dtype, n.weak)
+    if n.dtype == BOOL and not n.weak:
+        raise cx.refusal("NumPy cannot negate booleans", "use ~, or convert them with 1.0 * (...)")
+    return binary(cx, "sub", ZERO, n)
+
+
+def invert(cx: Context, n: Number) -> Number:
+    return binary(
+        cx,
+        "xor",
+        n,
+        constant(True)
+        if n.dtype == BOOL and not n.weak
+        else constant(-1, n.dtype if n.dtype != BOOL else INT),
+    )
+
+
+def stop_gradient(cx: Context, n: Number) -> Number:
+    if n.dtype.kind != "f" or n.const is not None:
+        return n
+    name = f"enzbench.stop_gradient.f{8 * n.dtype.itemsize}"
+    return replace(n, ref=cx.code.call(llvm_type(n.dtype), name, str(n), attributes=_PURE))

@@ -1,0 +1,186 @@
+"""What tuples, lists, ranges and arrays have in common: a length, items, and subscripts."""
+
+from dataclasses import replace
+
+from enzbench.frontends.python.context import Context, StartAgain
+from enzbench.frontends.python.statements import assignment, flow, variables
+from enzbench.frontends.python.types import kinds
+from enzbench.frontends.python.values import arrays, indexing, lists, operators
+from enzbench.frontends.python.values.integers import COUNT
+from enzbench.frontends.python.values.model import (
+    ZERO,
+    Array,
+    Conflict,
+    Generator,
+    Known,
+    Lazy,
+    List,
+    Number,
+    Range,
+    Sequence,
+    Slice,
+    Tuple,
+    Value,
+    constant,
+    in_words,
+)
+
+
+def bounds_of(cx: Context, value: Range) -> tuple[Number, Number, Number]:
+    start, stop, step = (operators.integer(cx, item) for item in value.items)
+    return start, stop, step
+
+
+def as_sequence(cx: Context, value: Value) -> Sequence:
+    value = cx.definite(value)
+    match value:
+        case Sequence():
+            return value
+        case Range():
+            start, stop, step = bounds_of(cx, value)
+            count = indexing.count_steps(cx, start, stop, step)
+            return Sequence(lambda: count, lambda i: _range_item(cx, value, i), ())
+        case Array() | Lazy():
+            array = value if cx.in_library else arrays.in_memory(cx, value)
+            return Sequence(lambda: array.shape[0], lambda i: _row(cx, array, i), (array,))
+        case List():
+            return Sequence(lambda: lists.length(cx, value), lambda i: lists.get(cx, value, i), (value,))
+        case Tuple(type=kind) if kind is not dict:
+            return Sequence(lambda: constant(len(value.items)), lambda i: pick(cx, value.items, i), (value,))
+        case Generator():
+            return as_sequence(cx, cx.apply(list, value))
+    if (items := fixed_items(cx, value)) is not None:
+        return as_sequence(cx, Tuple(items))
+    raise cx.refusal(f"{in_words(value)} has no items", "use an array, a list, a tuple or a range")
+
+
+def fixed_items(cx: Context, value: Value) -> tuple[Value, ...] | None:
+    """The items of something whose every item is a value of its own. Loops over these are unrolled."""
+    match value:
+        case Tuple(type=kind) if kind is dict:
+            return tuple(variables.from_python(cx, key) for key in value.names)
+        case Tuple():
+            return value.items
+        case Known(dict() as known):
+            return tuple(variables.from_python(cx, key) for key in known)
+    return None
+
+
+def _range_item(cx: Context, value: Range, i: Number) -> Number:
+    ints, (start, stop, step) = cx.ints, bounds_of(cx, value)
+    item = ints.add(start, ints.mul(i, step))
+    if item.const is None and item.ref != i.ref and i.const is None and step.const is not None:
+        lowest = ints.lowest(start) if step.const > 0 else ints.lowest(stop) + 1
+        ints.note(
+            item.ref, lowest, min(ints.magnitude(start), ints.magnitude(stop)) + COUNT * abs(step.const)
+        )
+    return item
+
+
+def _row(cx: Context, array: Array | Lazy, i: Number) -> Value:
+    rest = array.shape[1:]
+    if not rest:
+        return arrays.element(cx, array, (i,))
+    if isinstance(array, Lazy):
+        return arrays.rearranged(cx, array, rest, lambda index: (i, *index))
+    data = arrays.address(cx, array, (i, *[ZERO] * len(rest)), inbounds=False)
+    return replace(array, data=data, shape=rest, strides=array.strides and array.strides[1:])
+
+
+def pick(cx: Context, items: tuple[Value, ...], index: Number) -> Value:
+    """The item at a position that is in bounds."""
+    if not items:
+        cx.fail("IndexError", "the tuple is empty")
+    if index.const is not None or len(items) == 1:
+        return items[min(index.const or 0, len(items) - 1)]
+    kind = cx.kind_of(items[0])
+    for item in items:
+        kind = kinds.join(kind, cx.kind_of(item))
+    if isinstance(kind, Conflict | kinds.EitherKind) and index.ref in cx.counters:
+        cx.unit.lessons.unrolled_loops.add(cx.counters[index.ref])
+        raise StartAgain
+    if isinstance(kind, Conflict):
+        raise cx.refusal(
+            f"this picks {kind.first} or {kind.second} at run time", "loop over the items themselves"
+        )
+
+    def search(start: int, stop: int) -> Value:
+        if stop - start == 1:
+            return items[start]
+        middle = (start + stop) // 2
+        is_before = cx.ints.compare("slt", index, constant(middle))
+        return flow.choose(
+            cx, is_before, lambda before: search(*((start, middle) if before else (middle, stop)))
+        )
+
+    return search(0, len(items))
+
+
+def unpack(cx: Context, value: Value, count: int | None = None) -> tuple[Value, ...]:
+    """All the items, of which there must be `count`, or else a number that is known when compiling."""
+    if isinstance(value, Generator):
+        value = cx.apply(list, value)
+    sequence = as_sequence(cx, value)
+    length = sequence.length()
+    if count is None:
+        if length.const is None:
+            raise cx.refusal(
+                f"the length of {in_words(value)} is not known when compiling", "name its items: a, b = x"
+            )
+        count = length.const
+    message, wanted = "{0} values cannot be unpacked into {1} names", constant(count)
+    if length.const not in (None, count):
+        cx.fail("ValueError", message, length, wanted)
+    cx.require(cx.ints.compare("eq", length, wanted), "ValueError", message, length, wanted)
+    return tuple(sequence.item(constant(i)) for i in range(count))
+
+
+def get_item(cx: Context, value: Value, key: Value) -> Value:
+    value, key = cx.definite(value), cx.definite(key)
+    match value:
+        case Array() | Lazy():
+            return indexing.get(cx, value, indexing.expand(cx, value, key))
+        case Tuple(type=kind) if kind is dict:
+            name = operators.fixed(cx, key, "the key of a dictionary")
+            if name in value.names:
+                return value.items[value.names.index(name)]
+            raise cx.refusal(f"the dictionary has no key {name!r}", f"its keys are {list(value.names)}")
+        case Known(dict() as known):
+            name = operators.fixed(cx, key, "the key of a dictionary")
+            if name in known:
+                return variables.capture(cx, known, name)
+            raise cx.refusal(f"the dictionary has no key {name!r}", f"its keys are {list(known)}")
+        case Tuple() if isinstance(key, Slice):
+            items = value.items[slice(*(operators.fixed(cx, end, "a slice of a tuple") for end in key.items))]
+            return (
+                Tuple(items) if value.type is tuple else lists.display(cx, items, (cx.path, cx.code.place[1]))
+            )
+        case List() | Range() if isinstance(key, Slice):
+            start, count, step = indexing.resolve_slice(cx, key, as_sequence(cx, value).length())
+            return cx.apply("list slice", value, start, count, step)
+        case Tuple() | List() | Range():
+            sequence = as_sequence(cx, value)
+            return sequence.item(indexing.position(cx, operators.integer(cx, key), sequence.length()))
+        case Known(None):
+            cx.fail("TypeError", "None has no items", hint="test it with `is None` first")
+    raise cx.refusal(
+        f"{in_words(value)} cannot be indexed", "pass an array, or annotate the parameter as np.ndarray"
+    )
+
+
+def set_item(cx: Context, target: Value, key: Value, value: Value) -> None:
+    target, key = cx.definite(target), cx.definite(key)
+    match target:
+        case Array() | Lazy():
+            array = arrays.in_memory(cx, target)
+            assignment.put(cx, array, indexing.expand(cx, array, key), value)
+        case List() if not isinstance(key, Slice):
+            lists.put(
+                cx, target, indexing.position(cx, operators.integer(cx, key), lists.length(cx, target)), value
+            )
+        case Tuple(type=kind) if kind is list:
+            lists.must_change(cx, target)
+        case Tuple() if target.type is dict:
+            raise cx.refusal("a dictionary cannot be changed", "build it in one expression, or use variables")
+        case _:
+            raise cx.refusal(f"{in_words(target)} cannot be assigned to in this way", "use a NumPy array")

@@ -1,0 +1,1 @@
+"""`ez.check`: the modes and finite differences, held against each other."""

@@ -1,0 +1,1 @@
+"""A derivative's decisions, indexed for the views."""

@@ -1,0 +1,66 @@
+"""The text of a program at each stage of the pipeline, and its assembly."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from enzbench.api.locking import COMPILING
+from enzbench.api.pipeline import Stages
+from enzbench.backend import jit
+from enzbench.diagnostics import SignatureError
+from enzbench.inspection.explain.targets import TARGETS, assembly_for
+from enzbench.ir.core import Module
+from enzbench.ir.writer import write
+
+# Debug information and unwinding tables, which say nothing about the computation.
+_DEBUG_LINE = re.compile(r"^(\s*#dbg_.*|![\w.]+ = .*|attributes #.*)\n", re.MULTILINE)
+_DEBUG_REFERENCE = re.compile(r",? !dbg !\d+")
+_DIRECTIVE = re.compile(
+    r"^\s*\.(cfi_\w+|p2align|file|ident|section|text|type|size|globl|addrsig\w*)\b.*\n", re.M
+)
+
+
+class StageTexts(Mapping[str, str]):
+    """By title, in order. A text is made when it is first read, since the last two need LLVM's -O3."""
+
+    def __init__(self, stages: Stages, module: Module, roots: Sequence[str], transformed: str) -> None:
+        self._module, self._roots, self._fastmath = module, roots, stages.options.fastmath
+        self._makers: dict[str, Callable[[], str]] = {
+            "front end": lambda: _without_debug(stages.program.llvm),
+            "optimised": lambda: _without_debug(stages.optimised),
+            "structured": lambda: write(stages.module, roots=[stages.entry], fastmath=self._fastmath),
+            transformed: lambda: self._transformed,
+            "optimised again": lambda: _without_debug(self._library.optimised),
+            "assembly": lambda: self.assembly("host"),
+        }
+        self._texts: dict[str, str] = {}
+
+    def __getitem__(self, title: str) -> str:
+        if title not in self._texts:
+            self._texts[title] = self._makers[title]()
+        return self._texts[title]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._makers)
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+    def assembly(self, target: str) -> str:
+        if target != "host" and target not in TARGETS:
+            raise SignatureError(f"target is {target!r}", hint=f"choose one of host, {', '.join(TARGETS)}")
+        text = self._library.assembly if target == "host" else assembly_for(target, self._transformed)
+        return _DIRECTIVE.sub("", text).expandtabs(8)
+
+    @cached_property
+    def _transformed(self) -> str:
+        return write(self._module, roots=self._roots, fastmath=self._fastmath)
+
+    @cached_property
+    def _library(self) -> jit.Library:
+        with COMPILING:
+            return jit.link(self._module, self._roots, roots=self._roots, fastmath=self._fastmath)
+
+
+def _without_debug(text: str) -> str:
+    return _DEBUG_REFERENCE.sub("", _DEBUG_LINE.sub("", text + "\n")).strip() + "\n"

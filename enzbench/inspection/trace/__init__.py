@@ -1,0 +1,1 @@
+"""A real run, recorded step by step."""

@@ -1,0 +1,206 @@
+"""Runs an instrumented copy of a derivative, and reports what it did.
+
+A first run counts the steps and finds the interesting ones. A second keeps the steps around those.
+"""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from enzbench.analysis.request import Mode
+from enzbench.api.job import Job
+from enzbench.api.sweeps import Tape
+from enzbench.api.workspace import Workspace
+from enzbench.inspection.quiet import discarding_output
+from enzbench.inspection.trace.memory import ArgumentMemory, number_at
+from enzbench.inspection.trace.probes import (
+    DERIVATIVE_ROLES,
+    DESTINATION,
+    NEVER,
+    TAPE_MAP_BYTES,
+    Counters,
+    Probe,
+    instrument,
+    lane_count,
+)
+from enzbench.inspection.trace.steps import Content, Reading, Step, Trace, Write
+from enzbench.ir.core import Role, Value
+from enzbench.ir.types import F32, F64, I8, I16, I32, I64, PTR, Type, VectorType, is_float, scalar_of
+
+STEP_LIMIT = 1500
+LEAD_UP = 100  # Steps kept before a NaN, to see where its operands came from.
+_DTYPES: dict[Type, np.dtype[Any]] = {
+    type: np.dtype(f"{'f' if is_float(type) else 'i'}{type.size}") for type in (F32, F64, I8, I16, I32, I64)
+}
+
+
+@dataclass(frozen=True)
+class NonFinite:
+    """The first steps that produced a NaN or an infinity."""
+
+    primal: Step | None
+    derivative: Step | None
+    before: tuple[Step, ...]  # Those that led up to `derivative`.
+
+
+def trace(job: Job, limit: int = STEP_LIMIT) -> Trace:
+    """At most `limit` steps of what `job.run()` does."""
+    tracer = _Tracer(job)
+    whole = tracer.run([range(limit)])
+    if not whole.is_cut:
+        return whole
+    third = limit // 3
+    middle = whole.total // 2 if whole.turn is None else whole.turn
+    starts = (0, middle - third // 2, whole.total - third)
+    return tracer.run([range(start, start + third) for start in starts])
+
+
+def first_non_finite(job: Job) -> NonFinite:
+    """Searches the whole run, however long."""
+    tracer = _Tracer(job)
+    tracer.run([])
+    primal, culprit = tracer.counters.non_finite_primal, tracer.counters.non_finite_derivative
+    if primal == culprit == NEVER:
+        return NonFinite(None, None, ())
+    steps = tracer.run([range(number - LEAD_UP, number + 1) for number in (primal, culprit)]).steps
+    entry = _where_it_entered(steps, culprit)
+    before = tuple(step for step in steps if entry and culprit - LEAD_UP <= step.number < entry.number)
+    return NonFinite(_where_it_entered(steps, primal), entry, before)
+
+
+def _where_it_entered(steps: Sequence[Step], number: int) -> Step | None:
+    """Follows non-finite operands back from a step, without crossing between derivative and primal."""
+    found = next((step for step in steps if step.number == number), None)
+    for earlier in reversed([step for step in steps if step.number < number]):
+        if found is None or earlier.op.regions or earlier.op.origin.role is not found.op.origin.role:
+            continue
+        operands = found.operands
+        if found.op.code == "select" and isinstance(chosen := operands[0].content, int):
+            operands = (operands[1 if chosen else 2],)
+        if any(
+            r.value.op is earlier.op and not np.isfinite(r.content).all()
+            for r in operands
+            if is_float(r.value.type)
+        ):
+            found = earlier
+    return found
+
+
+class _Tracer:
+    def __init__(self, job: Job) -> None:
+        self.job, derivative = job, job.derivative
+        self.function = derivative.module.functions[derivative.entry]
+        self.counters = Counters()
+        sweeps = [name for name in (derivative.augmented, derivative.entry) if name]
+        module, self.probes = instrument(derivative.module, self.counters)
+        self.entries = job.stages.link(module, *sweeps)
+        most = max(
+            (sum(lane_count(value.type) for value in probe.values) for probe in self.probes), default=0
+        )
+        self.lanes = np.zeros(most, np.int64)
+        self.steps: list[Step] = []
+        self.wanted: Iterator[int] = iter(())
+
+    def run(self, windows: Sequence[range]) -> Trace:
+        """Keeps the steps whose numbers are in `windows`."""
+        self.steps = []
+        self.wanted = iter(sorted({number for window in windows for number in window if number >= 0}))
+        tape_map = np.zeros(TAPE_MAP_BYTES, np.uint8)  # Only the pages that are touched take memory.
+        report = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self._report)
+        Counters.__init__(
+            self.counters,
+            steps=0,
+            report_from=next(self.wanted, NEVER),
+            turn=NEVER,
+            non_finite_primal=NEVER,
+            non_finite_derivative=NEVER,
+            tape_bytes=0,
+            tape_peak=0,
+            tape_map=tape_map.ctypes.data,
+            lanes=self.lanes.ctypes.data,
+            report=ctypes.cast(report, ctypes.c_void_p),
+        )
+        space = self.job.workspace()
+        space.entries = self.entries
+        self.memory = ArgumentMemory(self.function.params, space.operands())
+        before = self.memory.snapshot()
+        with discarding_output():
+            results = tuple(map(Reading, self.function.body.yields, self._call(space)))
+        after = self.memory.snapshot()
+        total, turn, peak = self.counters.steps, self.counters.turn, self.counters.tape_peak
+        return Trace(
+            tuple(self.steps),
+            total,
+            None if turn == NEVER else turn,
+            peak,
+            before,
+            after,
+            self.memory.shadows,
+            results,
+        )
+
+    def _call(self, space: Workspace) -> Sequence[Any]:
+        """The flat results of the entry."""
+        if self.job.mode is not Mode.SPLIT:
+            return space.entries[0](*space.operands(), *self.job.seeds)
+        seeded = {position: shadow.copy() for position, shadow in space.shadows.items()}
+        tape = Tape(space)
+        ones = {position: np.ones((space.width, *shape)) for position, shape in tape.output_shapes.items()}
+        adjoints = tape.pull(ones, seeded)
+        return [lane for at in sorted(adjoints) if at not in space.shadows for lane in adjoints[at].tolist()]
+
+    def _report(self, which: int) -> None:
+        """Native code calls this just after a wanted step."""
+        probe, number = self.probes[which], self.counters.steps
+        lanes = self._lanes_of(probe)
+        follows_cut = number != (self.steps[-1].number + 1 if self.steps else 0)
+        step = Step(
+            number,
+            probe.op,
+            probe.function,
+            tuple(Reading(value, self._content(value, lanes[value])) for value in probe.operands),
+            tuple(Reading(value, self._content(value, lanes[value])) for value in probe.results),
+            tuple(self._writes(probe, lanes)),
+            self.counters.tape_bytes,
+            probe.begins_iteration,
+            self.memory.snapshot() if follows_cut else None,
+        )
+        self.steps.append(step)
+        self.counters.report_from = next(self.wanted, NEVER)
+
+    def _lanes_of(self, probe: Probe) -> dict[Value, list[Any]]:
+        lanes, start = {}, 0
+        for value in probe.values:
+            bits = self.lanes[start : start + lane_count(value.type)]
+            lanes[value] = (bits.view(np.float64) if is_float(value.type) else bits).tolist()
+            start += len(bits)
+        return lanes
+
+    def _content(self, value: Value, lanes: list[Any]) -> Content:
+        contents = [self.memory.describe(lane) for lane in lanes] if scalar_of(value.type) == PTR else lanes
+        return tuple(contents) if isinstance(value.type, VectorType) else contents[0]
+
+    def _writes(self, probe: Probe, lanes: dict[Value, list[Any]]) -> Iterator[Write]:
+        op, block = probe.op, probe.block
+        if block is None or op.origin.role is Role.TAPE_WRITE:
+            return
+        addresses = lanes[op.operands[DESTINATION[op.code]]]
+        if op.code in ("memset", "memcpy", "memmove"):
+            yield from self.memory.writes(addresses[0], lanes[op.operands[2]][0])
+            return
+        written = op.operands[1 - DESTINATION[op.code]].type
+        dtype = _DTYPES.get(scalar_of(written))
+        if dtype is None:
+            return
+        if op.code != "scatter":
+            addresses = [addresses[0] + lane * dtype.itemsize for lane in range(lane_count(written))]
+        mask = lanes[op.operands[2]] if op.code in ("masked_store", "scatter") else [1] * len(addresses)
+        is_shadow = op.origin.role in (*DERIVATIVE_ROLES, Role.SHADOW)
+        for address in compress(addresses, mask):
+            index = (address - lanes[block][0]) // dtype.itemsize
+            local = Write(block.name, index, number_at(address, dtype), is_shadow)
+            yield from self.memory.writes(address, dtype.itemsize) or [local]
