@@ -4,8 +4,7 @@ import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
-from difflib import get_close_matches
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import is_not
 from types import FunctionType, MethodType
@@ -25,25 +24,12 @@ from enzbench.diagnostics import CompileError, SignatureError
 from enzbench.frontends.python import Described, Transformed, definition_of, shape_of
 from enzbench.frontends.python.custom import NO_RULES, RULES, rule_holder
 from enzbench.frontends.signature import Array, Capture, Definition, Shape, Static
-from enzbench.ir.options import Options
+from enzbench.ir.options import Choices, Options
 
 T = TypeVar("T")
 
 MAX_SPECIALISATIONS = 64  # Of one function; past this, the oldest is dropped.
 _DEFAULTS = Options()
-
-
-def override(options: Options, changes: Mapping[str, Any]) -> Options:
-    names = [field.name for field in fields(Options)]
-    for name, value in changes.items():
-        if name not in names:
-            guess = "".join(f"did you mean `{close}`? " for close in get_close_matches(name, names, 1))
-            raise SignatureError(
-                f"there is no option `{name}`", hint=f"{guess}The options are {', '.join(names)}"
-            )
-        if isinstance(getattr(_DEFAULTS, name), bool) and value not in (True, False):
-            raise SignatureError(f"{name} is {value!r}", hint="choose True or False")
-    return replace(options, **changes)
 
 
 class Compiled(Learner, Described, Portable):
@@ -125,7 +111,14 @@ class Function(Compiled):
 
     @property
     def description(self) -> Definition | Transformed:
-        return self.origin.description if isinstance(self.origin, Compiled) else self.definition
+        found = self.origin.description if isinstance(self.origin, Compiled) else self.definition
+        if isinstance(found, Transformed):
+            return replace(found, choices=self.options.updated(found.choices).choices)
+        return found
+
+    @property
+    def choices(self) -> Choices:
+        return self.options.choices
 
     @property
     def parameters(self) -> Parameters:
@@ -145,10 +138,14 @@ class Function(Compiled):
         return once(self._cache, key, build)
 
     def with_options(self, changes: Mapping[str, Any]) -> "Function":
-        options = override(self.options, changes) if changes else self.options
+        options = self.options.updated(changes) if changes else self.options
         if options is self.options or options == self.options:
             return self
         return once(self._cache, options, lambda: Function(self.origin, options))
+
+    def for_report(self) -> "Function":
+        """Fusing the sweeps would erase the tape that a report is about, so there it has to be asked for."""
+        return self if "fuse" in self.options.given else self.with_options({"fuse": False})
 
     def apply(self, values: Sequence[Any]) -> Any:
         call = self.call(values)
@@ -255,7 +252,11 @@ class Transform(Compiled):
 
     @property
     def description(self) -> Transformed:
-        return Transformed(self.kind, self.function.description, **self.details)
+        return Transformed(self.kind, self.function.description, self.choices, **self.details)
+
+    @property
+    def choices(self) -> Choices:
+        return self.function.choices
 
     @property
     def parameters(self) -> Parameters:

@@ -15,7 +15,7 @@ import cloudpickle
 from enzbench.diagnostics import EnzymeError, Source
 from enzbench.frontends.python.reading.source import KEPT_SOURCE
 
-FORMAT = 1
+FORMAT = 2  # Format 1 lacks two fields of `Options`, which fills them in.
 
 
 class Portable:
@@ -60,9 +60,9 @@ def _filed_code(make: Callable[..., CodeType], arguments: tuple[Any, ...], filen
 
 @lru_cache(maxsize=32)  # A worker that is sent one function with every task compiles it once.
 def restore(version: int, *contents: Any) -> Any:
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise EnzymeError(
-            f"this function was pickled in format {version}, but this enzbench reads format {FORMAT}",
+            f"this function was pickled in format {version}, but this enzbench reads formats 1 to {FORMAT}",
             hint="install the same version of enzbench everywhere",
         )
     payload, texts = contents

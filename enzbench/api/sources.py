@@ -12,7 +12,7 @@ from typing import Any
 
 from enzbench.api.conversion import describe_value
 from enzbench.api.foreign import ForeignUnit
-from enzbench.api.function import Foreign, Function, as_function, override
+from enzbench.api.function import Foreign, Function, as_function
 from enzbench.api.pipeline import warn
 from enzbench.diagnostics import CompileError, SignatureError, Source, Span
 from enzbench.frontends.llvm.unit import clean_text
@@ -132,16 +132,12 @@ def _run_python(code: CodeType, options: Options, namespace: dict[str, Any]) -> 
             found.append((plain.__code__.co_firstlineno, name, plain, value))
     found.sort(key=lambda entry: entry[0])
     functions = {
-        name: Function(plain, options) if value is plain else value.with_options(_changes(options))
+        name: Function(plain, options) if value is plain else value.with_options(dict(options.choices))
         for _, name, plain, value in found
     }
     rules = [rule for _, _, plain, _ in found for rule in vars(rule_holder(plain)[RULES]).values()]
     candidates = [name for _, name, plain, _ in found if plain not in rules] or [*functions]
     return Defined(functions, candidates[-1] if candidates else None)
-
-
-def _changes(options: Options) -> dict[str, Any]:
-    return {name: value for name, value in vars(options).items() if value != getattr(Options(), name)}
 
 
 def compile(source: str, lang: str = "python", **options: Any) -> ModuleType:
@@ -161,7 +157,7 @@ def compile(source: str, lang: str = "python", **options: Any) -> ModuleType:
         raise SignatureError(f"lang is {lang!r}", hint=f"choose one of {', '.join(LANGUAGES)}")
     module = ModuleType(f"<{LANGUAGES[language]} source>")
     compile_source(
-        Source(f"{LANGUAGES[language]} source", source, language), override(Options(), options), vars(module)
+        Source(f"{LANGUAGES[language]} source", source, language), Options().updated(options), vars(module)
     )
     return module
 
@@ -170,6 +166,6 @@ def compile(source: str, lang: str = "python", **options: Any) -> ModuleType:
 def jit(f: Callable[..., Any] | None = None, **options: Any) -> Any:
     """A `Function` that runs `f` as native code. Use it as `@ez.jit`, or as `@ez.jit(fastmath=True)`."""
     if f is None:
-        override(Options(), options)
+        Options().updated(options)
         return lambda f: as_function(f, options)
     return as_function(f, options)

@@ -3,13 +3,13 @@
 import argparse
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from enzbench.analysis.request import Mode
 from enzbench.api.sources import LANGUAGES
 from enzbench.diagnostics import EnzymeError
-from enzbench.ir.options import MAX_WIDTH, TAPE_POLICIES, Options
+from enzbench.ir.options import DEFAULTS, MAX_WIDTH, TAPE_POLICIES, Options
 from enzbench.views.report import ALL_VIEWS, VIEWS
 
 
@@ -33,7 +33,7 @@ class Settings:
     @classmethod
     def of(cls, parsed: argparse.Namespace) -> "Settings":
         given = vars(parsed)
-        options = {field.name: given[field.name] for field in fields(Options) if field.name in given}
+        options = {name: given[name] for name in DEFAULTS if name in given}
         Options(**options)  # Refuses a bad value before anything is compiled.
         return cls(
             parsed.function,
@@ -123,6 +123,7 @@ def add_shared_options(parser: OptionParser, default_language: str) -> None:
     compiler_option("--tape", "what the tape saves (mincut)", choices=TAPE_POLICIES)
     compiler_option("--checkpoint", "reverse outer loops from at most N snapshots", metavar="N", type=int)
     compiler_option("--atomic", "accumulate into shadows atomically", action="store_true")
+    compiler_option("--fuse", "reverse each term of a sum at once, as ez.grad does", action="store_true")
 
 
 def _attach_examples(words: Sequence[str]) -> list[str]:

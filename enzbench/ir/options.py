@@ -1,11 +1,16 @@
 """The options that every transform takes."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from difflib import get_close_matches
+from typing import Any
 
 from enzbench.diagnostics import SignatureError
 
 TAPE_POLICIES = ("mincut", "all", "recompute")
 MAX_WIDTH = 64
+
+Choices = tuple[tuple[str, Any], ...]  # Names of options with their values, in a form that can be hashed.
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,8 @@ class Options:
     tape: str = "mincut"
     checkpoint: int | None = None
     atomic: bool = False
+    fuse: bool = True
+    given: frozenset[str] = frozenset()  # Those that the user chose. The rest yield to an outer transform.
 
     def __post_init__(self) -> None:
         if self.opt not in range(4):
@@ -29,3 +36,28 @@ class Options:
             raise SignatureError(
                 f"checkpoint is {self.checkpoint!r}", hint="give a number of snapshots, 1 or more, or None"
             )
+        for name, default in DEFAULTS.items():
+            if isinstance(default, bool) and getattr(self, name) not in (True, False):
+                raise SignatureError(f"{name} is {getattr(self, name)!r}", hint="choose True or False")
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        """A pickle of format 1 does not say which were given: take those that differ from their defaults."""
+        changed = frozenset(name for name, value in DEFAULTS.items() if state.get(name, value) != value)
+        vars(self).update({**DEFAULTS, "given": changed, **state})
+
+    @property
+    def choices(self) -> Choices:
+        return tuple((name, getattr(self, name)) for name in sorted(self.given))
+
+    def updated(self, changes: Mapping[str, Any] | Choices) -> "Options":
+        changes = dict(changes)
+        for name in changes:
+            if name not in DEFAULTS:
+                guess = "".join(f"did you mean `{close}`? " for close in get_close_matches(name, DEFAULTS, 1))
+                raise SignatureError(
+                    f"there is no option `{name}`", hint=f"{guess}The options are {', '.join(DEFAULTS)}"
+                )
+        return replace(self, **changes, given=self.given.union(changes))
+
+
+DEFAULTS = {field.name: field.default for field in fields(Options) if field.name != "given"}

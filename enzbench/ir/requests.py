@@ -15,12 +15,16 @@ A function with a rule, or an inactive one, must be defined `weak` and `noinline
 can neither dissolve it into its callers nor draw conclusions from its body.
 """
 
+import json
 from dataclasses import dataclass, fields
 from enum import Enum
 from urllib.parse import parse_qsl, urlencode
 
+from enzbench.ir.options import Choices
+
 PREFIX = "enzbench."  # Globals named so are roots: they are kept, with everything that they refer to.
 DERIVATIVE = "enzbench.derivative?"
+_OPTION = "option."
 
 # [5 x ptr]: the function, then the partials, forward, augmented and reverse of a `CustomRule`, or null.
 RULE = "enzbench.rule."
@@ -51,7 +55,7 @@ class Sweep(Enum):
 
 @dataclass(frozen=True)
 class NestedRequest:
-    """An `analysis.request.Request` that is written in the program. Options come from the outer one."""
+    """An `analysis.request.Request` that is written in the program."""
 
     of: str  # The function's name. It keeps declarations of different types apart; the operand decides.
     sweep: Sweep
@@ -61,13 +65,15 @@ class NestedRequest:
     want_value: bool = True
     strong_zero: bool = False
     overwritten: tuple[int, ...] = ()
+    choices: Choices = ()  # Its other options are those of the program.
 
     @property
     def symbol(self) -> str:
         """The name of the declaration to call. It needs quotes in LLVM text, but no escapes."""
-        return DERIVATIVE + urlencode(
-            {field.name: _words(getattr(self, field.name)) for field in fields(self)}, safe=","
-        )
+        query = {field.name: _words(getattr(self, field.name)) for field in fields(self)}
+        del query["choices"]
+        query |= {_OPTION + name: json.dumps(value, default=int) for name, value in self.choices}
+        return DERIVATIVE + urlencode(query, safe=",")
 
     @classmethod
     def parse(cls, symbol: str) -> "NestedRequest":
@@ -82,6 +88,11 @@ class NestedRequest:
             want_value=query["want_value"] == "True",
             strong_zero=query["strong_zero"] == "True",
             overwritten=tuple(map(int, lists["overwritten"])),
+            choices=tuple(
+                (key.removeprefix(_OPTION), json.loads(text))
+                for key, text in query.items()
+                if key.startswith(_OPTION)
+            ),
         )
 
 

@@ -49,7 +49,7 @@ class Controls:
     ) -> None:
         """The examples' text is evaluated in `namespace`."""
         self.changed: Callable[[], None] = lambda: None
-        self._options, self._namespace = vars(first.options), namespace
+        self._options, self._namespace = dict(first.choices), namespace
         self._functions = _neighbours(first) | {first.__name__: first}
         self._named: dict[str, Any] = {}
         self._typed = {first.__name__: self._spell(first.parameters.names, examples)}
@@ -86,7 +86,7 @@ class Controls:
         """Also brings the check boxes up to date, since the examples decide which arguments hold floats."""
         name, text = self.function.value, self.examples.value.strip()
         options = self._options | {"opt": self.opt.value, "tape": self.tape.value}
-        function = self._functions[name].with_options(options)
+        function = self._functions[name].with_options(options).for_report()
         self.examples.placeholder = (
             f"{', '.join(function.parameters.names)} in Python, or empty to run nothing"
         )

@@ -7,6 +7,7 @@ from typing import Any
 import graphviz
 
 from enzbench.api.batch import Batch
+from enzbench.api.function import as_function
 from enzbench.api.job import Job
 from enzbench.api.parameters import Argnums
 from enzbench.diagnostics import SignatureError
@@ -44,7 +45,7 @@ def explain(
     `args` are example arguments. They add values, the tape's measured bytes, a check, the stepper and
     the timing plot; without them nothing is run. `examples=()` runs a function that has no parameters.
     `argnums` defaults to every argument that holds floats. `show` chooses among "ir", "activity", "tape",
-    "timing" and, only on request, "assembly".
+    "timing" and, only on request, "assembly". `fuse` is False unless it was given, here or to `f`.
 
     For the result of `ez.batch`, the report is on the batching: it has scalar beside batched code.
     """
@@ -57,7 +58,7 @@ def explain(
     if isinstance(f, Batch):
         lanes = BatchExplanation(f, examples, width if width > 1 else None, **options)
         return BatchReport(BatchContents(lanes, views, examples))
-    job = Job(f, examples, mode, argnums, width, **options)
+    job = Job(as_function(f, options).for_report(), examples, mode, argnums, width)
     return Report(DerivativeContents(Explanation(job), views, examples))
 
 

@@ -111,13 +111,14 @@ class NestedLowering:
         return batched.entry
 
     def _differentiate(self, asked: NestedRequest, function: str) -> Derivative:
+        options = self.options.updated(asked.choices)
         request = Request(
             function,
             _MODES[asked.sweep],
             tuple(map(Use, asked.params)),
             tuple(map(Use, asked.results)),
             asked.width,
-            replace(self.options, strong_zero=self.options.strong_zero or asked.strong_zero),
+            replace(options, strong_zero=options.strong_zero or asked.strong_zero),
             asked.want_value,
             overwritten=frozenset(asked.overwritten),
         )

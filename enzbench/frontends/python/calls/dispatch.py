@@ -77,6 +77,7 @@ def _transformed(cx: Context, made: Transformed) -> Value:
         return Known(made.inner)
     settings = {"batch": ["in_axes"], "jacobian": ["argnums", "mode"]}.get(made.kind, ["argnums"])
     keywords = {name: variables.from_python(cx, getattr(made, name)) for name in settings}
+    keywords |= {name: Known(value) for name, value in made.choices}
     return call(cx, Known(f"ez.{made.kind}"), [Known(made.inner)], keywords)
 
 

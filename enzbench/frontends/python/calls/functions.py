@@ -130,7 +130,7 @@ def specialise(
     flat: bool = False,
 ) -> Compiled:
     """The LLVM function that runs `body(cx, *parameters)`."""
-    unit, full_key = cx.unit, (key, *given.values())
+    unit, full_key = cx.unit, (key, cx.unit.options, *given.values())
     found: Compiled | None = unit.functions.get(full_key)
     if found:
         found.recursive |= not found.finished

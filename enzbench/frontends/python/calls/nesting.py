@@ -21,6 +21,7 @@ from enzbench.frontends.python.values.model import (
     Value,
     llvm_type,
 )
+from enzbench.ir.options import Choices, Options
 from enzbench.ir.requests import DERIVATIVE_ATTRIBUTES, NestedRequest, Sweep
 
 FLOATS = ("double", "float")
@@ -38,11 +39,28 @@ def with_arrays(value: Value, change: Callable[[Array], Value]) -> Value:
     return change(value) if isinstance(value, Array) else value
 
 
+def options_inside(cx: Context, choices: Choices) -> Options:
+    """An inner transform keeps the options that it was given, and takes the rest from the outer one.
+
+    `fastmath` and `checks` also govern steps that treat the program as a whole. So an inner transform
+    may allow more than the outer one, but cannot be promised more.
+    """
+    outer = cx.unit.options
+    inner = outer.updated(choices)
+    for name, strict in (("fastmath", False), ("checks", True)):
+        if getattr(inner, name) == strict != getattr(outer, name):
+            raise cx.refusal(
+                f"this transform has {name}={strict}, but it is part of a function with {name}={not strict}",
+                f"give {name}={strict} to the outer function too",
+            )
+    return inner
+
+
 class _Call:
     """`function(inputs)`, compiled as a function of its own. The caller's arrays are left as they were."""
 
-    def __init__(self, cx: Context, function: Closure, inputs: Value, name: str) -> None:
-        self.cx, self.inputs = cx, inputs
+    def __init__(self, cx: Context, function: Closure, inputs: Value, name: str, choices: Choices) -> None:
+        self.cx, self.inputs, self.options = cx, inputs, options_inside(cx, choices)
         sealed = closures.sealed(cx, function)
         self.input_kind, closure_kind = kinds.loosened(cx.kind_of(inputs), signs=True), cx.kind_of(sealed)
 
@@ -50,9 +68,13 @@ class _Call:
             return trees.packed(inner, inner.call(closure, [given]))
 
         given = {"inputs": self.input_kind, "fixed": closure_kind}
-        self.compiled: Compiled = functions.specialise(
-            cx, cx.user_code, name, "nested", given, body, flat=True
-        )
+        outer, cx.unit.options = cx.unit.options, self.options  # For the transforms inside this one.
+        try:
+            self.compiled: Compiled = functions.specialise(
+                cx, cx.user_code, name, "nested", given, body, flat=True
+            )
+        finally:
+            cx.unit.options = outer
         if not self.compiled.finished:
             raise cx.refusal(
                 "a function cannot differentiate itself", "differentiate it from another function"
@@ -107,7 +129,9 @@ class _Call:
             *seeds,
         ]
         uses = tuple(use for use, _ in operands)
-        symbol = NestedRequest(self.compiled.code.symbol[1:], sweep, uses, tuple(results)).symbol
+        symbol = NestedRequest(
+            self.compiled.code.symbol[1:], sweep, uses, tuple(results), choices=self.options.choices
+        ).symbol
         parameters = ", ".join(argument.partition(" ")[0] for argument in arguments)
         attributes = " ".join(DERIVATIVE_ATTRIBUTES)
         declaration = f'declare {functions.result_type(types)} @"{symbol}"({parameters}) {attributes}'
@@ -132,13 +156,13 @@ class _Call:
         return functions.received(cx, result, refs)
 
 
-def value_of(cx: Context, function: Closure, inputs: Value, name: str) -> Value:
-    return _Call(cx, function, inputs, name).run()
+def value_of(cx: Context, function: Closure, inputs: Value, name: str, choices: Choices) -> Value:
+    return _Call(cx, function, inputs, name, choices).run()
 
 
-def gradient(cx: Context, function: Closure, inputs: Value, name: str) -> Value:
+def gradient(cx: Context, function: Closure, inputs: Value, name: str, choices: Choices) -> Value:
     """(value, gradient) of a function that returns one float. The inputs are floats in packed form."""
-    call = _Call(cx, function, inputs, name)
+    call = _Call(cx, function, inputs, name, choices)
     (type_,) = functions.flat_types(call.result_kind())
     shadows = trees.mapped(cx, lambda leaf: trees.zeros_like(cx, leaf), inputs)
     numbers = [llvm_type(leaf.dtype) for leaf in trees.leaves(inputs) if isinstance(leaf, Number)]
@@ -149,9 +173,11 @@ def gradient(cx: Context, function: Closure, inputs: Value, name: str) -> Value:
     return Tuple((functions.received(cx, call.result_kind(), [value]), found))
 
 
-def tangent(cx: Context, function: Closure, inputs: Value, tangents: Value, name: str) -> Value:
+def tangent(
+    cx: Context, function: Closure, inputs: Value, tangents: Value, name: str, choices: Choices
+) -> Value:
     """(value, tangent) of a function whose results are all floats."""
-    call = _Call(cx, function, inputs, name)
+    call = _Call(cx, function, inputs, name, choices)
     kind = call.result_kind()
     types = functions.flat_types(kind)
     active = [type_ == "ptr" or type_ in FLOATS for type_ in types]

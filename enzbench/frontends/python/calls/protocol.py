@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from enzbench.frontends.signature import Definition
+from enzbench.ir.options import Choices
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,6 +20,7 @@ class Transformed:
 
     kind: str  # "grad", "value_and_grad", "jacobian", "hessian", "batch"; or "call", which only calls.
     inner: "Definition | Transformed"
+    choices: Choices = ()  # The options that it was given.
     argnums: int | tuple[int, ...] = 0
     mode: str = "auto"
     width: int | None = None
@@ -31,6 +33,11 @@ class Described(ABC):
     @property
     @abstractmethod
     def description(self) -> Definition | Transformed: ...
+
+    @property
+    @abstractmethod
+    def choices(self) -> Choices:
+        """The options that it was given."""
 
 
 def transform(function: F) -> F:

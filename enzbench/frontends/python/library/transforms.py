@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python.calls import closures, nesting, trees
+from enzbench.frontends.python.calls.protocol import Described, Transformed
 from enzbench.frontends.python.calls.registry import implements, primitive
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.library.primitives import (
@@ -19,7 +21,12 @@ from enzbench.frontends.python.library.primitives import (
 )
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.values import arrays, operators
-from enzbench.frontends.python.values.model import Closure, Partial, Tuple, Value, constant
+from enzbench.frontends.python.values.model import Closure, Known, Partial, Tuple, Value, constant
+from enzbench.ir.options import Choices, Options
+
+
+def _captured(f: Closure, name: str) -> Any:
+    return f.items[f.captured.index(name) - len(f.captured)]
 
 
 def _innermost(f: Value) -> Any:
@@ -27,7 +34,7 @@ def _innermost(f: Value) -> Any:
     if isinstance(f, Partial):
         return _innermost(f.items[0])
     if isinstance(f, Closure) and "f" in f.captured and f.code.file.is_library:
-        return _innermost(f.items[f.captured.index("f") - len(f.captured)])
+        return _innermost(_captured(f, "f"))
     found: Any = f.code if isinstance(f, Closure) else getattr(f, "value", None)
     found = getattr(found, "description", found)
     while hasattr(found, "inner"):
@@ -38,6 +45,33 @@ def _innermost(f: Value) -> Any:
 def _name(f: Value) -> str:
     found = _innermost(f)
     return f"{str(getattr(found, 'name', None) or getattr(found, '__name__', 'f')).strip('<>')}.inner"
+
+
+def _own_choices(f: Value) -> Choices:
+    match f:
+        case Known(Described() | Transformed() as made):
+            return made.choices
+        case Closure() if "chosen" in f.captured and f.code.file.is_library:
+            return tuple(_captured(f, "chosen").value)
+    return ()
+
+
+@primitive()
+def choices_for(cx: Context, f: Value, options: Tuple) -> Known:
+    """The options of a transform of `f`: those given to it, over those given to `f`."""
+    values = (operators.fixed(cx, item, "an option") for item in options.items)
+    try:
+        return Known(Options().updated((*_own_choices(f), *zip(options.names, values, strict=True))).choices)
+    except SignatureError as error:
+        raise cx.refusal(error.message, error.hint) from None
+
+
+@primitive()
+def require_no_derivative_options(cx: Context, chosen: Known) -> None:
+    nesting.options_inside(cx, chosen.value)
+    for name, value in chosen.value:
+        if name not in ("opt", "fastmath", "checks") and value != getattr(cx.unit.options, name):
+            raise cx.refusal(f"ez.jit cannot take `{name}` in compiled code", "give it to the transform")
 
 
 @primitive()
@@ -75,18 +109,18 @@ def snapshot(cx: Context, value: Value) -> Value:
 
 
 @primitive()
-def value_of(cx: Context, f: Value, function: Closure, inputs: Value) -> Value:
-    return nesting.value_of(cx, function, inputs, _name(f))
+def value_of(cx: Context, f: Value, chosen: Known, function: Closure, inputs: Value) -> Value:
+    return nesting.value_of(cx, function, inputs, _name(f), chosen.value)
 
 
 @primitive()
-def pull(cx: Context, f: Value, function: Closure, inputs: Value) -> Value:
-    return nesting.gradient(cx, function, inputs, _name(f))
+def pull(cx: Context, f: Value, chosen: Known, function: Closure, inputs: Value) -> Value:
+    return nesting.gradient(cx, function, inputs, _name(f), chosen.value)
 
 
 @primitive()
-def push(cx: Context, f: Value, function: Closure, inputs: Value, tangents: Value) -> Value:
-    return nesting.tangent(cx, function, inputs, tangents, _name(f))
+def push(cx: Context, f: Value, chosen: Known, function: Closure, inputs: Value, tangents: Value) -> Value:
+    return nesting.tangent(cx, function, inputs, tangents, _name(f), chosen.value)
 
 
 @implements("derivative for")
@@ -128,50 +162,58 @@ def _one_float(value: Any) -> Any:
 
 @implements("ez.jit")
 def jit(f: Any, **options: Any) -> Any:
+    require_no_derivative_options(choices_for(None, options))
     return f
+
+
+def _value_and_grad(f: Any, chosen: Any, argnums: Any, args: Any, keywords: Any) -> Any:
+    function, inputs = _by(f, _positions(f, argnums, args), args, keywords)
+    value, gradient = pull(f, chosen, lambda given: _one_float(function(given)), inputs)
+    return value, gradient if isinstance(argnums, tuple) else gradient[0]
 
 
 @implements("ez.value_and_grad")
 def value_and_grad(f: Any, argnums: Any = 0, **options: Any) -> Any:
-    def both(*args: Any, **keywords: Any) -> Any:
-        function, inputs = _by(f, _positions(f, argnums, args), args, keywords)
-        value, gradient = pull(f, lambda given: _one_float(function(given)), inputs)
-        return value, gradient if isinstance(argnums, tuple) else gradient[0]
-
-    return both
+    chosen = choices_for(f, options)
+    return lambda *args, **keywords: _value_and_grad(f, chosen, argnums, args, keywords)
 
 
 @implements("ez.grad")
 def grad(f: Any, argnums: Any = 0, **options: Any) -> Any:
-    return lambda *args, **keywords: value_and_grad(f, argnums)(*args, **keywords)[1]
+    chosen = choices_for(f, options)
+    return lambda *args, **keywords: _value_and_grad(f, chosen, argnums, args, keywords)[1]
 
 
 @implements("ez.jvp")
 def jvp(f: Any, primals: Any, tangents: Any, width: Any = None, **options: Any) -> Any:
     if not isinstance(primals, (tuple, list)) or len(primals) != len(tangents):
         refuse("ez.jvp takes a tuple of arguments and one of tangents", "write ez.jvp(f, (x,), (dx,))")
+    chosen = choices_for(f, options)
     positions = tuple(k for k, given in enumerate(tangents) if given is not None)
     function, inputs = _by(f, positions, tuple(primals), {})
 
     def along(*directions: Any) -> Any:
-        return push(f, lambda given: _floats(function(given)), inputs, shaped_like(inputs, directions))
+        return push(
+            f, chosen, lambda given: _floats(function(given)), inputs, shaped_like(inputs, directions)
+        )
 
     directions = tuple(tangents[k] for k in positions)
     if width is None:
         return along(*directions)
-    return _floats(value_of(f, function, inputs)), batch(lambda *lane: along(*lane)[1])(*directions)
+    return _floats(value_of(f, chosen, function, inputs)), batch(lambda *lane: along(*lane)[1])(*directions)
 
 
 @implements("ez.vjp")
 def vjp(f: Any, *primals: Any, **options: Any) -> Any:
+    chosen = choices_for(f, options)
     positions = tuple(k for k, primal in enumerate(primals) if _is_differentiable(primal))
     function, inputs = snapshot(_by(f, positions, primals, {}))
 
     def pullback(cotangent: Any) -> Any:
-        found = pull(f, lambda given: _weighted(_floats(function(given)), cotangent), inputs)[1]
+        found = pull(f, chosen, lambda given: _weighted(_floats(function(given)), cotangent), inputs)[1]
         return tuple(found[positions.index(k)] if k in positions else None for k, _ in enumerate(primals))
 
-    return value_of(f, function, inputs), pullback
+    return value_of(f, chosen, function, inputs), pullback
 
 
 def _is_differentiable(value: Any) -> Any:
@@ -190,31 +232,33 @@ def _unit(like: Any, k: Any) -> Any:
     return np.reshape(unit, like.shape)
 
 
-def _block(f: Any, function: Any, x: Any, y: Any, mode: Any) -> Any:
+def _block(f: Any, chosen: Any, function: Any, x: Any, y: Any, mode: Any) -> Any:
     """The Jacobian of one array or number by another."""
     matrix = allocate((y.size, x.size), np.result_type(x, y))
     if mode == "reverse" or (mode == "auto" and y.ndim == 0):
         for i in range(y.size):
-            matrix[i] = np.ravel(pull(f, lambda given: np.ravel(function(given))[i], x)[1])  # noqa: B023
+            matrix[i] = np.ravel(pull(f, chosen, lambda given: np.ravel(function(given))[i], x)[1])  # noqa: B023
     else:
         for j in range(x.size):
-            matrix[:, j] = np.ravel(push(f, lambda given: function(given), x, _unit(x, j))[1])
+            matrix[:, j] = np.ravel(push(f, chosen, lambda given: function(given), x, _unit(x, j))[1])
     return np.reshape(matrix, y.shape + x.shape)
 
 
 @implements("ez.jacobian")
 def jacobian(f: Any, argnums: Any = 0, mode: Any = "auto", width: Any = None, **options: Any) -> Any:
+    chosen = choices_for(f, options)
+
     def by_one(position: Any, k: Any, y: Any, args: Any, keywords: Any) -> Any:
         function, (x,) = _by(f, (position,), args, keywords)
         if isinstance(x, tuple):
             refuse("a Jacobian by a tuple is not supported in compiled code", "pass an array")
         return _block(
-            f, lambda given: tree_leaves(_floats(function((given,))))[k], x, y, fixed(mode, "`mode`")
+            f, chosen, lambda given: tree_leaves(_floats(function((given,))))[k], x, y, fixed(mode, "`mode`")
         )
 
     def of(*args: Any, **keywords: Any) -> Any:
         positions = _positions(f, argnums, args)
-        result = _floats(value_of(f, *_by(f, positions, args, keywords)))
+        result = _floats(value_of(f, chosen, *_by(f, positions, args, keywords)))
         rows = tuple(
             tuple(by_one(position, k, y, args, keywords) for position in positions)
             for k, y in enumerate(tree_leaves(result))
@@ -227,16 +271,18 @@ def jacobian(f: Any, argnums: Any = 0, mode: Any = "auto", width: Any = None, **
 
 @implements("ez.hessian")
 def hessian(f: Any, argnums: Any = 0, **options: Any) -> Any:
-    return jacobian(jacobian(f, argnums, "reverse"), argnums, "forward")
+    return jacobian(jacobian(f, argnums, "reverse", **options), argnums, "forward")
 
 
 @implements("ez.hvp")
 def hvp(f: Any, x: Any, v: Any, *args: Any, **options: Any) -> Any:
-    return jvp(grad(f), (x, *args), (v, *(None for _ in args)))[1]
+    return jvp(grad(f, **options), (x, *args), (v, *(None for _ in args)))[1]
 
 
 @implements("ez.batch")
 def batch(f: Any, in_axes: Any = 0, width: Any = None, threads: Any = 1, **options: Any) -> Any:
+    chosen = choices_for(f, options)
+
     def mapped(*args: Any) -> Any:
         axes = in_axes if isinstance(in_axes, tuple) else (in_axes,) * len(args)
         args = tuple(
@@ -256,7 +302,7 @@ def batch(f: Any, in_axes: Any = 0, width: Any = None, threads: Any = 1, **optio
                 arg if axis is None else tree_map(lambda a: a[i], arg)
                 for arg, axis in zip(args, axes, strict=True)
             )
-            return value_of(f, lambda _: f(*given), ())
+            return value_of(f, chosen, lambda _: f(*given), ())
 
         first = lane(0)
         stacked = tree_map(lambda leaf: allocate((sizes[0], *leaf.shape), leaf.dtype), first)
