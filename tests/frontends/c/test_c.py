@@ -8,7 +8,7 @@ import pytest
 
 import enzbench as ez
 from enzbench.diagnostics import Source
-from enzbench.frontends.c import compile_c
+from enzbench.frontends.c import compile_c, driver
 from enzbench.ir.options import Options
 from tests.frontends.programs import differences
 
