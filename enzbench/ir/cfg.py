@@ -1,11 +1,31 @@
-"""Control-flow graphs: what the reader makes of a function, before it is structured into regions."""
+"""Control-flow graphs: what front ends build, and what the reader makes of a function.
+
+A front end's graph may also say which source variable holds a value, with `variable(value)
+[variable, argument]`. The argument is a distinct number for each parameter, and otherwise 0.
+An operation with several results may name the struct that LLVM has for them, with [bundle].
+"""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from enzbench.ir.core import Function, Op, Origin, Value
-from enzbench.ir.types import Type
+from enzbench.ir.builder import Builder
+from enzbench.ir.core import (
+    Constant,
+    Declaration,
+    Function,
+    Global,
+    Module,
+    Op,
+    Origin,
+    Region,
+    Symbol,
+    Value,
+)
+from enzbench.ir.types import I8, PTR, ArrayType, Type
+
+PURE = ("readnone", "willreturn")  # The attributes of a declaration that only computes its result.
 
 
 @dataclass(eq=False, slots=True)
@@ -36,3 +56,64 @@ class Graph:
     blocks: list[Block]  # The first is the entry.
     exit: Block  # A return is an edge to this empty block, whose parameters are the results.
     byval: dict[int, Type] = field(default_factory=dict)  # Parameters that point to the callee's own copy.
+    marks: dict[int, str] = field(default_factory=dict)  # LLVM's attributes of parameters, to be written.
+    linkage: str = "internal"  # As it is to be written, unless the function is a root.
+
+
+class GraphBuilder(Builder):
+    """Appends operations to the current block, and ends it with a jump or as unreachable."""
+
+    def __init__(self, module: Module, function: Function, origin: Origin) -> None:
+        super().__init__(Region(), origin)
+        self.module, self.graph = module, Graph(function, [], Block("return"))
+        self.start(Block("entry"))
+
+    @property
+    def block(self) -> Block:
+        return self._block
+
+    @block.setter
+    def block(self, block: Block) -> None:
+        self._block, self.region.ops = block, block.ops
+
+    def start(self, block: Block) -> None:
+        self.graph.blocks.append(block)
+        self.block = block
+
+    def jump(self, target: Block, *arguments: Value) -> None:
+        self.block.edges, self.block.origin = [Edge(target, list(arguments))], self.origin
+
+    def fork(self, condition: Value, if_true: str, if_false: str) -> tuple[Block, Block]:
+        block, yes, no = self.block, Block(if_true), Block(if_false)
+        block.condition, block.edges, block.origin = condition, [Edge(yes), Edge(no)], self.origin
+        return yes, no
+
+    def give_back(self, results: Sequence[Value]) -> None:
+        self.graph.exit.params = [Value(result.type) for result in results]
+        self.jump(self.graph.exit, *results)
+
+    def unreachable(self) -> None:
+        self.block.origin = self.origin
+
+    def external(
+        self,
+        callee: str,
+        arguments: Sequence[Value],
+        types: Sequence[Type] = (),
+        attrs: Collection[str] = (),
+        name: str = "",
+    ) -> list[Value]:
+        """Declares a function that is defined elsewhere, and calls it."""
+        if callee not in self.module.declarations:
+            params = tuple(argument.type for argument in arguments)
+            self.module.declarations[callee] = Declaration(
+                callee, params, tuple(types), attrs=frozenset(attrs)
+            )
+        name = name or callee.partition(".")[0]
+        return self.emit("call", arguments, types, name, callee=callee, bundle=name).results
+
+
+def add_string(module: Module, name: str, data: bytes) -> Symbol:
+    type = ArrayType(I8, len(data))
+    module.globals[name] = Global(name, type, Constant(type, value=data), constant=True, align=1)
+    return Symbol(PTR, name)

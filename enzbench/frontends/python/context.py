@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from enzbench.diagnostics import CompileError, Span
-from enzbench.frontends.python.output.emitter import FunctionText, ModuleText
+from enzbench.frontends.python.output import FunctionCode, ProgramCode
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.types.kinds import (
     ArrayKind,
@@ -25,6 +25,7 @@ from enzbench.frontends.python.values.heap import Heap
 from enzbench.frontends.python.values.integers import COUNT, Integers
 from enzbench.frontends.python.values.model import (
     NONE,
+    ONE,
     UNBOUND,
     ZERO,
     Array,
@@ -43,8 +44,11 @@ from enzbench.frontends.python.values.model import (
     owners,
 )
 from enzbench.frontends.signature import Capture
+from enzbench.ir import core as ir
+from enzbench.ir.cfg import Block
 from enzbench.ir.failure import RAISE, Site
 from enzbench.ir.options import Options
+from enzbench.ir.types import I64, PTR
 
 
 class PathEnded(Exception):
@@ -73,7 +77,7 @@ class Unit:
 
     options: Options
     lessons: Lessons
-    module: ModuleText = field(default_factory=ModuleText)
+    program: ProgramCode = field(default_factory=ProgramCode)
     heap: Heap = field(default_factory=Heap)
     functions: dict[Hashable, Any] = field(default_factory=dict)  # By function and kinds of arguments.
     foreign: dict[Any, Any] = field(default_factory=dict)  # Programs in other languages, to be linked.
@@ -84,17 +88,17 @@ class Unit:
 class Context(ABC):
     """One LLVM function in the making. Library functions and lambdas are compiled into it, in place."""
 
-    def __init__(self, unit: Unit, code: FunctionText, identity: Hashable) -> None:
+    def __init__(self, unit: Unit, code: FunctionCode, identity: Hashable) -> None:
         self.unit, self.code = unit, code
         self.checks = unit.options.checks
         self.ints = Integers(code)
         self.frames: list[Frame] = []
         self.borrowed: list[Owner] = []  # The caller's.
         self.captured: dict[Capture, Value] = {}
-        self.hidden: dict[Capture, list[tuple[str, Leaf]]] = {}  # The parameters that they arrive in.
+        self.hidden: dict[Capture, list[Leaf]] = {}  # The parameters that they arrive in.
         self.path: tuple[Hashable, ...] = (identity,)  # Tells apart the times that a node is compiled.
         self.loop_kinds: dict[Hashable, dict[str, Kind]] = {}
-        self.counters: dict[str, Hashable] = {}  # Of the loops that could be unrolled.
+        self.counters: dict[ir.Value, Hashable] = {}  # Of the loops that could be unrolled.
         self.in_index: Frame | None = None  # The frame that is evaluating a subscript.
         self.undo: list[Callable[[], object]] = []
         self.written: list[Owner] = []  # Of the arrays that it writes to.
@@ -155,9 +159,9 @@ class Context(ABC):
 
     def fail(self, error: str, message: str, a: Number = ZERO, b: Number = ZERO, hint: str = "") -> NoReturn:
         """Raises at run time. "{0}" and "{1}" in the message stand for the two integers."""
-        site = self.unit.module.string(Site.at(self.span, error, message, hint).encode())
-        self.code.call("void", RAISE.name, f"ptr {site}", str(a), str(b), attributes="noreturn")
-        self.code.do("unreachable")
+        site = self.unit.program.string(Site.at(self.span, error, message, hint).encode())
+        self.code.external(RAISE.name, [site, a.ref, b.ref], attrs=RAISE.attrs)
+        self.code.unreachable()
         raise PathEnded
 
     def require(
@@ -216,7 +220,7 @@ class Context(ABC):
             f"{in_words(value)} cannot be kept or passed on", "wrap it in list(...), or loop over it here"
         )
 
-    def leaf(self, slot: Slot, ref: str) -> Leaf:
+    def leaf(self, slot: Slot, ref: ir.Value) -> Leaf:
         """Takes note of a new register: a parameter, a phi or a result."""
         if slot.is_owner:
             return Owner(ref, is_list=slot.role == "list owner")
@@ -227,8 +231,8 @@ class Context(ABC):
         return ref
 
     def allocate(self, size: Number, *, zeroed: bool = False, is_list: bool = False) -> Owner:
-        arguments = ("calloc", "i64 1", str(size)) if zeroed else ("malloc", str(size))
-        owner = Owner(self.code.call("ptr", *arguments), fresh=True, is_list=is_list)
+        callee, arguments = ("calloc", [ONE.ref, size.ref]) if zeroed else ("malloc", [size.ref])
+        owner = Owner(self.code.external(callee, arguments, [PTR])[0], fresh=True, is_list=is_list)
         self.frame.loose.append(owner)
         return owner
 
@@ -259,17 +263,14 @@ class Context(ABC):
 
     def repeat(self, count: Number, body: Callable[[Number], object]) -> None:
         """A counted loop that changes no variables."""
-        code = self.code
-        before, header = code.block, code.new_block("each")
-        code.jump(header)
+        code, i = self.code, self.ints.note(ir.Value(I64, "i"), 0, COUNT, below=count)
+        header = Block("each", [i.ref])
+        code.jump(header, ZERO.ref)
         code.start(header)
-        i = self.ints.note(code.register("i"), 0, COUNT, below=count)
-        inside, after = code.fork(code.value(f"icmp slt {i}, {count.ref}", "more"), "each.body", "each.end")
+        inside, after = code.fork(code.compare("slt", i.ref, count.ref, "more"), "each.body", "each.end")
         code.start(inside)
         since = len(self.frame.loose)
         body(i)
         self.release(since)
-        following = code.value(f"add nuw nsw {i}, 1", "i.next")
-        code.phi(header, i.ref, "i64", [(0, before), (following, code.block)])
-        code.jump(header)
+        code.jump(header, code.op("add", i.ref, ONE.ref, name="i.next", flags=("nuw", "nsw")))
         code.start(after)

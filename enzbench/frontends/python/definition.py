@@ -14,7 +14,7 @@ from enzbench.frontends.python.calls import dispatch as calls
 from enzbench.frontends.python.calls import foreign, functions, rules
 from enzbench.frontends.python.calls.protocol import Described, Transformed
 from enzbench.frontends.python.context import Context, Lessons, PathEnded, StartAgain, Unit
-from enzbench.frontends.python.output.emitter import FunctionText
+from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.reading.source import Code, code_of
 from enzbench.frontends.python.statements import flow, variables
 from enzbench.frontends.python.types import kinds
@@ -30,14 +30,15 @@ from enzbench.frontends.python.values.model import (
     Lazy,
     List,
     Number,
-    Owner,
     Range,
     Tuple,
     Value,
     in_words,
 )
 from enzbench.frontends.signature import Argument, Definition, Program, Shape, Signature
+from enzbench.ir import core as ir
 from enzbench.ir.options import Options
+from enzbench.ir.types import F64
 
 RECURSION_LIMIT = 20_000  # Of the compiler itself, which recurses a few times for each level of nesting.
 Body = Callable[[Context, list[Value]], Value]
@@ -157,7 +158,7 @@ def _lower(
     try:
         while True:
             unit = Unit(options, lessons)
-            cx = Lowering(unit, FunctionText(unit.module, code, name), code)
+            cx = Lowering(unit, FunctionCode(unit.program, code, name), code)
             cx.frames.append(Frame(code, home, frozenset()))
             try:
                 found = _entry(cx, shapes, body)
@@ -173,8 +174,8 @@ def _lower(
                 if not unit.outdated:
                     raise
             if not unit.outdated:
-                text, entry = unit.module.text(cx.code)
-                return foreign.linked(unit, Program(text, entry, found, unit.module.debug.sources, True))
+                text, entry = unit.program.text(cx.code), cx.code.symbol.name
+                return foreign.linked(unit, Program(text, entry, found, unit.program.sources, True))
     except RecursionError:
         raise CompileError(
             "this function is nested too deeply", code.span, "split its longest expression"
@@ -184,29 +185,27 @@ def _lower(
 
 
 def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
-    declared: list[tuple[str, Leaf]] = []
+    declared: list[Leaf] = []
     values = [
         variables.parameter(cx, name, variables.kind_of_shape(shape), declared)
         for name, shape in shapes.items()
     ]
     result = Argument("return", signature.Scalar(FLOAT))  # Of a function that can only raise.
-    cx.code.result_type = "double"
+    cx.code.graph.exit.params = [ir.Value(F64)]
     try:
         returned = cx.definite(body(cx, values))
         value = _exported(cx, returned)
         kind = _plain(cx.kind_of(value))
         cx.release(keeping=value)
-        pairs = zip(kinds.flatten(flow.coerce(cx, value, kind), kind), kinds.slots(kind), strict=True)
-        leaves = [(leaf, slot.type) for leaf, slot in pairs if not isinstance(leaf, Owner)]
-        functions.give_back(cx, [leaf for leaf, _ in leaves], [type_ for _, type_ in leaves])
+        cx.code.give_back(kinds.registers(flow.coerce(cx, value, kind), kind))
         is_list = isinstance(returned, List) or (isinstance(returned, Tuple) and returned.type is list)
         result = Argument("return", _shape(value), "list" if is_list and isinstance(value, Array) else "")
     except PathEnded:
         pass
     captures = tuple(cx.unit.lessons.captures.values())
     functions.hidden_arguments(cx, [c for c in captures if not isinstance(c.shape, signature.Static)])
-    declared += [pair for capture in captures for pair in cx.hidden.get(capture, ())]
-    cx.code.parameters = [(type_, str(leaf)) for type_, leaf in declared]
+    declared += [leaf for capture in captures for leaf in cx.hidden.get(capture, ())]
+    cx.code.graph.function.params[:] = map(kinds.register, declared)
     return Signature(tuple(Argument(name, shape) for name, shape in shapes.items()), result, captures)
 
 

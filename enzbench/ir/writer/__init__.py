@@ -1,6 +1,6 @@
-"""Structured IR to LLVM text."""
+"""The IR as LLVM text: structured functions, and the graphs that front ends build."""
 
-from enzbench.ir.writer.module import listing, write
+from enzbench.ir.writer.module import listing, write, write_graphs
 from enzbench.ir.writer.text import Line
 
-__all__ = ["Line", "listing", "write"]
+__all__ = ["Line", "listing", "write", "write_graphs"]

@@ -6,7 +6,7 @@ from enzbench.ir import libm, opcodes
 from enzbench.ir.core import Op, Value
 from enzbench.ir.types import F32, F64, FloatType, Type, VectorType, is_float, scalar_of
 from enzbench.ir.writer.spelling import identifier, result_type, suffix
-from enzbench.ir.writer.text import FunctionText
+from enzbench.ir.writer.text import FunctionText, marked
 
 FASTMATH = ("reassoc", "nsz", "arcp", "contract", "afn")
 VECTOR_MATH = "enzbench.math."  # The back end defines these, for functions that have no intrinsic.
@@ -41,6 +41,7 @@ def call(
 
 
 def write_call(out: FunctionText, op: Op) -> None:
+    """A front end may give LLVM's own words: [convention], [attributes], and [marks] for each argument."""
     module, arguments = out.shared.module, op.operands
     type = result_type([result.type for result in op.results])
     if op.code == "call_indirect":
@@ -51,9 +52,12 @@ def write_call(out: FunctionText, op: Op) -> None:
             type += f" ({', '.join([*map(str, declared.params), '...'])})"
     else:
         callee = out.declare(name, type, [value.type for value in arguments])
-    marks = {position: f" byval({pointee})" for position, pointee in op.attrs.get("byval", {}).items()}
-    passed = [f"{value.type}{marks.get(at, '')} {out.operand(value)}" for at, value in enumerate(arguments)]
-    out.define_all(op.results, f"call {type} {callee}({', '.join(passed)})")
+    marks = op.attrs.get("marks") or {at: f"byval({each})" for at, each in op.attrs.get("byval", {}).items()}
+    passed = ", ".join(
+        marked(value, marks.get(at, ""), out.operand(value)) for at, value in enumerate(arguments)
+    )
+    text = f"call {op.attrs.get('convention', '')}{type} {callee}({passed}) {op.attrs.get('attributes', '')}"
+    out.define_all(op.results, text.rstrip())
 
 
 def write_intrinsic(out: FunctionText, op: Op) -> None:

@@ -6,7 +6,6 @@ from enzbench.ir.builder import index, number_in
 from enzbench.ir.core import Op, Region, Value
 from enzbench.ir.types import I1, I64, PTR, StructType
 from enzbench.ir.writer.operations import write_operation
-from enzbench.ir.writer.spelling import identifier, result_type
 from enzbench.ir.writer.text import FunctionText, Line
 
 Incoming = Sequence[tuple[str, Sequence[Value]]]  # Blocks, each with the values that it passes on.
@@ -21,23 +20,21 @@ _HINTS = {
 
 def write_function(out: FunctionText, linkage: str) -> list[Line]:
     function = out.function
-    names = [out.name(param) for param in function.params]
-    params = ", ".join(
-        f"{param.type}{' noalias' if position in function.noalias and param.type == PTR else ''} {name}"
-        for position, (param, name) in enumerate(zip(function.params, names, strict=True))
-    )
-    attributes = " ".join([*sorted(function.attrs & _FUNCTION_ATTRIBUTES), "nounwind"])
-    result = result_type(function.result_types)
-    header = f"define {linkage}{result} @{identifier(function.name)}({params}) {attributes} {{"
+    marks = {
+        at: "noalias"
+        for at, param in enumerate(function.params)
+        if at in function.noalias and param.type == PTR
+    }
+    suffix = " ".join(["", *sorted(function.attrs & _FUNCTION_ATTRIBUTES), "nounwind"])
+    header = out.header(linkage, function.result_types, suffix, marks)
     out.start(out.fresh(function.body.label or "entry"))
     _write_ops(out, function.body.ops)
     if out.block:
-        _write_return(out, function.body.yields)
-    first = Line(header, function, None, tuple(zip(function.params, names, strict=True)))
-    return [first, out.lines[0], *out.entry_allocas, *out.lines[1:], Line("}", function)]
+        write_return(out, function.body.yields)
+    return out.enclosed(header)
 
 
-def _write_return(out: FunctionText, values: Sequence[Value]) -> None:
+def write_return(out: FunctionText, values: Sequence[Value]) -> None:
     if len(values) <= 1:
         out.terminate(f"ret {out.typed(*values) or 'void'}")
         return
@@ -67,14 +64,14 @@ def _write_region(out: FunctionText, region: Region) -> None:
         out.emit(f"call void {out.declare('llvm.stackrestore.p0', 'void', [PTR])}({out.typed(stack)})")
 
 
-def _choices(out: FunctionText, incoming: Incoming, position: int) -> str:
+def choices(out: FunctionText, incoming: Incoming, position: int) -> str:
     return ", ".join(f"[ {out.operand(values[position])}, {block} ]" for block, values in incoming)
 
 
 def _join(out: FunctionText, label: str, results: Sequence[Value], incoming: Incoming) -> None:
     out.start(label)
     for position, result in enumerate(results):
-        out.define(result, f"phi {result.type} {_choices(out, incoming, position)}".rstrip())
+        out.define(result, f"phi {result.type} {choices(out, incoming, position)}".rstrip())
 
 
 def _write_if(out: FunctionText, op: Op) -> None:
@@ -106,13 +103,13 @@ def _open_loop(out: FunctionText, label: str, params: Sequence[Value]) -> list[L
 
 def _close_loop(out: FunctionText, phis: Sequence[Line], incoming: Incoming) -> None:
     for position, phi in enumerate(phis):
-        phi.text += _choices(out, incoming, position)
+        phi.text += choices(out, incoming, position)
 
 
 def _loop_metadata(out: FunctionText, op: Op) -> str:
     hints = [(hint,) if isinstance(hint, str) else hint for hint in op.attrs.get("hints", ())]
-    nodes = [out.shared.node(_HINTS[name].format(*values)) for name, *values in hints]
-    return f", !llvm.loop {out.shared.distinct_node(op, *nodes)}" if nodes else ""
+    nodes = [out.shared.metadata.node(_HINTS[name].format(*values)) for name, *values in hints]
+    return f", !llvm.loop {out.shared.metadata.distinct_node(op, *nodes)}" if nodes else ""
 
 
 def _write_for(out: FunctionText, op: Op) -> None:

@@ -1,11 +1,14 @@
 """A whole module: globals, functions, declarations and metadata."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from enzbench.diagnostics import Source
 from enzbench.ir import libm
-from enzbench.ir.core import Declaration, Global, Module
+from enzbench.ir.cfg import Graph
+from enzbench.ir.core import Declaration, Global, Module, Symbol
 from enzbench.ir.references import reachable
 from enzbench.ir.writer.control import write_function
+from enzbench.ir.writer.graphs import GraphText
 from enzbench.ir.writer.spelling import identifier, literal, result_type, string
 from enzbench.ir.writer.text import FunctionText, Line, ModuleText
 
@@ -13,6 +16,7 @@ _LIBRARY_NAMES = {"memcpy", "memmove", "memset"} | {
     name + suffix for name in (*libm.SIGNATURES, "frexp", "sincos") for suffix in libm.SUFFIXES.values()
 }
 _ATTRIBUTES = {"noreturn": "noreturn cold", "readnone": "memory(none)", "readonly": "memory(read)"}
+_ATTRIBUTES |= {"willreturn": "willreturn", "nomerge": "nomerge"}
 
 
 def write(module: Module, *, roots: Iterable[str] | None = None, fastmath: bool = False) -> str:
@@ -29,7 +33,29 @@ def listing(module: Module, *, roots: Iterable[str] | None = None, fastmath: boo
     everything = [*module.globals, *module.functions, *module.declarations]
     exported = set(everything if roots is None else roots)
     kept = exported if roots is None else reachable(module, exported)
-    shared = ModuleText(module, fastmath)
+    return module_lines(ModuleText(module, fastmath), kept, exported)
+
+
+def write_graphs(
+    module: Module, graphs: Sequence[Graph], roots: Collection[str], files: Mapping[Source, str]
+) -> str:
+    """A front end's program, with as much of `module` as it needs. `files` names each source."""
+    shared, used, functions = ModuleText(module, fastmath=False), set(roots), []
+    for graph in graphs:
+        for op in (op for block in graph.blocks for op in block.ops if op.code.startswith("call")):
+            used |= {op.attrs.get("callee", ""), *(v.name for v in op.operands if isinstance(v, Symbol))}
+        linkage = "" if graph.function.name in roots else f"{graph.linkage} "
+        functions.append(GraphText(shared, graph, files).definition(linkage))
+    return "".join(
+        [line.text + "\n" for line in module_lines(shared, reachable(module, used), roots, functions)]
+    )
+
+
+def module_lines(
+    shared: ModuleText, kept: set[str], exported: Collection[str], written: Sequence[list[Line]] = ()
+) -> list[Line]:
+    """What is `kept` of the module, around any functions that are already `written`."""
+    module = shared.module
     for name, declaration in module.declarations.items():
         if name in kept:
             shared.declarations[name] = _declaration(declaration)
@@ -51,7 +77,13 @@ def listing(module: Module, *, roots: Iterable[str] | None = None, fastmath: boo
     ]
     defined = kept & module.functions.keys()
     declared = [text for name, text in shared.declarations.items() if name not in defined]
-    sections = [[*map(Line, data)], *functions, [*map(Line, declared)], [*map(Line, shared.metadata)]]
+    sections = [
+        [*map(Line, data)],
+        *written,
+        *functions,
+        [*map(Line, declared)],
+        [*map(Line, shared.metadata.lines())],
+    ]
     return [line for section in sections if section for line in (Line(""), *section)][1:]
 
 
@@ -68,5 +100,6 @@ def _declaration(declaration: Declaration) -> str:
     attributes = [text for name, text in _ATTRIBUTES.items() if name in declaration.attrs]
     if {"readnone", "readonly"} <= declaration.attrs:
         attributes.pop()
-    head = f"declare {result_type(declaration.results)} @{identifier(declaration.name)}({params})"
+    result = "noalias " * ("noalias" in declaration.attrs) + result_type(declaration.results)
+    head = f"declare {result} @{identifier(declaration.name)}({params})"
     return " ".join([head, *attributes, "nounwind"])

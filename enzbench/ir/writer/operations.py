@@ -84,7 +84,8 @@ def _is_undefined(value: Value) -> bool:
 @_writes("gep")
 def _gep(out: FunctionText, op: Op) -> None:
     # Not `inbounds`: a step in a chain may leave the object. That no address wraps is enough to vectorise.
-    out.define(op.result, f"getelementptr nusw {op.attrs['element']}, {out.typed(*op.operands)}")
+    promises = flags(out, op) if "flags" in op.attrs else "nusw "
+    out.define(op.result, f"getelementptr {promises}{op.attrs['element']}, {out.typed(*op.operands)}")
 
 
 def _align(op: Op, type: Type) -> int:
@@ -95,12 +96,12 @@ def _scopes(out: FunctionText, op: Op) -> str:
     if not op.attrs.get("scopes"):
         return ""
     own, others = op.attrs["scopes"]
-    shared = out.shared
-    domain = shared.distinct_node(out.function)
+    metadata = out.shared.metadata
+    domain = metadata.distinct_node(out.function)
 
     def listed(scopes: Sequence[object]) -> str:
-        nodes = [shared.distinct_node((out.function, scope), domain) for scope in scopes]
-        return shared.node(", ".join(nodes))
+        nodes = [metadata.distinct_node((out.function, scope), domain) for scope in scopes]
+        return metadata.node(", ".join(nodes))
 
     return f", !alias.scope {listed([own])}" + (f", !noalias {listed(list(others))}" if others else "")
 

@@ -28,6 +28,10 @@ def string(data: bytes) -> str:
     return '"' + data.decode("latin-1").translate(_ESCAPES) + '"'
 
 
+def quoted(text: str) -> str:
+    return string(text.encode())
+
+
 def identifier(name: str) -> str:
     """`name` without its sigil, in quotes if it needs them."""
     if _BARE_NAME.fullmatch(name):

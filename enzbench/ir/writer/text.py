@@ -1,10 +1,11 @@
 """Lines of LLVM text under construction, with unique names and shared declarations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from enzbench.ir.core import Constant, Function, Module, Op, Value
 from enzbench.ir.types import I32, Type, VectorType
+from enzbench.ir.writer.metadata import Metadata
 from enzbench.ir.writer.spelling import identifier, literal, result_type
 
 LONGEST_NAME = 200  # LLVM cuts long local names short, and then they may collide.
@@ -20,6 +21,11 @@ class Line:
     defines: tuple[tuple[Value, str], ...] = ()  # Each value with its printed name, such as `%"x'"`.
 
 
+def marked(value: Value, attributes: str, printed: str) -> str:
+    """A parameter or an argument."""
+    return f"{value.type} {attributes} {printed}" if attributes else f"{value.type} {printed}"
+
+
 @dataclass
 class ModuleText:
     """What the functions of one module share."""
@@ -28,22 +34,7 @@ class ModuleText:
     fastmath: bool
     declarations: dict[str, str] = field(default_factory=dict)
     strings: dict[bytes, str] = field(default_factory=dict)
-    metadata: list[str] = field(default_factory=list)
-    _numbers: dict[object, str] = field(default_factory=dict)
-
-    def node(self, content: str) -> str:
-        """The number of the metadata node `!{content}`."""
-        return self._numbered(content, f"!{{{content}}}")
-
-    def distinct_node(self, key: object, *parts: str) -> str:
-        """The number of a node that names itself, and so equals no other. There is one for each `key`."""
-        return self._numbered(key, f"distinct !{{{', '.join((f'!{len(self.metadata)}', *parts))}}}")
-
-    def _numbered(self, key: object, text: str) -> str:
-        if key not in self._numbers:
-            self._numbers[key] = f"!{len(self.metadata)}"
-            self.metadata.append(f"{self._numbers[key]} = {text}")
-        return self._numbers[key]
+    metadata: Metadata = field(default_factory=Metadata)
 
     def c_string(self, text: str) -> str:
         """The name of a constant that holds `text`."""
@@ -85,6 +76,17 @@ class FunctionText:
     def typed(self, *values: Value) -> str:
         return ", ".join([f"{value.type} {self.operand(value)}" for value in values])
 
+    def header(self, linkage: str, results: Sequence[Type], suffix: str, marks: Mapping[int, str]) -> Line:
+        """`marks` has the attributes of parameters, and `suffix` those of the function."""
+        function = self.function
+        named = tuple((param, self.name(param)) for param in function.params)
+        params = ", ".join(marked(param, marks.get(at, ""), name) for at, (param, name) in enumerate(named))
+        text = f"define {linkage}{result_type(results)} @{identifier(function.name)}({params}){suffix} {{"
+        return Line(text, function, None, named)
+
+    def enclosed(self, header: Line) -> list[Line]:
+        return [header, self.lines[0], *self.entry_allocas, *self.lines[1:], Line("}", self.function)]
+
     def start(self, label: str) -> None:
         self.block = label
         self.lines.append(Line(f"{label[1:]}:", self.function, self.op))
@@ -119,7 +121,8 @@ class FunctionText:
         elif not results:
             self.emit(text)
         else:
-            both, type = self.fresh("results"), result_type([result.type for result in results])
+            both = self.fresh(self.op.attrs.get("bundle", "results") if self.op else "results")
+            type = result_type([result.type for result in results])
             self.emit(f"{both} = {text}")
             for position, result in enumerate(results):
                 self.define(result, f"extractvalue {type} {both}, {position}")

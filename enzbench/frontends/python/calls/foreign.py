@@ -8,15 +8,16 @@ from dataclasses import replace
 import llvmlite.binding as llvm
 
 from enzbench.frontends import signature
-from enzbench.frontends.python.calls import functions
 from enzbench.frontends.python.context import Context, Unit
 from enzbench.frontends.python.reading.source import Code, File
 from enzbench.frontends.python.statements import assignment, variables
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.shapes import FLOAT
 from enzbench.frontends.python.values import arrays, operators, scalars, sequences
-from enzbench.frontends.python.values.model import NONE, Array, Number, Value, in_words
+from enzbench.frontends.python.values.model import NONE, NULL, Array, Number, Value, in_words
 from enzbench.frontends.signature import Definition, Program, Shape
+from enzbench.ir import core as ir
+from enzbench.ir.types import PTR
 
 _VARIABLE = re.compile(r"\S+ = (\w+ )*global ")
 
@@ -45,30 +46,28 @@ def call(cx: Context, definition: Definition, args: Sequence[Value], keywords: M
     if not len(given) == len(args) + len(keywords) == len(wanted):
         names = ", ".join(argument.name for argument in wanted)
         raise cx.refusal(f"the call of `{definition.name}` does not fit", f"it takes ({names})")
-    if any(str(leaf) == "ptr" for leaf in result.leaves):
+    if PTR in result.leaves:
         raise cx.refusal(f"`{definition.name}` returns a pointer", "have it fill an array that you pass in")
     copies: list[tuple[Array, Array]] = []
-    arguments = [text for v, a in zip(given, wanted, strict=True) for text in _passed(cx, v, a.shape, copies)]
+    arguments = [ref for v, a in zip(given, wanted, strict=True) for ref in _passed(cx, v, a.shape, copies)]
     kind = variables.kind_of_shape(result)
     types = [slot.type for slot in kinds.slots(kind)]
-    parameters = ", ".join(argument.partition(" ")[0] for argument in arguments)
-    cx.unit.module.declare(symbol, f"declare {functions.result_type(types)} @{symbol}({parameters})")
-    refs = functions.emit_call(cx, f"@{symbol}", arguments, types, "call")
+    refs = cx.code.external(symbol, arguments, types, name="call")
     for original, copy in copies:
         assignment.fill(cx, original, copy)
     return kinds.assemble(kind, iter(refs))
 
 
-def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, Array]]) -> list[str]:
+def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, Array]]) -> list[ir.Value]:
     match shape:
         case signature.Scalar(dtype):
             number = operators.integer(cx, value) if dtype.kind in "iu" else operators.number(cx, value)
-            return [str(scalars.convert(cx, number, dtype))]
+            return [scalars.convert(cx, number, dtype).ref]
         case signature.Record(fields):
             pairs = zip(sequences.unpack(cx, value, len(fields)), fields, strict=True)
-            return [text for item, field in pairs for text in _passed(cx, item, field, copies)]
+            return [ref for item, field in pairs for ref in _passed(cx, item, field, copies)]
         case signature.Pointer() if value == NONE:
-            return ["ptr null"]
+            return [NULL]
         case signature.Pointer(element, const):
             given = operators.operand(cx, value)
             if (
@@ -88,7 +87,7 @@ def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, A
                 array = arrays.copy(cx, given, element)
                 copies += [(given, array)] if isinstance(given, Array) and not const else []
             cx.written += [] if const else [array.owner]
-            return [f"ptr {array.data}"]
+            return [array.data]
     return []
 
 

@@ -7,15 +7,17 @@ from typing import cast
 
 from enzbench.frontends.python.calls import closures
 from enzbench.frontends.python.context import Context, PathEnded
-from enzbench.frontends.python.output.emitter import FunctionText
+from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.statements import dispatch as statements
 from enzbench.frontends.python.statements import flow, variables
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, Leaf, ListKind
 from enzbench.frontends.python.values import heap, lists
-from enzbench.frontends.python.values.model import Closure, Conflict, Frame, Owner, Value, owners
+from enzbench.frontends.python.values.model import NULL, Closure, Conflict, Frame, Owner, Value, owners
 from enzbench.frontends.signature import Capture
+from enzbench.ir import core as ir
+from enzbench.ir.types import PTR, Type
 
 MAX_DEPTH = 60  # Of calls within calls that are compiled afresh.
 
@@ -24,7 +26,7 @@ MAX_DEPTH = 60  # Of calls within calls that are compiled afresh.
 class Compiled:
     """An LLVM function. While it is being compiled, recursive calls assume what is written here."""
 
-    code: FunctionText
+    code: FunctionCode
     result: Kind | None = None  # None if it never returns.
     captures: tuple[Capture, ...] = ()
     takes_owners: bool = False  # Needed only if a result may live in an argument's block.
@@ -43,9 +45,9 @@ class Compiled:
 
 @dataclass(frozen=True)
 class Registers(Value):
-    """What a flat function returns if the engine's convention dictates it: types and registers."""
+    """What a flat function returns if the engine's convention dictates it."""
 
-    results: tuple[tuple[str, str], ...]
+    results: tuple[ir.Value, ...]
 
 
 def enter(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Frame:
@@ -78,38 +80,10 @@ def run(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
     return result
 
 
-def give_back(cx: Context, leaves: Sequence[Leaf], types: Sequence[str]) -> None:
-    """Returns from the LLVM function. Several values go in one struct."""
-    cx.code.result_type = type_ = result_type(types)
-    value = "poison" if len(leaves) > 1 else "".join(map(str, leaves))
-    for position, leaf in enumerate(leaves if len(leaves) > 1 else ()):
-        value = cx.code.value(f"insertvalue {type_} {value}, {types[position]} {leaf}, {position}", "results")
-    cx.code.do(f"ret {type_} {value}".rstrip())
-
-
-def result_type(types: Sequence[str]) -> str:
-    return "void" if not types else types[0] if len(types) == 1 else f"{{{','.join(types)}}}"
-
-
-def emit_call(
-    cx: Context, callee: str, arguments: Sequence[str], types: Sequence[str], name: str
-) -> list[str]:
-    """The other end of `give_back`."""
-    type_ = result_type(types)
-    instruction = f"call {type_} {callee}({', '.join(arguments)})"
-    if not types:
-        cx.code.do(instruction)
-        return []
-    ref = cx.code.value(instruction, name)
-    if len(types) == 1:
-        return [ref]
-    return [cx.code.value(f"extractvalue {type_} {ref}, {position}", name) for position in range(len(types))]
-
-
-def hidden_arguments(cx: Context, captures: Sequence[Capture]) -> list[str]:
+def hidden_arguments(cx: Context, captures: Sequence[Capture]) -> list[ir.Value]:
     for capture in captures:
         variables.captured(cx, capture)
-    return [f"{type_} {leaf}" for capture in captures for type_, leaf in cx.hidden[capture]]
+    return [kinds.register(leaf) for capture in captures for leaf in cx.hidden[capture]]
 
 
 def _without_lists(kind: Kind) -> Hashable:
@@ -143,7 +117,7 @@ def specialise(
     assumed = Compiled(cx.code, flat=flat)
     while True:
         compiled = unit.functions[full_key] = replace(
-            assumed, code=FunctionText(unit.module, code, name), awaited=[]
+            assumed, code=FunctionCode(unit.program, code, name), awaited=[]
         )
         inner = type(cx)(unit, compiled.code, (key, *map(_without_lists, given.values())))
         inner.frames.append(Frame(code, cx.frame.home, frozenset()))
@@ -158,17 +132,18 @@ def specialise(
             del unit.functions[outdated]
 
 
-def flat_types(kind: Kind) -> list[str]:
+def flat_types(kind: Kind) -> list[Type]:
     return [slot.type for slot in kinds.slots(kind) if not slot.is_owner]
 
 
-def received(cx: Context, kind: Kind, refs: Sequence[str]) -> Value:
+def received(cx: Context, kind: Kind, refs: Sequence[ir.Value]) -> Value:
     """The result of a flat function."""
     leaves: list[Leaf] = []
-    remaining, data = iter(refs), ""
+    remaining = iter(refs)
+    data: ir.Value = NULL
     for slot in kinds.slots(kind):
         leaves.append(Owner(data, fresh=True) if slot.is_owner else cx.leaf(slot, next(remaining)))
-        data = str(leaves[-1]) if slot.type == "ptr" else data
+        data = kinds.register(leaves[-1]) if slot.type == PTR else data
     result = kinds.assemble(kind, iter(leaves))
     cx.frame.loose += owners(result)
     return result
@@ -176,7 +151,7 @@ def received(cx: Context, kind: Kind, refs: Sequence[str]) -> Value:
 
 def _return(cx: Context, compiled: Compiled, value: Value) -> None:
     if isinstance(value, Registers):
-        give_back(cx, [ref for _, ref in value.results], [type_ for type_, _ in value.results])
+        cx.code.give_back(value.results)
         return
     kind = cx.kind_of(value)
     if compiled.recursive or compiled.flat:
@@ -186,16 +161,15 @@ def _return(cx: Context, compiled: Compiled, value: Value) -> None:
     value = flow.coerce(cx, value, kind)
     cx.release(keeping=value)
     compiled.result, compiled.returned = kind, kinds.flatten(value, kind)
-    if compiled.flat:
-        give_back(cx, [leaf for leaf in compiled.returned if isinstance(leaf, str)], flat_types(kind))
-    else:
-        give_back(cx, compiled.returned, [slot.type for slot in kinds.slots(kind)])
+    cx.code.give_back(
+        kinds.registers(value, kind) if compiled.flat else [*map(kinds.register, compiled.returned)]
+    )
 
 
 def _compile(cx: Context, compiled: Compiled, given: dict[str, Kind], body: Callable[..., Value]) -> None:
-    declared: list[tuple[str, Leaf]] = []
+    declared: list[Leaf] = []
     values = [variables.parameter(cx, name, kind, declared, owned=True) for name, kind in given.items()]
-    compiled.parameters, compiled.returned = [leaf for _, leaf in declared], []
+    compiled.parameters, compiled.returned = declared, []
     cx.borrowed += [leaf for leaf in compiled.parameters if isinstance(leaf, Owner)]
     with suppress(PathEnded):
         _return(cx, compiled, body(cx, *values))
@@ -208,11 +182,11 @@ def _compile(cx: Context, compiled: Compiled, given: dict[str, Kind], body: Call
     compiled.writes |= {positions.get(owner) for owner in heap.outside(cx.written, cx.borrowed)}
     compiled.captures = tuple(dict.fromkeys([*compiled.captures, *cx.hidden]))
     hidden_arguments(cx, compiled.captures)
-    for type_, leaf in [*declared, *(pair for capture in compiled.captures for pair in cx.hidden[capture])]:
+    for leaf in [*declared, *(leaf for capture in compiled.captures for leaf in cx.hidden[capture])]:
         if isinstance(leaf, Owner) and not compiled.takes_owners:
-            cx.code.literals[leaf.ref] = "null"
+            cx.code.literals[leaf.ref] = NULL
         else:
-            cx.code.parameters.append((type_, str(leaf)))
+            cx.code.graph.function.params.append(kinds.register(leaf))
 
 
 def call(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
@@ -243,7 +217,7 @@ def invoke(cx: Context, compiled: Compiled, values: Sequence[Value], given: Sequ
     ]
     slots = [slot for kind in given for slot in kinds.slots(kind)]
     arguments = [
-        f"{s.type} {leaf}"
+        kinds.register(leaf)
         for s, leaf in zip(slots, leaves, strict=True)
         if compiled.takes_owners or not s.is_owner
     ]
@@ -255,14 +229,14 @@ def invoke(cx: Context, compiled: Compiled, values: Sequence[Value], given: Sequ
     arguments += hidden_arguments(cx, compiled.captures)
     if compiled.result is None:
         if compiled.finished:
-            emit_call(cx, compiled.code.symbol, arguments, [], "")
-        cx.code.do("unreachable")
+            cx.code.invoke(compiled.code, arguments, [])
+        cx.code.unreachable()
         raise PathEnded
     if compiled.flat:
-        refs = emit_call(cx, compiled.code.symbol, arguments, flat_types(compiled.result), compiled.code.name)
+        refs = cx.code.invoke(compiled.code, arguments, flat_types(compiled.result), compiled.code.name)
         return received(cx, compiled.result, refs)
     results = kinds.slots(compiled.result)
-    refs = emit_call(cx, compiled.code.symbol, arguments, [slot.type for slot in results], compiled.code.name)
+    refs = cx.code.invoke(compiled.code, arguments, [slot.type for slot in results], compiled.code.name)
     made: list[Leaf] = []
     for position, (slot, ref) in enumerate(zip(results, refs, strict=True)):
         # What is returned just as it was passed, such as a length, is still known to be the same.

@@ -8,7 +8,7 @@ from enzbench.frontends.python.calls.functions import Compiled
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.statements import flow, variables
 from enzbench.frontends.python.types import kinds
-from enzbench.frontends.python.types.kinds import Kind
+from enzbench.frontends.python.types.kinds import Kind, registers
 from enzbench.frontends.python.types.shapes import BOOL
 from enzbench.frontends.python.values import arrays
 from enzbench.frontends.python.values.model import (
@@ -16,21 +16,16 @@ from enzbench.frontends.python.values.model import (
     Closure,
     Group,
     Number,
-    Owner,
     Tuple,
     Value,
-    llvm_type,
 )
+from enzbench.ir import core as ir
+from enzbench.ir.builder import constant
 from enzbench.ir.options import Choices, Options
 from enzbench.ir.requests import DERIVATIVE_ATTRIBUTES, NestedRequest, Sweep
+from enzbench.ir.types import F32, F64, PTR, Type
 
-FLOATS = ("double", "float")
-
-
-def registers(value: Value, kind: Kind) -> list[tuple[str, str]]:
-    """The type and the register of each leaf of a value, apart from its owners."""
-    pairs = zip(kinds.slots(kind), kinds.flatten(value, kind), strict=True)
-    return [(slot.type, leaf) for slot, leaf in pairs if not isinstance(leaf, Owner)]
+FLOATS = (F64, F32)
 
 
 def with_arrays(value: Value, change: Callable[[Array], Value]) -> Value:
@@ -82,7 +77,7 @@ class _Call:
         captured = [variables.captured(cx, capture) for capture in self.compiled.captures]
         self.fixed = [(sealed, closure_kind), *((value, cx.kind_of(value)) for value in captured)]
 
-    def fixed_operands(self, *, shadows: bool) -> list[tuple[str, list[str]]]:
+    def fixed_operands(self, *, shadows: bool) -> list[tuple[str, list[ir.Value]]]:
         """The use and operands of each other parameter. What may be written is copied, as scratch."""
         cx, found = self.cx, []
         for value, kind in self.fixed:
@@ -93,13 +88,9 @@ class _Call:
                     value, lambda a: trees.zeros_like(cx, a) if shadows and trees.is_float(a) else a
                 )
             rows = (registers(flow.coerce(cx, v, kind), kind) for v in (value, zeros))
-            for (type_, ref), (_, shadow) in zip(*rows, strict=True):
-                is_scratch = type_ == "ptr" and shadow != ref
+            for ref, shadow in zip(*rows, strict=True):
                 found.append(
-                    (
-                        "active" if is_scratch else "constant",
-                        [f"{type_} {ref}", *[f"ptr {shadow}"] * is_scratch],
-                    )
+                    ("active", [ref, shadow]) if ref.type == PTR and shadow != ref else ("constant", [ref])
                 )
         return found
 
@@ -107,36 +98,27 @@ class _Call:
         return trees.packed(self.cx, self.inputs) if self.compiled.writes else self.inputs
 
     def request(
-        self, sweep: Sweep, shadows: Value, results: Sequence[str], seeds: Sequence[str], types: list[str]
-    ) -> list[str]:
+        self,
+        sweep: Sweep,
+        shadows: Value,
+        results: Sequence[str],
+        seeds: Sequence[ir.Value],
+        types: list[Type],
+    ) -> list[ir.Value]:
         cx, kind = self.cx, self.input_kind
         operands = []
-        for (type_, ref), (_, shadow) in zip(
-            registers(self.private_inputs(), kind), registers(shadows, kind), strict=True
-        ):
-            is_active = type_ == "ptr" or type_ in FLOATS
-            is_doubled = type_ == "ptr" or (is_active and sweep is Sweep.FORWARD)
-            operands.append(
-                (
-                    "active" if is_active else "constant",
-                    [f"{type_} {ref}", *[f"{type_} {shadow}"] * is_doubled],
-                )
-            )
+        for ref, shadow in zip(registers(self.private_inputs(), kind), registers(shadows, kind), strict=True):
+            is_active = ref.type in (PTR, *FLOATS)
+            is_doubled = ref.type == PTR or (is_active and sweep is Sweep.FORWARD)
+            operands.append(("active" if is_active else "constant", [ref, *[shadow] * is_doubled]))
         operands += self.fixed_operands(shadows=True)
-        arguments = [
-            f"ptr {self.compiled.code.symbol}",
-            *(text for _, texts in operands for text in texts),
-            *seeds,
-        ]
+        function = self.compiled.code.symbol
+        arguments = [function, *(ref for _, refs in operands for ref in refs), *seeds]
         uses = tuple(use for use, _ in operands)
         symbol = NestedRequest(
-            self.compiled.code.symbol[1:], sweep, uses, tuple(results), choices=self.options.choices
+            function.name, sweep, uses, tuple(results), choices=self.options.choices
         ).symbol
-        parameters = ", ".join(argument.partition(" ")[0] for argument in arguments)
-        attributes = " ".join(DERIVATIVE_ATTRIBUTES)
-        declaration = f'declare {functions.result_type(types)} @"{symbol}"({parameters}) {attributes}'
-        cx.unit.module.attach(self.compiled.code.symbol, declaration)
-        return functions.emit_call(cx, f'@"{symbol}"', arguments, types, "derivative")
+        return cx.code.external(symbol, arguments, types, DERIVATIVE_ATTRIBUTES, "derivative")
 
     def result_kind(self) -> Kind:
         if self.compiled.result is None:
@@ -146,12 +128,12 @@ class _Call:
 
     def run(self) -> Value:
         cx, result = self.cx, self.compiled.result
-        arguments = [f"{type_} {ref}" for type_, ref in registers(self.private_inputs(), self.input_kind)]
-        arguments += [texts[0] for _, texts in self.fixed_operands(shadows=False)]
+        arguments = registers(self.private_inputs(), self.input_kind)
+        arguments += [refs[0] for _, refs in self.fixed_operands(shadows=False)]
         types = functions.flat_types(result) if result else []
-        refs = functions.emit_call(cx, self.compiled.code.symbol, arguments, types, "value")
+        refs = cx.code.invoke(self.compiled.code, arguments, types, "value")
         if result is None:
-            cx.code.do("unreachable")
+            cx.code.unreachable()
             raise PathEnded
         return functions.received(cx, result, refs)
 
@@ -165,8 +147,10 @@ def gradient(cx: Context, function: Closure, inputs: Value, name: str, choices: 
     call = _Call(cx, function, inputs, name, choices)
     (type_,) = functions.flat_types(call.result_kind())
     shadows = trees.mapped(cx, lambda leaf: trees.zeros_like(cx, leaf), inputs)
-    numbers = [llvm_type(leaf.dtype) for leaf in trees.leaves(inputs) if isinstance(leaf, Number)]
-    value, *adjoints = call.request(Sweep.REVERSE, shadows, ["active"], [f"{type_} 1.0"], [type_, *numbers])
+    numbers = [leaf.ref.type for leaf in trees.leaves(inputs) if isinstance(leaf, Number)]
+    value, *adjoints = call.request(
+        Sweep.REVERSE, shadows, ["active"], [constant(type_, 1)], [type_, *numbers]
+    )
     found = trees.mapped(
         cx, lambda z: Number(adjoints.pop(0), z.dtype, z.weak) if isinstance(z, Number) else z, shadows
     )
@@ -180,7 +164,7 @@ def tangent(
     call = _Call(cx, function, inputs, name, choices)
     kind = call.result_kind()
     types = functions.flat_types(kind)
-    active = [type_ == "ptr" or type_ in FLOATS for type_ in types]
+    active = [type_ in (PTR, *FLOATS) for type_ in types]
     uses = ["active" if is_active else "constant" for is_active in active]
     shadowed = [type_ for type_, is_active in zip(types, active, strict=True) if is_active]
     refs = call.request(Sweep.FORWARD, tangents, uses, [], [*types, *shadowed])
@@ -196,5 +180,5 @@ def _real_shadow(cx: Context, primal: Value, shadow: Value) -> Value:
     """An array that no derivative reaches may come back as its own shadow."""
     if not (isinstance(primal, Array) and isinstance(shadow, Array)):
         return shadow
-    is_real = Number(cx.code.value(f"icmp ne ptr {shadow.data}, {primal.data}", "active"), BOOL)
+    is_real = Number(cx.code.compare("ne", shadow.data, primal.data, "active"), BOOL)
     return flow.choose(cx, is_real, lambda real: shadow if real else trees.zeros_like(cx, primal))

@@ -12,28 +12,31 @@ import numpy as np
 
 from enzbench.frontends.python.calls import closures, functions, trees
 from enzbench.frontends.python.calls.functions import Compiled, Registers
-from enzbench.frontends.python.calls.nesting import FLOATS, registers, with_arrays
+from enzbench.frontends.python.calls.nesting import FLOATS, with_arrays
 from enzbench.frontends.python.context import Context, StartAgain
 from enzbench.frontends.python.custom import NO_RULES, RULES, Rules, rule_holder, stop_gradient
 from enzbench.frontends.python.reading.source import Code, code_of
 from enzbench.frontends.python.statements import assignment, flow, targets, variables
 from enzbench.frontends.python.types import kinds
-from enzbench.frontends.python.types.kinds import GroupKind, Kind
-from enzbench.frontends.python.types.shapes import BOOL, FLOAT
+from enzbench.frontends.python.types.kinds import GroupKind, Kind, registers
+from enzbench.frontends.python.types.shapes import BOOL
 from enzbench.frontends.python.values import arrays, operators
 from enzbench.frontends.python.values.model import (
     NONE,
+    NULL,
     Array,
     Number,
     Owner,
     Tuple,
     Value,
     constant,
-    llvm_type,
 )
+from enzbench.ir import core as ir
 from enzbench.ir.requests import INACTIVE, RULE, TAPE_ALLOC
+from enzbench.ir.types import F32, F64, I64, PTR, ArrayType, Type
 
 Run = Callable[[Context, Sequence[Value]], Value]
+Parameter = Callable[..., ir.Value]  # Given a type, an extra parameter; given also a parameter, its shadow.
 
 
 def call(cx: Context, target: Any, args: Sequence[Value], run: Run) -> Value:
@@ -58,8 +61,8 @@ class _Ruled:
         # A function and its rules must have the same parameters, hidden ones included.
         self.captures = cx.unit.lessons.shared_captures.get(id(target), ())
         self.primal = self._function("", lambda inner, args, _: trees.packed(inner, run(inner, args)))
-        if self.primal.finished and self.primal.code.linkage != "weak":
-            self.primal.code.linkage, self.primal.code.attributes = "weak", "noinline "
+        if self.primal.finished and self.primal.code.graph.linkage != "weak":
+            self.primal.code.graph.linkage, self.primal.code.graph.function.attrs = "weak", {"noinline"}
             made = self._register()
             captures = tuple(dict.fromkeys(c for function in (self.primal, *made) for c in function.captures))
             if captures != self.captures:
@@ -70,9 +73,9 @@ class _Ruled:
         return functions.invoke(cx, self.primal, args, self.kinds)
 
     def _register(self) -> list[Compiled]:
-        cx, rules, symbol = self.cx, self.rules, self.primal.code.symbol
+        cx, rules = self.cx, self.rules
         if rules.inactive:
-            cx.unit.module.attach(symbol, f'@"{INACTIVE}python{symbol[1:]}" = constant ptr {symbol}')
+            self._attach(INACTIVE, self.primal.code.symbol)
             return []
         if self.primal.result is None:
             return []
@@ -83,23 +86,26 @@ class _Ruled:
             )
         made = [
             self._function(".partials", self._partials) if rules.partials else None,
-            self._function(".forward", self._forward, doubled=("ptr", *FLOATS)) if rules.forward else None,
-            self._function(".augmented", self._augmented, doubled=("ptr",)) if rules.reverse else None,
-            self._function(".reverse", self._reverse, doubled=("ptr",)) if rules.reverse else None,
+            self._function(".forward", self._forward, doubled=(PTR, *FLOATS)) if rules.forward else None,
+            self._function(".augmented", self._augmented, doubled=(PTR,)) if rules.reverse else None,
+            self._function(".reverse", self._reverse, doubled=(PTR,)) if rules.reverse else None,
         ]
-        table = ", ".join(f"ptr {f.code.symbol if f else 'null'}" for f in (self.primal, *made))
-        cx.unit.module.attach(symbol, f'@"{RULE}python{symbol[1:]}" = constant [5 x ptr] [{table}]')
+        table = tuple(f.code.symbol if f else NULL for f in (self.primal, *made))
+        self._attach(RULE, ir.Constant(ArrayType(PTR, len(table)), value=table))
         return [function for function in made if function]
 
-    def _function(self, role: str, body: Callable[..., Value], doubled: Sequence[str] = ()) -> Compiled:
+    def _attach(self, prefix: str, content: ir.Value) -> None:
+        code = self.primal.code
+        name = f"{prefix}python{code.symbol.name}"
+        code.registrations.append(ir.Global(name, content.type, content, constant=True, align=PTR.align))
+
+    def _function(self, role: str, body: Callable[..., Value], doubled: Sequence[Type] = ()) -> Compiled:
         """`body` is given the arguments, and a function that makes a shadow or an extra parameter."""
-        added: dict[str | int, tuple[str, str]] = {}  # By the parameter that each follows, or by position.
+        added: dict[ir.Value | int, ir.Value] = {}  # By the parameter that each follows, or by position.
 
         def lower(inner: Context, *args: Value) -> Value:
-            def parameter(type_: str, of: str = "") -> str:
-                return added.setdefault(
-                    of or len(added), (type_, inner.code.register("shadow" if of else "given"))
-                )[1]
+            def parameter(type_: Type, of: ir.Value | None = None) -> ir.Value:
+                return added.setdefault(of or len(added), ir.Value(type_, "shadow" if of else "given"))
 
             added.clear()
             functions.hidden_arguments(inner, self.captures)
@@ -112,30 +118,23 @@ class _Ruled:
             self.cx, self.code, self.name + role, (self.key, role), given, lower, flat=True
         )
         if doubled:
-            own, made.code.parameters = made.code.parameters, []
-            for type_, ref in own:
-                shadow = added.get(ref) or (type_, made.code.register("unused"))
-                made.code.parameters += [(type_, ref), *[shadow] * (type_ in doubled)]
-            made.code.parameters += [extra for key, extra in added.items() if isinstance(key, int)]
+            own, params = made.code.graph.function.params, []
+            for ref in own:
+                params += [ref, *[added.get(ref) or ir.Value(ref.type, "unused")] * (ref.type in doubled)]
+            own[:] = params + [extra for key, extra in added.items() if isinstance(key, int)]
         return made
 
     def _adjoints(self, cx: Context, args: Sequence[Value], found: Value) -> Value:
         """One float for each float parameter, where `found` has one for each argument."""
-        known: dict[str, Value] = {}
+        known: dict[ir.Value, Value] = {}
 
         def note(leaf: Value, own: Value) -> Value:
             return known.setdefault(leaf.ref, own) if isinstance(leaf, Number) else NONE
 
         trees.mapped(cx, note, Tuple(tuple(args)), found)
-        every = [
-            pair for value, kind in zip(args, self.kinds, strict=True) for pair in registers(value, kind)
-        ]
-        every += [(type_, str(leaf)) for capture in self.captures for type_, leaf in cx.hidden[capture]]
-        floats = [
-            Number(ref, FLOAT if type_ == "double" else np.dtype(np.float32))
-            for type_, ref in every
-            if type_ in FLOATS
-        ]
+        every = [ref for value, kind in zip(args, self.kinds, strict=True) for ref in registers(value, kind)]
+        every += functions.hidden_arguments(cx, self.captures)
+        floats = [Number(ref, np.dtype(f"f{ref.type.size}")) for ref in every if ref.type in FLOATS]
         return Tuple(tuple(trees.shaped_like(cx, n, known.get(n.ref, NONE)) for n in floats))
 
     def _one_each(self, cx: Context, args: Sequence[Value], found: Value) -> Value:
@@ -151,16 +150,16 @@ class _Ruled:
 
     def _partials(self, cx: Context, args: Sequence[Value], _: object) -> Value:
         assert self.primal.result is not None
-        if functions.flat_types(self.primal.result) not in (["double"], ["float"]):
+        if functions.flat_types(self.primal.result) not in ([F64], [F32]):
             raise cx.refusal(
                 f"`{self.name}` has partials, so it must return one float", "use np.vectorize for arrays"
             )
         return self._adjoints(cx, args, self._one_each(cx, args, cx.apply(self.rules.partials, *args)))
 
-    def _forward(self, cx: Context, args: Sequence[Value], parameter: Callable[..., str]) -> Value:
+    def _forward(self, cx: Context, args: Sequence[Value], parameter: Parameter) -> Value:
         def tangent_of(leaf: Value) -> Value:
             if isinstance(leaf, Number) and trees.is_float(leaf):
-                return replace(leaf, ref=parameter(llvm_type(leaf.dtype), leaf.ref))
+                return replace(leaf, ref=parameter(leaf.ref.type, leaf.ref))
             if not (isinstance(leaf, Array) and trees.is_float(leaf)):
                 return NONE
             shadow, is_active = _shadow(cx, leaf, parameter)
@@ -178,7 +177,7 @@ class _Ruled:
             cx,
             result,
             trees.mapped(cx, lambda *pair: trees.shaped_like(cx, *pair), result, found),
-            ("ptr", *FLOATS),
+            (PTR, *FLOATS),
         )
 
     def _augmented(self, cx: Context, args: Sequence[Value], _: object) -> Value:
@@ -187,9 +186,9 @@ class _Ruled:
         kept = with_arrays(Tuple((*args, result)), lambda array: _on_tape(cx, array))
         saved = registers(flow.coerce(cx, Tuple((kept, shadow)), self._tape_kind), self._tape_kind)
         tape = _tape_block(cx, constant(8 * len(saved)))
-        for position, (type_, ref) in enumerate(saved):
-            cx.code.do(f"store {type_} {ref}, ptr {_word(cx, tape, position)}")
-        return _results(cx, result, shadow, ("ptr",), tape)
+        for position, ref in enumerate(saved):
+            cx.code.store(ref, _word(cx, tape, position))
+        return _results(cx, result, shadow, (PTR,), tape)
 
     @property
     def _tape_kind(self) -> Kind:
@@ -198,14 +197,12 @@ class _Ruled:
             Tuple(()), (GroupKind(Tuple(()), (*self.kinds, self.primal.result)), self.primal.result)
         )
 
-    def _reverse(self, cx: Context, args: Sequence[Value], parameter: Callable[..., str]) -> Value:
+    def _reverse(self, cx: Context, args: Sequence[Value], parameter: Parameter) -> Value:
         assert self.primal.result is not None
         seeds = [parameter(type_) for type_ in functions.flat_types(self.primal.result) if type_ in FLOATS]
-        tape, words = parameter("ptr"), iter(range(len(kinds.slots(self._tape_kind))))
+        tape, words = parameter(PTR), iter(range(len(kinds.slots(self._tape_kind))))
         leaves = [
-            Owner()
-            if slot.is_owner
-            else cx.leaf(slot, cx.code.value(f"load {slot.type}, ptr {_word(cx, tape, next(words))}"))
+            Owner() if slot.is_owner else cx.leaf(slot, cx.code.load(_word(cx, tape, next(words)), slot.type))
             for slot in kinds.slots(self._tape_kind)
         ]
         kept, shadow = cast(Tuple, kinds.assemble(self._tape_kind, iter(leaves))).items
@@ -237,26 +234,26 @@ class _Ruled:
         return self._adjoints(cx, args, found)
 
 
-def _results(cx: Context, result: Value, shadow: Value, doubled: Sequence[str], tape: str = "") -> Value:
+def _results(cx: Context, result: Value, shadow: Value, doubled: Sequence[Type], *tape: ir.Value) -> Value:
     """The tape, the results and their shadows, as a rule returns them."""
     kind = kinds.loosened(cx.kind_of(result), lengths=True, signs=True)
-    shadows = [(type_, ref) for type_, ref in registers(shadow, kind) if type_ in doubled]
+    shadows = [ref for ref in registers(shadow, kind) if ref.type in doubled]
     cx.release(keeping=Tuple((result, shadow)))
-    return Registers((*[("ptr", tape)] * bool(tape), *registers(result, kind), *shadows))
+    return Registers((*tape, *registers(result, kind), *shadows))
 
 
-def _shadow(cx: Context, array: Array, parameter: Callable[..., str]) -> tuple[Array, Number]:
+def _shadow(cx: Context, array: Array, parameter: Parameter) -> tuple[Array, Number]:
     """An array's shadow, and whether it is a real one: a constant array is passed as its own shadow."""
-    shadow = replace(array, data=parameter("ptr", array.data), owner=Owner())
-    return shadow, Number(cx.code.value(f"icmp ne ptr {shadow.data}, {array.data}", "active"), BOOL)
+    shadow = replace(array, data=parameter(PTR, array.data), owner=Owner())
+    return shadow, Number(cx.code.compare("ne", shadow.data, array.data, "active"), BOOL)
 
 
-def _tape_block(cx: Context, size: Number) -> str:
-    return cx.code.call("ptr", TAPE_ALLOC, str(size))
+def _tape_block(cx: Context, size: Number) -> ir.Value:
+    return cx.code.external(TAPE_ALLOC, [size.ref], [PTR])[0]
 
 
-def _word(cx: Context, tape: str, position: int) -> str:
-    return cx.code.value(f"getelementptr inbounds i64, ptr {tape}, i64 {position}", "slot")
+def _word(cx: Context, tape: ir.Value, position: int) -> ir.Value:
+    return arrays.step(cx, tape, constant(position), I64, "slot")
 
 
 def _on_tape(cx: Context, array: Array) -> Array:

@@ -110,7 +110,7 @@ def times(cx: Context, a: Number, b: Number) -> Value:
 @primitive()
 def digamma(cx: Context, x: Number) -> Value:
     wide = scalars.convert(cx, x, FLOAT)
-    ref = cx.code.call("double", "enzbench_digamma", str(wide), attributes="nounwind willreturn memory(none)")
+    ref = cx.code.op("math", wide.ref, function="digamma")
     return scalars.convert(cx, Number(ref, FLOAT), scalars.as_float(cx, x).dtype)
 
 

@@ -27,6 +27,7 @@ from enzbench.frontends.python.values.model import (
     Value,
     constant,
     in_words,
+    sample,
 )
 
 
@@ -137,7 +138,7 @@ def tabulate(cx: Context, shape: Value, function: Value) -> Value:
 
     if not lengths:
         return at(())
-    made = arrays.lazy(cx, lengths, at, lambda: at(tuple(cx.ints.length("poison") for _ in lengths)))
+    made = arrays.lazy(cx, lengths, at, lambda: at(tuple(cx.ints.length(sample(INT).ref) for _ in lengths)))
     return replace(made, scattered=(function,))
 
 
@@ -180,7 +181,8 @@ def add_in_any_order(cx: Context, total: Number, term: Number) -> Value:
     total, term = scalars.common(cx, total, term)
     if total.dtype.kind != "f":
         return scalars.binary(cx, "add", total, term)
-    return Number(cx.code.value(f"fadd reassoc {total}, {term.ref}", "sum"), total.dtype, total.weak)
+    ref = cx.code.op("fadd", total.ref, term.ref, name="sum", flags=("reassoc",))
+    return Number(ref, total.dtype, total.weak)
 
 
 @primitive()

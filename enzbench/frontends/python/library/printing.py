@@ -11,6 +11,7 @@ from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
 from enzbench.frontends.python.values import arrays, operators, scalars
 from enzbench.frontends.python.values.model import (
     NONE,
+    ONE,
     Array,
     Either,
     Known,
@@ -20,20 +21,24 @@ from enzbench.frontends.python.values.model import (
     Text,
     Tuple,
     Value,
+    constant,
     in_words,
 )
+from enzbench.ir import core as ir
+from enzbench.ir.types import I32, I64, PTR, ArrayType
 
 _SPACE, _NEWLINE = Known(" "), Known("\n")
+_PRINTF = ir.Declaration("printf", (PTR,), (I32,), variadic=True)
 
 
-def _string(cx: Context, text: str) -> str:
-    return "ptr " + cx.unit.module.string(text.encode() + b"\0")
+def _string(cx: Context, text: str) -> ir.Value:
+    return cx.unit.program.string(text.encode() + b"\0")
 
 
 def _write(cx: Context, text: str) -> Value:
     if text:
-        cx.unit.module.declare("printf", "declare i32 @printf(ptr, ...)")
-        cx.code.value(f"call i32 (ptr, ...) @printf({_string(cx, '%s')}, {_string(cx, text)})", "printed")
+        cx.code.module.declarations[_PRINTF.name] = _PRINTF
+        cx.code.call(_PRINTF.name, [_string(cx, "%s"), _string(cx, text)], [I32], "printed")
     return NONE
 
 
@@ -70,22 +75,18 @@ def _show_number(cx: Context, n: Number, spec: str) -> None:
     except ValueError as error:
         raise cx.refusal(f"{in_words(n)} cannot be formatted so: {error}", "change the format") from None
     wide = scalars.convert(cx, n, FLOAT if is_float else INT)
-    cx.code.call("void", f"enzbench_print_{'float' if is_float else 'int'}", str(wide), _string(cx, spec))
+    cx.code.external(f"enzbench_print_{'float' if is_float else 'int'}", [wide.ref, _string(cx, spec)])
 
 
 def _show_array(cx: Context, value: Value) -> None:
     given = operators.operand(cx, value)
     assert not isinstance(given, Number)
     array = given if isinstance(given, Array) and given.strides is None else arrays.copy(cx, given)
-    shape = cx.code.stack_slot(f"[{len(array.shape)} x i64]", "shape")
+    shape = cx.code.op("alloca", ONE.ref, type=PTR, name="shape", element=ArrayType(I64, len(array.shape)))
     for axis, length in enumerate(array.shape):
-        cx.code.do(
-            f"store {length}, ptr {cx.code.value(f'getelementptr i64, ptr {shape}, i64 {axis}', 'at')}"
-        )
+        cx.code.store(length.ref, arrays.step(cx, shape, constant(axis), I64, "at"))
     dtype = _string(cx, ("list:" if operators.is_list(value) else "") + str(array.dtype))
-    cx.code.call(
-        "void", "enzbench_print_array", f"ptr {array.data}", dtype, f"i64 {len(array.shape)}", f"ptr {shape}"
-    )
+    cx.code.external("enzbench_print_array", [array.data, dtype, constant(len(array.shape)).ref, shape])
 
 
 @primitive(print)

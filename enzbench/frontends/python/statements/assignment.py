@@ -19,6 +19,7 @@ from enzbench.frontends.python.values.model import (
     Value,
     parts,
 )
+from enzbench.ir import core as ir
 
 
 def put(cx: Context, array: Array, entries: list[Value], value: Value) -> None:
@@ -104,12 +105,12 @@ def _overlaps(cx: Context, target: Array, source: Operand) -> Number:
     overlaps, (start, end) = FALSE, _extent(cx, target)
     for array in read:
         low, high = _extent(cx, array)
-        tests = (cx.code.value(f"icmp ule ptr {a}, {b}", "before") for a, b in ((low, end), (start, high)))
+        tests = (cx.code.compare("ule", a, b, "before") for a, b in ((low, end), (start, high)))
         overlaps = cx.ints.either(overlaps, cx.ints.both(*(Number(test, BOOL) for test in tests)))
     return overlaps
 
 
-def _extent(cx: Context, array: Array) -> tuple[str, str]:
+def _extent(cx: Context, array: Array) -> tuple[ir.Value, ir.Value]:
     """The addresses of the lowest and of the highest element."""
     ints = cx.ints
     lasts = [ints.sub(n, ONE) for n in array.shape]

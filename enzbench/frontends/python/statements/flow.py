@@ -1,12 +1,12 @@
 """Branches and loops in SSA form: where paths meet, variables are brought to one kind and get phis."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 from enzbench.frontends.python.context import Context, PathEnded
-from enzbench.frontends.python.output.emitter import Block
+from enzbench.frontends.python.output import name_after
 from enzbench.frontends.python.reading.syntax import Names
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import (
@@ -22,6 +22,7 @@ from enzbench.frontends.python.values import arrays, scalars
 from enzbench.frontends.python.values.integers import COUNT
 from enzbench.frontends.python.values.model import (
     FALSE,
+    ONE,
     TRUE,
     UNBOUND,
     Array,
@@ -32,9 +33,11 @@ from enzbench.frontends.python.values.model import (
     Number,
     Owner,
     Value,
-    llvm_type,
     owners,
 )
+from enzbench.ir import core as ir
+from enzbench.ir.cfg import Block
+from enzbench.ir.types import I64
 
 RESULT = "<result>"  # The value of a call or of a conditional expression travels as a variable.
 
@@ -81,13 +84,13 @@ def label(cx: Context, name: str, value: Value) -> None:
     """Gives a variable's name to the registers that hold it."""
     if name == RESULT or cx.in_library or not isinstance(value, Number | Array):
         return
-    type_, ref = (llvm_type(value.dtype), value.ref) if isinstance(value, Number) else ("ptr", value.data)
-    cx.code.rename(ref, name)
-    cx.code.describe(type_, ref, name)
+    ref = value.ref if isinstance(value, Number) else value.data
+    name_after(ref, name)
+    cx.code.describe(ref, name)
     shape = arrays.shape_of(value)
     for axis, n in enumerate(shape):
         if cx.code.is_new_parameter(n.ref):
-            cx.code.describe("i64", n.ref, f"{name}.shape[{axis}]" if shape[1:] else f"len({name})")
+            cx.code.describe(n.ref, f"{name}.shape[{axis}]" if shape[1:] else f"len({name})")
 
 
 def keep_only(cx: Context, live: Names) -> None:
@@ -133,7 +136,7 @@ def merge(cx: Context, edges: list[Edge], name: str) -> None:
             variables[variable] = first
         else:
             differing[variable] = _joined(cx, cx.kind_of(first), others)
-    block = cx.code.new_block(name)
+    block = Block(name)
     arrivals = [_conform(cx, edge, differing, block) for edge in edges]
     cx.code.start(block)
     for variable, kind in differing.items():
@@ -144,7 +147,7 @@ def merge(cx: Context, edges: list[Edge], name: str) -> None:
                 merged.append(incoming[0])
             else:
                 merged.append(_new_leaf(cx, slot, variable))
-                _phi(cx, block, slot, merged[-1], incoming, [source for source, _ in arrivals])
+                _phi(block, merged[-1], incoming, [source for source, _ in arrivals])
         variables[variable] = kinds.assemble(kind, iter(merged))
         label(cx, variable, variables[variable])
     cx.frame.variables = variables
@@ -175,17 +178,16 @@ def _conform(
 
 def _new_leaf(cx: Context, slot: Slot, variable: str) -> Leaf:
     name = variable.strip("<>") + slot.suffix
-    ref = cx.code.register(name)
+    ref = ir.Value(slot.type, name)
     if variable != RESULT and not cx.in_library:
-        cx.code.rename(ref, name)
+        name_after(ref, name)
     return cx.leaf(slot, ref)
 
 
-def _phi(
-    cx: Context, at: Block, slot: Slot, leaf: Leaf, incoming: Iterable[Leaf], sources: list[Block]
-) -> None:
-    incoming = list(incoming)
-    cx.code.phi(at, str(leaf), slot.type, zip(incoming, sources, strict=True))
+def _phi(at: Block, leaf: Leaf, incoming: Sequence[Leaf], sources: list[Block]) -> None:
+    at.params.append(kinds.register(leaf))
+    for passed, source in zip(incoming, sources, strict=True):
+        source.edges[0].arguments.append(kinds.register(passed))
     if isinstance(leaf, Owner):
         leaf.incoming += [owner for owner in incoming if isinstance(owner, Owner)]
 
@@ -261,7 +263,7 @@ def loop(
     carried = cx.loop_kinds.get(key, carried)
     rewind = cx.mark()
     while True:
-        header, again = code.new_block(name), Target(live, frame.pinned)
+        header, again = Block(name), Target(live, frame.pinned)
         arrivals = [_conform(cx, Edge(code.block, frame.variables), carried, header)]
         code.start(header)
         phis = {v: [_new_leaf(cx, slot, v) for slot in kinds.slots(kind)] for v, kind in carried.items()}
@@ -269,7 +271,7 @@ def loop(
             frame.variables[variable] = kinds.assemble(kind, iter(phis[variable]))
             label(cx, variable, frame.variables[variable])
         counter = first and cx.ints.note(
-            code.register("i"), cx.ints.lowest(first), cx.ints.magnitude(first) + COUNT
+            ir.Value(I64, "i"), cx.ints.lowest(first), cx.ints.magnitude(first) + COUNT
         )
         with suppress(PathEnded):
             body(again, counter)
@@ -285,12 +287,12 @@ def loop(
     counts = [first.ref] if first else []
     if again.edges:
         resume(cx, again, f"{name}.next")
-        counts += [code.value(f"add nsw {counter}, 1", "next")] if counter else []
+        counts += [code.op("add", counter.ref, ONE.ref, name="next", flags=("nsw",))] if counter else []
         arrivals.append(_conform(cx, Edge(code.block, frame.variables), carried, header))
     sources = [source for source, _ in arrivals]
     if counter:
-        _phi(cx, header, Slot("i64"), counter.ref, counts, sources)
-    for variable, kind in carried.items():
+        _phi(header, counter.ref, counts, sources)
+    for variable in carried:
         columns = zip(*(leaves[variable] for _, leaves in arrivals), strict=True)
-        for slot, leaf, incoming in zip(kinds.slots(kind), phis[variable], columns, strict=True):
-            _phi(cx, header, slot, leaf, incoming, sources)
+        for leaf, incoming in zip(phis[variable], columns, strict=True):
+            _phi(header, leaf, incoming, sources)

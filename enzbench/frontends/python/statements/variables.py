@@ -134,9 +134,7 @@ def kind_of_shape(shape: signature.Shape, example: Any = None) -> Kind:
     raise SignatureError("a Python function cannot take a raw pointer", hint="pass a NumPy array")
 
 
-def parameter(
-    cx: Context, name: str, kind: Kind, into: list[tuple[str, Leaf]], *, owned: bool = False
-) -> Value:
+def parameter(cx: Context, name: str, kind: Kind, into: list[Leaf], *, owned: bool = False) -> Value:
     """A new parameter, whose registers are added to `into`. Unless it is `owned`, its owners are null."""
 
     def leaves() -> Iterator[Leaf]:
@@ -144,8 +142,7 @@ def parameter(
             if slot.is_owner and not owned:
                 yield Owner()
                 continue
-            ref = cx.code.parameter(name + slot.suffix)
-            into.append((slot.type, cx.leaf(slot, ref)))
-            yield into[-1][1]
+            into.append(cx.leaf(slot, cx.code.parameter(slot.type, name + slot.suffix)))
+            yield into[-1]
 
     return kinds.assemble(kind, iter(list(leaves())))

@@ -29,8 +29,11 @@ from enzbench.frontends.python.values.model import (
     Value,
     constant,
     in_words,
-    llvm_type,
+    ir_type,
+    zero,
 )
+from enzbench.ir import core as ir
+from enzbench.ir.types import I1, I64, PTR, Type
 
 
 @dataclass(frozen=True)
@@ -68,14 +71,18 @@ class EitherKind:
 
 
 Kind = NumberKind | ArrayKind | GroupKind | ListKind | EitherKind | Known | Conflict
-Leaf = str | Owner
+Leaf = ir.Value | Owner
+
+
+def register(leaf: Leaf) -> ir.Value:
+    return leaf.ref if isinstance(leaf, Owner) else leaf
 
 
 @dataclass(frozen=True)
 class Slot:
     """One register of a value."""
 
-    type: str
+    type: Type
     suffix: str = ""  # Of its name.
     role: Literal["", "natural", "length", "array owner", "list owner"] = ""
 
@@ -173,15 +180,15 @@ def loosened(kind: Kind, *, lengths: bool = False, signs: bool = False) -> Kind:
 def slots(kind: Kind) -> list[Slot]:
     match kind:
         case NumberKind(const=None):
-            return [Slot(llvm_type(kind.dtype), role="natural" if kind.natural else "")]
+            return [Slot(ir_type(kind.dtype), role="natural" if kind.natural else "")]
         case ArrayKind(_, shape):
             axes = range(len(shape))
             names = [".len"] if len(shape) == 1 else [f".shape{axis}" for axis in axes]
-            lengths = [Slot("i64", names[axis], "length") for axis in axes if shape[axis] is None]
-            strides = [] if kind.contiguous else [Slot("i64", f".stride{axis}") for axis in axes]
-            return [Slot("ptr"), *lengths, *strides, Slot("ptr", ".block", "array owner")]
+            lengths = [Slot(I64, names[axis], "length") for axis in axes if shape[axis] is None]
+            strides = [] if kind.contiguous else [Slot(I64, f".stride{axis}") for axis in axes]
+            return [Slot(PTR), *lengths, *strides, Slot(PTR, ".block", "array owner")]
         case ListKind():
-            return [Slot("ptr"), Slot("ptr", ".block", "list owner")]
+            return [Slot(PTR), Slot(PTR, ".block", "list owner")]
         case GroupKind(_, items):
             return [
                 replace(slot, suffix=f".item{position}{slot.suffix}")
@@ -189,7 +196,7 @@ def slots(kind: Kind) -> list[Slot]:
                 for slot in slots(item)
             ]
         case EitherKind(usual, other):
-            return [Slot("i1", ".set"), *slots(usual), *slots(other)]
+            return [Slot(I1, ".set"), *slots(usual), *slots(other)]
     return []
 
 
@@ -210,6 +217,12 @@ def flatten(value: Value, kind: Kind) -> list[Leaf]:
     return []
 
 
+def registers(value: Value, kind: Kind) -> list[ir.Value]:
+    """As `flatten`, but without the owners."""
+    pairs = zip(slots(kind), flatten(value, kind), strict=True)
+    return [register(leaf) for slot, leaf in pairs if not slot.is_owner]
+
+
 def assemble(kind: Kind, leaves: Iterator[Leaf]) -> Value:
     """The opposite of `flatten`."""
 
@@ -219,22 +232,25 @@ def assemble(kind: Kind, leaves: Iterator[Leaf]) -> Value:
 
     match kind:
         case NumberKind(dtype, weak, _, const):
-            return Number(str(next(leaves)), dtype, weak) if const is None else constant(const, dtype, weak)
+            return (
+                Number(register(next(leaves)), dtype, weak) if const is None else constant(const, dtype, weak)
+            )
         case ArrayKind():
-            data = str(next(leaves))
-            shape = tuple(Number(str(next(leaves))) if n is None else constant(n) for n in kind.shape)
-            strides = None if kind.contiguous else tuple(Number(str(next(leaves))) for _ in shape)
+            data = register(next(leaves))
+            shape = tuple(Number(register(next(leaves))) if n is None else constant(n) for n in kind.shape)
+            strides = None if kind.contiguous else tuple(Number(register(next(leaves))) for _ in shape)
             return Array(data, kind.dtype, shape, strides, owner(), kind.is_list)
         case ListKind(cell, is_variable):
-            return List(str(next(leaves)), cell, owner(), is_variable)
+            return List(register(next(leaves)), cell, owner(), is_variable)
         case GroupKind(shell, items):
             return replace(shell, items=tuple(assemble(item, leaves) for item in items))
         case EitherKind(usual, other):
-            return Either(Number(str(next(leaves)), BOOL), assemble(usual, leaves), assemble(other, leaves))
+            return Either(
+                Number(register(next(leaves)), BOOL), assemble(usual, leaves), assemble(other, leaves)
+            )
     return kind
 
 
 def blank(kind: Kind) -> Value:
     """A value that stands where none is ever read."""
-    zeros = {"ptr": "null", "double": "0.0", "float": "0.0"}
-    return assemble(kind, (zeros.get(slot.type, "0") for slot in slots(kind)))
+    return assemble(kind, (zero(slot.type) for slot in slots(kind)))

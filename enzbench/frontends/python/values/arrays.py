@@ -17,15 +17,19 @@ from enzbench.frontends.python.values.model import (
     Number,
     Value,
     constant,
-    llvm_type,
+    ir_type,
+    sample,
+    zero,
 )
+from enzbench.ir import core as ir
+from enzbench.ir.types import I8, PTR, Type
 
 Operand = Number | Array | Lazy
 UNROLLED = 4  # Arrays of so few elements get no loop, which lets LLVM keep them in registers.
 
 
-def stored_type(dtype: DType) -> str:
-    return "i8" if dtype == BOOL else llvm_type(dtype)
+def stored_type(dtype: DType) -> Type:
+    return I8 if dtype == BOOL else ir_type(dtype)
 
 
 def shape_of(value: Operand) -> Index:
@@ -48,12 +52,19 @@ def offset_of(cx: Context, array: Array, index: Index) -> Number:
     return offset
 
 
-def address(cx: Context, array: Array, index: Index, *, inbounds: bool = True) -> str:
+def address(cx: Context, array: Array, index: Index, *, inbounds: bool = True) -> ir.Value:
     offset = offset_of(cx, array, index)
     if offset.const == 0:
         return array.data
-    flag = "inbounds " if inbounds else ""
-    return cx.code.value(f"getelementptr {flag}{stored_type(array.dtype)}, ptr {array.data}, {offset}", "at")
+    return step(cx, array.data, offset, stored_type(array.dtype), "at", inbounds=inbounds)
+
+
+def step(
+    cx: Context, pointer: ir.Value, count: Number, element: Type, name: str, *, inbounds: bool = True
+) -> ir.Value:
+    """The address that is `count` elements further on."""
+    flags = ("inbounds",) * inbounds
+    return cx.code.op("gep", pointer, count.ref, type=PTR, name=name, element=element, flags=flags)
 
 
 def element(cx: Context, value: Operand, index: Index) -> Number:
@@ -61,16 +72,15 @@ def element(cx: Context, value: Operand, index: Index) -> Number:
         return value
     if isinstance(value, Lazy):
         return value.element(index)
-    ref = cx.code.value(f"load {stored_type(value.dtype)}, ptr {address(cx, value, index)}", "item")
+    ref = cx.code.load(address(cx, value, index), stored_type(value.dtype), "item")
     if value.dtype == BOOL:
-        ref = cx.code.value(f"icmp ne i8 {ref}, 0", "item")
+        ref = cx.code.compare("ne", ref, zero(I8), "item")
     return Number(ref, value.dtype, weak=value.is_list)
 
 
 def store(cx: Context, array: Array, index: Index, n: Number) -> None:
     n = scalars.convert(cx, n, array.dtype)
-    ref = cx.code.value(f"zext {n} to i8", "byte") if array.dtype == BOOL else n.ref
-    cx.code.do(f"store {stored_type(array.dtype)} {ref}, ptr {address(cx, array, index)}")
+    cx.code.store(cx.code.cast("zext", n.ref, stored_type(array.dtype), "byte"), address(cx, array, index))
 
 
 def new_array(cx: Context, shape: Index, dtype: DType, *, zeroed: bool = False) -> Array:
@@ -143,7 +153,7 @@ def mapped(cx: Context, function: Callable[..., Number], operands: Sequence[Oper
     shape = broadcast_shape(cx, [shape_of(operand) for operand in operands])
     operands = [in_memory(cx, x) if isinstance(x, Lazy) and _repeats(x.shape, shape) else x for x in operands]
     getters = [stretched(cx, operand, shape) for operand in operands]
-    samples = [x if isinstance(x, Number) else Number("poison", x.dtype, weak=False) for x in operands]
+    samples = [x if isinstance(x, Number) else sample(x.dtype) for x in operands]
     aligned: list[Array] = []
     scattered: list[Value] = []
     for operand in operands:
@@ -163,10 +173,10 @@ def _repeats(own: Index, shape: Index) -> bool:
     return len(own) < len(shape) or any(m.const == 1 != n.const for m, n in zip(own, shape, strict=True))
 
 
-def lazy(cx: Context, shape: Index, at: Callable[[Index], Number], sample: Callable[[], Number]) -> Lazy:
-    """`sample` computes any one element. It is compiled only to learn the type, and taken back."""
+def lazy(cx: Context, shape: Index, at: Callable[[Index], Number], any_one: Callable[[], Number]) -> Lazy:
+    """`any_one` computes some element. It is compiled only to learn the type, and taken back."""
     rewind, place = cx.mark(), cx.code.place
-    dtype = sample().dtype
+    dtype = any_one().dtype
     rewind()
 
     def located(index: Index) -> Number:

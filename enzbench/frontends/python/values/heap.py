@@ -7,21 +7,26 @@ still held, and the two pointers are compared at run time.
 
 from collections.abc import Collection, Iterable, Iterator
 
-from enzbench.frontends.python.output.emitter import FunctionText
-from enzbench.frontends.python.values.model import Owner
+from enzbench.frontends.python.output import FunctionCode
+from enzbench.frontends.python.values.model import NULL, Owner
+from enzbench.ir.builder import Builder
+from enzbench.ir.core import Declaration, Function, Module, Origin, Region, Value
+from enzbench.ir.types import PTR
 
-FREE_LIST = """define internal void @list.free(ptr %list) alwaysinline {
-entry:
-  %missing = icmp eq ptr %list, null
-  br i1 %missing, label %done, label %release
-release:
-  %items = load ptr, ptr %list
-  call void @free(ptr %items)
-  call void @free(ptr %list)
-  br label %done
-done:
-  ret void
-}"""
+
+def _define_frees(module: Module) -> None:
+    """C's `free`, and `list.free` for a list's header and its items. Either may be given null."""
+    header = Value(PTR, "list")
+    b = Builder(Region([header]), Origin())
+
+    def release() -> None:
+        b.region.label = "release"
+        for block in (b.load(header, PTR, "items"), header):
+            b.call("free", [block], [])
+
+    b.if_(b.compare("eq", header, NULL, "missing"), lambda: None, release)
+    module.declarations["free"] = Declaration("free", (PTR,), ())
+    module.functions["list.free"] = Function("list.free", b.region, attrs={"alwaysinline"})
 
 
 def are_distinct(a: Owner, b: Owner) -> bool:
@@ -51,17 +56,18 @@ class Heap:
         """These are stored where no variable shows them, so they stay until the call from Python ends."""
         self._kept += owners
 
-    def release(self, code: FunctionText, dropped: Iterable[Owner], held: Iterable[Owner]) -> None:
+    def release(self, code: FunctionCode, dropped: Iterable[Owner], held: Iterable[Owner]) -> None:
         still_held = dict.fromkeys(held)
         garbage = [owner for owner in dict.fromkeys(dropped) if owner not in still_held]
         if garbage:
-            location = code.location  # What a loop's variable may hold is known only after the loop.
-            code.block.lines.append(lambda: self._frees(code, garbage, [*still_held], location))
+            # What a loop's variable may hold is known only after the loop.
+            code.later(lambda: self._frees(code, garbage, [*still_held]))
 
-    def _frees(self, code: FunctionText, garbage: list[Owner], held: list[Owner], location: str) -> list[str]:
+    def _frees(self, code: FunctionCode, garbage: list[Owner], held: list[Owner]) -> None:
         if self._kept_origins is None:
             self._kept_origins = frozenset().union(*map(self._origins_of, self._kept))
-        tests, frees = [], []
+            _define_frees(code.module)
+        frees = []
         for position, owner in enumerate(garbage):
             origins = self._origins_of(owner)
             if not origins or origins & self._kept_origins:
@@ -69,14 +75,11 @@ class Heap:
             pointer = owner.ref
             for other in [*held, *garbage[:position]]:
                 if not are_distinct(owner, other) and origins & self._origins_of(other):
-                    same, unless_same = code.register("shared"), code.register("garbage")
-                    tests.append(f"{same} = icmp eq ptr {owner}, {other}")
-                    tests.append(f"{unless_same} = select i1 {same}, ptr null, ptr {pointer}")
-                    pointer = unless_same
-            frees.append(f"call void @{'list.free' if owner.is_list else 'free'}(ptr {pointer})")
-        code.module.declare("free", "declare void @free(ptr)")
-        code.module.declare("list.free", FREE_LIST)
-        return [f"{line}, !dbg {location}" for line in [*tests, *frees]]
+                    same = code.compare("eq", owner.ref, other.ref, "shared")
+                    pointer = code.select(same, NULL, pointer, "garbage")
+            frees.append(("list.free" if owner.is_list else "free", pointer))
+        for callee, pointer in frees:
+            code.call(callee, [pointer], [])
 
     def _origins_of(self, owner: Owner) -> frozenset[Owner]:
         """The allocations that it may come from."""

@@ -38,7 +38,7 @@ def position(cx: Context, index: Number, length: Number, *, trusted: bool | None
     elif not trusted and ints.lowest(index) < 0:
         found = ints.select(ints.compare("slt", index, ZERO), ints.add(index, length), index)
     if cx.checks and not trusted and not ints.within(found, length):
-        inside = Number(cx.code.value(f"icmp ult {found}, {length.ref}", "inside"), BOOL)
+        inside = Number(cx.code.compare("ult", found.ref, length.ref, "inside"), BOOL)
         hint = "indices run from 0 to the length minus 1"
         cx.require(inside, "IndexError", "index {0} is out of bounds for length {1}", index, length, hint)
     return found

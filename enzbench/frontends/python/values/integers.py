@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
 
-from enzbench.frontends.python.output.emitter import FunctionText
+from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.types.shapes import BOOL
 from enzbench.frontends.python.values.model import FALSE, ONE, TRUE, ZERO, Number, constant
+from enzbench.ir import core as ir
 
 COUNT = 2.0**30  # Lengths and numbers of iterations are taken to be no larger.
 _DEPTH = 6
@@ -20,23 +21,25 @@ _OPPOSITE = {"slt": "sle", "sle": "slt"}
 
 
 class Integers:
-    def __init__(self, code: FunctionText) -> None:
+    def __init__(self, code: FunctionCode) -> None:
         self.code = code
-        self._made: dict[str, tuple[str, Number, Number]] = {}
-        self._lowest: dict[str, float] = {}
-        self._magnitude: dict[str, float] = {}
-        self._below: dict[str, Number] = {}
+        self._made: dict[ir.Value, tuple[str, Number, Number]] = {}
+        self._lowest: dict[ir.Value, float] = {}
+        self._magnitude: dict[ir.Value, float] = {}
+        self._below: dict[ir.Value, Number] = {}
 
-    def note(self, ref: str, lowest: float, magnitude: float = inf, below: Number | None = None) -> Number:
+    def note(
+        self, ref: ir.Value, lowest: float, magnitude: float = inf, below: Number | None = None
+    ) -> Number:
         self._lowest[ref], self._magnitude[ref] = lowest, magnitude
         if below:
             self._below[ref] = below
         return Number(ref)
 
-    def length(self, ref: str) -> Number:
+    def length(self, ref: ir.Value) -> Number:
         return self.note(ref, 0, COUNT)
 
-    def made(self, ref: str, operation: str, a: Number, b: Number) -> Number:
+    def made(self, ref: ir.Value, operation: str, a: Number, b: Number) -> Number:
         """Records how a result came about."""
         self._made[ref] = operation, a, b
         first, second = self.magnitude(a), self.magnitude(b)
@@ -118,7 +121,7 @@ class Integers:
         return (base, offset.const) if operation == "add" and offset.const is not None else (n, 0)
 
     def _emit(self, operation: str, a: Number, b: Number) -> Number:
-        return self.made(self.code.value(f"{operation} nsw i64 {a.ref}, {b.ref}"), operation, a, b)
+        return self.made(self.code.op(operation, a.ref, b.ref, flags=("nsw",)), operation, a, b)
 
     def add(self, a: Number, b: Number) -> Number:
         if a.const is not None:
@@ -150,9 +153,7 @@ class Integers:
         """Rounds towards zero."""
         if a.const is not None and b.const:
             return constant(abs(a.const) // abs(b.const) * (1 if (a.const < 0) == (b.const < 0) else -1))
-        return (
-            a if b.const == 1 else self.made(self.code.value(f"sdiv i64 {a.ref}, {b.ref}"), "quotient", a, b)
-        )
+        return a if b.const == 1 else self.made(self.code.op("sdiv", a.ref, b.ref), "quotient", a, b)
 
     def max(self, a: Number, b: Number) -> Number:
         return self._extreme("smax", a, b, a, b)
@@ -165,7 +166,7 @@ class Integers:
             return if_a_is_larger
         if self.same(a, b) or (a.const is not None and self.lowest(b) >= a.const):
             return if_b
-        return self.made(self.code.call("i64", f"llvm.{operation}.i64", str(a), str(b)), operation, a, b)
+        return self.made(self.code.op("intrinsic", a.ref, b.ref, function=operation), operation, a, b)
 
     def compare(self, predicate: str, a: Number, b: Number) -> Number:
         """The predicate is eq, ne, slt or sle."""
@@ -175,14 +176,14 @@ class Integers:
             return constant(predicate in ("eq", "sle"))
         if b.const is not None and self.lowest(a) >= b.const + (predicate != "slt"):
             return constant(predicate == "ne")
-        ref = self.code.value(f"icmp {predicate} i64 {a.ref}, {b.ref}", "cmp")
+        ref = self.code.compare(predicate, a.ref, b.ref, "cmp")
         self._made[ref] = predicate, a, b
         return Number(ref, BOOL)
 
     def select(self, condition: Number, a: Number, b: Number) -> Number:
         if condition.const is not None or a.ref == b.ref:
             return a if condition.const else b
-        ref = self.code.value(f"select {condition}, {a}, {b}")
+        ref = self.code.select(condition.ref, a.ref, b.ref)
         self.note(ref, min(self.lowest(a), self.lowest(b)), max(self.magnitude(a), self.magnitude(b)))
         return Number(ref, a.dtype, a.weak)
 
@@ -196,7 +197,7 @@ class Integers:
         for fixed, other in ((a, b), (b, a)):
             if fixed.const is not None:
                 return other if fixed.const == neutral.const else fixed
-        return self.connected(Number(self.code.value(f"{operation} {a}, {b.ref}"), BOOL), operation, a, b)
+        return self.connected(Number(self.code.op(operation, a.ref, b.ref), BOOL), operation, a, b)
 
     def connected(self, result: Number, operation: str, a: Number, b: Number) -> Number:
         """Records that a condition is the "and" or the "or" of two others."""
@@ -207,7 +208,7 @@ class Integers:
     def negation(self, a: Number) -> Number:
         if a.const is not None:
             return constant(not a.const)
-        return Number(self.code.value(f"xor {a}, true", "not"), BOOL)
+        return Number(self.code.op("xor", a.ref, TRUE.ref, name="not"), BOOL)
 
 
 def _lowest_result(operation: str, a: float, b: float, const: int | None) -> float:

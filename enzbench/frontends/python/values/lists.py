@@ -12,7 +12,9 @@ from enzbench.frontends.python.types.shapes import FLOAT
 from enzbench.frontends.python.values import arrays
 from enzbench.frontends.python.values.model import (
     NONE,
+    NULL,
     ONE,
+    ZERO,
     Cell,
     Conflict,
     List,
@@ -23,6 +25,8 @@ from enzbench.frontends.python.values.model import (
     constant,
     owners,
 )
+from enzbench.ir import core as ir
+from enzbench.ir.types import F64, I64, PTR
 
 _LENGTH, _CAPACITY = 1, 2
 
@@ -30,9 +34,9 @@ _LENGTH, _CAPACITY = 1, 2
 def new_list(cx: Context, site: Hashable, *, is_variable: bool = False) -> List:
     owner = cx.allocate(constant(24), is_list=True)
     made = List(owner.ref, cx.unit.lessons.cells.setdefault(site, Cell()), owner, is_variable)
-    cx.code.do(f"store ptr null, ptr {made.header}")
+    cx.code.store(NULL, made.header)
     for word in (_LENGTH, _CAPACITY):
-        cx.code.do(f"store i64 0, ptr {_word(cx, made, word)}")
+        cx.code.store(ZERO.ref, _word(cx, made, word))
     return made
 
 
@@ -89,29 +93,28 @@ def _admit(cx: Context, items: List, value: Value) -> Value:
     return value
 
 
-def _word(cx: Context, items: List, word: int) -> str:
-    return cx.code.value(f"getelementptr inbounds i64, ptr {items.header}, i64 {word}", "field")
+def _word(cx: Context, items: List, word: int) -> ir.Value:
+    return arrays.step(cx, items.header, constant(word), I64, "field")
 
 
 def length(cx: Context, items: List) -> Number:
-    return cx.ints.length(cx.code.value(f"load i64, ptr {_word(cx, items, _LENGTH)}", "len"))
+    return cx.ints.length(cx.code.load(_word(cx, items, _LENGTH), I64, "len"))
 
 
 def set_length(cx: Context, items: List, count: Number) -> None:
-    cx.code.do(f"store {count}, ptr {_word(cx, items, _LENGTH)}")
+    cx.code.store(count.ref, _word(cx, items, _LENGTH))
 
 
-def _fields(cx: Context, items: List, index: Number) -> Iterator[tuple[str, str] | None]:
-    """The type and address of each register of an item, in a word of its own. Owners are not stored."""
+def _fields(cx: Context, items: List, index: Number) -> Iterator[ir.Value | None]:
+    """The address of each register of an item, in a word of its own. Owners are not stored."""
     slots = kinds.slots(item_kind(cx, items))
-    data = cx.code.value(f"load ptr, ptr {items.header}", "items")
+    data = cx.code.load(items.header, PTR, "items")
     position = cx.ints.mul(index, constant(sum(not slot.is_owner for slot in slots)))
     for slot in slots:
         if slot.is_owner:
             yield None
         else:
-            word = "double" if slot.type == "double" else "i64"
-            yield slot.type, cx.code.value(f"getelementptr inbounds {word}, ptr {data}, {position}", "at")
+            yield arrays.step(cx, data, position, F64 if slot.type == F64 else I64, "at")
             position = cx.ints.add(position, ONE)
 
 
@@ -120,7 +123,7 @@ def get(cx: Context, items: List, index: Number) -> Value:
     leaves: list[Leaf] = []
     for slot, found in zip(kinds.slots(kind), _fields(cx, items, index), strict=True):
         if found:
-            leaves.append(cx.leaf(slot, cx.code.value(f"load {found[0]}, ptr {found[1]}", "item")))
+            leaves.append(cx.leaf(slot, cx.code.load(found, slot.type, "item")))
         else:
             leaves.append(Owner())
     return kinds.assemble(kind, iter(leaves))
@@ -130,24 +133,22 @@ def put(cx: Context, items: List, index: Number, value: Value) -> None:
     leaves = kinds.flatten(_admit(cx, items, value), item_kind(cx, items))
     for leaf, found in zip(leaves, _fields(cx, items, index), strict=True):
         if found:
-            cx.code.do(f"store {found[0]} {leaf}, ptr {found[1]}")
+            cx.code.store(kinds.register(leaf), found)
 
 
 def append(cx: Context, items: List, value: Value) -> None:
     value = _admit(cx, items, value)
     ints, code, count = cx.ints, cx.code, length(cx, items)
-    capacity = Number(code.value(f"load i64, ptr {_word(cx, items, _CAPACITY)}", "capacity"))
+    capacity = Number(code.load(_word(cx, items, _CAPACITY), I64, "capacity"))
     words = sum(not slot.is_owner for slot in kinds.slots(item_kind(cx, items)))
 
     def grow(is_full: bool) -> Value:
         if is_full:
             larger = ints.add(ints.mul(count, constant(2)), constant(8))
-            data = code.value(f"load ptr, ptr {items.header}", "items")
-            data = code.call(
-                "ptr", "realloc", f"ptr {data}", str(ints.mul(larger, constant(8 * max(words, 1))))
-            )
-            code.do(f"store ptr {data}, ptr {items.header}")
-            code.do(f"store {larger}, ptr {_word(cx, items, _CAPACITY)}")
+            data = code.load(items.header, PTR, "items")
+            size = ints.mul(larger, constant(8 * max(words, 1)))
+            code.store(code.external("realloc", [data, size.ref], [PTR])[0], items.header)
+            code.store(larger.ref, _word(cx, items, _CAPACITY))
         return NONE
 
     flow.choose(cx, ints.compare("eq", count, capacity), grow)

@@ -1,15 +1,15 @@
 """What an expression evaluates to while it is being compiled.
 
-A value is a structure that is known when compiling, with LLVM registers at its leaves. So a tuple,
-a closure or the shape of an array costs nothing at run time.
+A value is a structure that is known when compiling, with registers (values of the IR) at its leaves.
+So a tuple, a closure or the shape of an array costs nothing at run time.
 """
 
 from __future__ import annotations
 
 import ast
-import struct
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import count
 from types import FunctionType
 from typing import Any
@@ -18,6 +18,9 @@ import numpy as np
 
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
+from enzbench.frontends.signature import Scalar
+from enzbench.ir import core as ir
+from enzbench.ir.types import PTR, Type, is_float
 
 DType = np.dtype[Any]
 
@@ -26,21 +29,36 @@ class Value:
     __slots__ = ()
 
 
-def llvm_type(dtype: DType) -> str:
-    if dtype.kind == "f":
-        return "double" if dtype.itemsize == 8 else "float"
-    return "i1" if dtype.kind == "b" else f"i{8 * dtype.itemsize}"
+@cache
+def ir_type(dtype: DType) -> Type:
+    return Scalar(dtype).leaves[0]
+
+
+class Literal(ir.Constant):
+    """A constant that equals any other with the same bits, so that it can be compared as a register is."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Literal) and (repr(self.value), self.type) == (repr(other.value), other.type)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+
+def zero(type: Type) -> Literal:
+    return Literal(type, value=0.0 if is_float(type) else 0)
+
+
+NULL = zero(PTR)
 
 
 @dataclass(frozen=True, slots=True)
 class Number(Value):
-    ref: str
+    ref: ir.Value
     dtype: DType = INT
     weak: bool = True  # Python's own number, which takes on the precision of a NumPy operand.
     const: Any = None
-
-    def __str__(self) -> str:
-        return f"{llvm_type(self.dtype)} {self.ref}"
 
 
 def constant(value: Any, dtype: DType | None = None, weak: bool = True) -> Number:
@@ -48,14 +66,19 @@ def constant(value: Any, dtype: DType | None = None, weak: bool = True) -> Numbe
         fits = isinstance(value, int) and -(2**63) <= value < 2**63
         dtype = BOOL if isinstance(value, bool) else INT if fits else FLOAT
     if dtype.kind == "b":
-        return Number("true" if value else "false", dtype, weak, bool(value))
+        return Number(Literal(ir_type(dtype), value=int(bool(value))), dtype, weak, bool(value))
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             value = float(dtype.type(value))
-        return Number("0x" + struct.pack(">d", value).hex().upper(), dtype, weak, value)
-    lowest = -(1 << 8 * dtype.itemsize - 1) if dtype.kind == "i" else 0
-    value = (int(value) - lowest) % (1 << 8 * dtype.itemsize) + lowest
-    return Number(str(value), dtype, weak, value)
+    else:
+        lowest = -(1 << 8 * dtype.itemsize - 1) if dtype.kind == "i" else 0
+        value = (int(value) - lowest) % (1 << 8 * dtype.itemsize) + lowest
+    return Number(Literal(ir_type(dtype), value=value), dtype, weak, value)
+
+
+def sample(dtype: DType) -> Number:
+    """A number of which only the type matters, for code that will be taken back."""
+    return Number(Literal(ir_type(dtype)), dtype, weak=False)
 
 
 ZERO, ONE, TRUE, FALSE = constant(0), constant(1), constant(True), constant(False)
@@ -66,19 +89,16 @@ Index = tuple[Number, ...]
 class Owner:
     """The heap block that an array or a list lives in, or null if it belongs to the caller."""
 
-    ref: str = "null"
+    ref: ir.Value = NULL
     fresh: bool = False  # Straight from an allocation, so it differs from every older owner.
     is_list: bool = False
     incoming: list[Owner] = field(default_factory=list)  # Those that it may be a copy of.
     age: int = field(default_factory=count().__next__)
 
-    def __str__(self) -> str:
-        return self.ref
-
 
 @dataclass(frozen=True, slots=True)
 class Array(Value):
-    data: str
+    data: ir.Value
     dtype: DType
     shape: Index
     strides: Index | None  # In elements; None if the array is C-contiguous.
@@ -203,7 +223,7 @@ class Cell:
 class List(Value):
     """A list that changes: a pointer to its data, length and capacity."""
 
-    header: str
+    header: ir.Value
     cell: Cell
     owner: Owner
     is_variable: bool = False  # It holds a `nonlocal` variable as its one item.

@@ -5,17 +5,20 @@ from dataclasses import replace
 from math import inf
 from typing import cast
 
+import numpy as np
+
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.types.kinds import promoted
 from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
-from enzbench.frontends.python.values.model import FALSE, ZERO, DType, Number, constant, llvm_type
+from enzbench.frontends.python.values.model import FALSE, ZERO, DType, Number, constant, ir_type
+from enzbench.ir.cfg import PURE
+from enzbench.ir.types import I1, I64
 
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _BITWISE = ("and", "or", "xor")
 _FLOAT_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}
 _INTRINSICS = {"sin", "cos", "exp", "exp2", "log", "log2", "log10", "sqrt", "fabs", "floor", "ceil", "trunc"}
 _INTRINSICS |= {"roundeven", "copysign", "pow", "maximum", "minimum", "maxnum", "minnum", "fma"}
-_PURE = "nounwind willreturn memory(none)"
 _OVERFLOW_HINT = "compiled integers have 64 bits; if a float will do, start from one, as in 1.0"
 
 
@@ -25,14 +28,15 @@ def convert(cx: Context, n: Number, dtype: DType, weak: bool = False) -> Number:
         return n if n.weak == weak else Number(n.ref, dtype, weak, n.const)
     if n.const is not None and (dtype.kind in "fb" or abs(n.const) < 2**63):
         return constant(n.const, dtype, weak)
-    source, target = llvm_type(n.dtype), llvm_type(dtype)
+    source, target = ir_type(n.dtype), ir_type(dtype)
     if dtype.kind == "b":
         return replace(compare(cx, "ne", n, constant(0, n.dtype, n.weak)), weak=weak)
     if source == target:
         return Number(n.ref, dtype, weak)
     if n.dtype.kind == "f" and dtype.kind != "f":
-        name = f"llvm.fpto{'s' if dtype.kind == 'i' else 'u'}i.sat.{target}.f{8 * n.dtype.itemsize}"
-        return Number(cx.code.call(target, name, str(n)), dtype, weak)
+        code = "fptosi" if dtype.kind == "i" else "fptoui"
+        ref = cx.code.op("intrinsic", n.ref, type=target, name=code, function=f"{code}.sat")
+        return Number(ref, dtype, weak)
     widens = dtype.itemsize > n.dtype.itemsize or n.dtype.kind == "b"
     if n.dtype.kind == "f":
         instruction = "fpext" if widens else "fptrunc"
@@ -40,7 +44,7 @@ def convert(cx: Context, n: Number, dtype: DType, weak: bool = False) -> Number:
         instruction = "sitofp" if n.dtype.kind == "i" else "uitofp"
     else:
         instruction = "trunc" if not widens else "sext" if n.dtype.kind == "i" else "zext"
-    ref = cx.code.value(f"{instruction} {n} to {target}", "conv")
+    ref = cx.code.cast(instruction, n.ref, target, "conv")
     if instruction in ("zext", "sext"):
         cx.ints.note(ref, 0 if instruction == "zext" else -inf, 256.0**n.dtype.itemsize)
     return Number(ref, dtype, weak)
@@ -64,11 +68,11 @@ def compare(cx: Context, operation: str, a: Number, b: Number) -> Number:
     if "f" in (a.dtype.kind, b.dtype.kind):
         a, b = common(cx, a, b)
         predicate = "une" if operation == "ne" else f"o{operation}"
-        return Number(cx.code.value(f"fcmp {predicate} {a}, {b.ref}", "cmp"), BOOL, weak)
+        return Number(cx.code.compare(predicate, a.ref, b.ref, "cmp"), BOOL, weak)
     ordered, unsigned = operation in ("lt", "le"), "uint64" in (a.dtype, b.dtype)
     a, b = convert(cx, a, INT), convert(cx, b, INT)
     if ordered and unsigned:
-        return Number(cx.code.value(f"icmp u{operation} {a}, {b.ref}", "cmp"), BOOL, weak)
+        return Number(cx.code.compare(f"u{operation}", a.ref, b.ref, "cmp"), BOOL, weak)
     return replace(cx.ints.compare(f"s{operation}" if ordered else operation, a, b), weak=weak)
 
 
@@ -78,12 +82,11 @@ def select(cx: Context, condition: Number, a: Number, b: Number) -> Number:
 
 def math_call(cx: Context, name: str, *operands: Number) -> Number:
     """A function of C's math.h, on floats of one type."""
-    first = operands[0]
+    first, refs = operands[0], [n.ref for n in operands]
     if name in _INTRINSICS:
-        name, attributes = f"llvm.{name}.f{8 * first.dtype.itemsize}", ""
+        ref = cx.code.op("intrinsic", *refs, function=name)
     else:
-        name, attributes = name + ("f" if first.dtype.itemsize == 4 else ""), _PURE
-    ref = cx.code.call(llvm_type(first.dtype), name, *map(str, operands), attributes=attributes)
+        (ref,) = cx.code.external(name + "f" * (first.dtype.itemsize == 4), refs, [first.ref.type], PURE)
     return Number(ref, first.dtype, first.weak)
 
 
@@ -117,7 +120,7 @@ def binary(cx: Context, operation: str, a: Number, b: Number, *, is_index: bool 
             "floats have no bitwise operators", "put comparisons in brackets, and write powers with **"
         )
     instruction = _FLOAT_INSTRUCTIONS[operation]
-    return Number(cx.code.value(f"{instruction} {a}, {b.ref}", instruction[1:]), a.dtype, a.weak)
+    return Number(cx.code.op(instruction, a.ref, b.ref, name=instruction[1:]), a.dtype, a.weak)
 
 
 def _fold(operation: str, a: Number, b: Number) -> Number | None:
@@ -136,7 +139,7 @@ def _integer(cx: Context, operation: str, a: Number, b: Number, is_index: bool) 
     if operation in ("lshift", "rshift"):
         return _shift(cx, operation, a, b)
     if operation in _BITWISE or not (a.weak or (is_index and a.dtype == INT)):  # NumPy's integers wrap.
-        ref = cx.code.value(f"{operation} {a}, {b.ref}")
+        ref = cx.code.op(operation, a.ref, b.ref)
         return cx.ints.made(ref, operation, a, b) if operation in _BITWISE else Number(ref)
     small, large = sorted([cx.ints.magnitude(a), cx.ints.magnitude(b)])
     # Counting up in small steps would take years to overflow.
@@ -149,12 +152,15 @@ def _integer(cx: Context, operation: str, a: Number, b: Number, is_index: bool) 
 def checked(cx: Context, operation: str, a: Number, b: Number) -> Number:
     """Adds, subtracts or multiplies Python's integers, and raises where Python would go past 64 bits."""
     if not cx.checks:
-        return Number(cx.code.value(f"{operation} {a}, {b.ref}"))
-    pair = cx.code.call("{i64,i1}", f"llvm.s{operation}.with.overflow.i64", str(a), str(b))
-    overflows = Number(cx.code.value(f"extractvalue {{i64,i1}} {pair}, 1", "overflows"), BOOL)
+        return Number(cx.code.op(operation, a.ref, b.ref))
+    function = f"s{operation}.with.overflow"
+    pair = cx.code.emit(
+        "intrinsic", [a.ref, b.ref], [I64, I1], "overflows", function=function, bundle=f"s{operation}"
+    )
+    overflows = Number(pair.results[1], BOOL)
     message = "the result for {0} and {1} does not fit in 64 bits"
     cx.require(cx.ints.negation(overflows), "OverflowError", message, a, b, _OVERFLOW_HINT)
-    return replace(cx.ints.made(cx.code.value(f"{operation} nsw {a}, {b.ref}"), operation, a, b))
+    return cx.ints.made(cx.code.op(operation, a.ref, b.ref, flags=("nsw",)), operation, a, b)
 
 
 def _require_divisor(cx: Context, b: Number) -> None:
@@ -168,23 +174,25 @@ def _divide(cx: Context, operation: str, a: Number, b: Number) -> Number:
     _require_divisor(cx, b)
     ints, code, which = cx.ints, cx.code, "div" if operation == "floordiv" else "rem"
     if a.dtype.kind == "u" or (ints.lowest(a) >= 0 and ints.lowest(b) >= 0):
-        return ints.made(code.value(f"u{which} {a}, {b.ref}", which), operation, a, b)
+        return ints.made(code.op(f"u{which}", a.ref, b.ref, name=which), operation, a, b)
 
     def emit(instruction: str, left: Number, right: Number) -> Number:
-        dtype = BOOL if instruction.startswith("icmp") else a.dtype
-        return Number(code.value(f"{instruction} {left}, {right.ref}"), dtype)
+        return Number(code.op(instruction, left.ref, right.ref), a.dtype)
+
+    def test(predicate: str, left: Number, right: Number) -> Number:
+        return Number(code.compare(predicate, left.ref, right.ref), BOOL)
 
     if b.const and b.const > 0 and b.const.bit_count() == 1:
-        shift, mask = constant(b.const.bit_length() - 1), constant(b.const - 1)
+        shift, mask = constant(b.const.bit_length() - 1, a.dtype), constant(b.const - 1, a.dtype)
         return ints.made(
             (emit("ashr", a, shift) if which == "div" else emit("and", a, mask)).ref, operation, a, b
         )
     zero = constant(0, a.dtype)
     # The processor traps on the lowest integer divided by -1.
-    negates = FALSE if ints.lowest(b) >= 0 else emit("icmp eq", b, constant(-1))
+    negates = FALSE if ints.lowest(b) >= 0 else test("eq", b, constant(-1, a.dtype))
     divisor = ints.select(negates, constant(1, a.dtype), b)
     remainder = emit("srem", a, divisor)
-    adjusts = ints.both(emit("icmp ne", remainder, zero), emit("icmp slt", emit("xor", remainder, b), zero))
+    adjusts = ints.both(test("ne", remainder, zero), test("slt", emit("xor", remainder, b), zero))
     if which == "rem":
         result = ints.select(adjusts, emit("add", remainder, b), remainder)
     else:
@@ -199,11 +207,11 @@ def _shift(cx: Context, operation: str, a: Number, b: Number) -> Number:
     cx.require(ints.compare("sle", ZERO, count), "ValueError", "negative shift count {0}", count)
     amount = convert(cx, ints.min(count, constant(bits - 1)), a.dtype)
     instruction = "shl" if operation == "lshift" else "ashr" if a.dtype.kind == "i" else "lshr"
-    result = Number(code.value(f"{instruction} {a}, {amount.ref}"), a.dtype)
+    result = Number(code.op(instruction, a.ref, amount.ref), a.dtype)
     if instruction != "ashr":
         result = ints.select(ints.compare("slt", count, constant(bits)), result, constant(0, a.dtype))
     if instruction == "shl" and a.weak and cx.checks:
-        fits = ints.compare("eq", Number(code.value(f"ashr {result}, {amount.ref}")), a)
+        fits = ints.compare("eq", Number(code.op("ashr", result.ref, amount.ref)), a)
         cx.require(fits, "OverflowError", "{0} << {1} does not fit in 64 bits", a, b, _OVERFLOW_HINT)
     return ints.made(result.ref, operation, a, b) if a.weak else result
 
@@ -227,10 +235,9 @@ def _power(cx: Context, base: Number, exponent: Number) -> Number:
     if fixed == 0.5:
         return math_call(cx, "sqrt", base)
     if whole and fixed is not None and abs(fixed) <= 32:
-        name = f"llvm.powi.f{8 * base.dtype.itemsize}.i32"
-        return replace(
-            base, ref=cx.code.call(llvm_type(base.dtype), name, str(base), f"i32 {fixed}"), const=None
-        )
+        count = constant(fixed, np.dtype(np.int32))
+        ref = cx.code.op("math", base.ref, count.ref, type=base.ref.type, function="powi")
+        return replace(base, ref=ref, const=None)
     return math_call(cx, "pow", base, exponent)
 
 
@@ -251,7 +258,7 @@ def negative(cx: Context, n: Number) -> Number:
     if n.dtype.kind == "f":
         if n.const is not None:
             return constant(-n.const, n.dtype, n.weak)
-        return Number(cx.code.value(f"fneg {n}", "neg"), n.dtype, n.weak)
+        return Number(cx.code.op("fneg", n.ref, name="neg"), n.dtype, n.weak)
     if n.dtype == BOOL and not n.weak:
         raise cx.refusal("NumPy cannot negate booleans", "use ~, or convert them with 1.0 * (...)")
     return binary(cx, "sub", ZERO, n)
@@ -272,4 +279,4 @@ def stop_gradient(cx: Context, n: Number) -> Number:
     if n.dtype.kind != "f" or n.const is not None:
         return n
     name = f"enzbench.stop_gradient.f{8 * n.dtype.itemsize}"
-    return replace(n, ref=cx.code.call(llvm_type(n.dtype), name, str(n), attributes=_PURE))
+    return replace(n, ref=cx.code.external(name, [n.ref], [n.ref.type], PURE)[0])

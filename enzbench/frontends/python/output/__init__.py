@@ -1,1 +1,0 @@
-"""The LLVM text that the front end writes, with its debug information."""
