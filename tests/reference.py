@@ -1,8 +1,88 @@
 """Independent answers for the engine's tests."""
 
+import math
+
 import numpy as np
 
 import enzbench as ez
+
+
+class Unsuitable(Exception):
+    """The run came close to a kink or a branch point, or its numbers grew too large to compare."""
+
+
+def _on_duals(method):
+    """Makes the other operand a dual number too, or leaves an array to NumPy."""
+
+    def lifted(self, other):
+        return NotImplemented if isinstance(other, np.ndarray) else method(self, Dual.of(other))
+
+    return lifted
+
+
+class Dual:
+    """A number with its slopes. It is `exact` if no order of operations could have rounded it."""
+
+    __slots__ = ("exact", "slope", "value")
+
+    def __init__(self, value, slope=0.0, exact=False):
+        self.value, self.slope, self.exact = value, slope, exact
+
+    @staticmethod
+    def of(number):
+        return number if isinstance(number, Dual) else Dual(number, exact=True)
+
+    def chain(self, value, derivative):
+        return Dual(value, derivative * self.slope)
+
+    def sin(self):
+        return self.chain(math.sin(self.value), math.cos(self.value))
+
+    def cos(self):
+        return self.chain(math.cos(self.value), -math.sin(self.value))
+
+    def _with(self, other, value, slope):
+        if not abs(value) < 1e4:
+            raise Unsuitable
+        is_short = self.value * 2**16 % 1 == other.value * 2**16 % 1 == 0
+        return Dual(value, slope, self.exact and other.exact and is_short)
+
+    @_on_duals
+    def __add__(self, other):
+        return self._with(other, self.value + other.value, self.slope + other.slope)
+
+    @_on_duals
+    def __sub__(self, other):
+        return self._with(other, self.value - other.value, self.slope - other.slope)
+
+    @_on_duals
+    def __mul__(self, other):
+        slope = self.slope * other.value + self.value * other.slope
+        return self._with(other, self.value * other.value, slope)
+
+    @_on_duals
+    def __truediv__(self, other):
+        if abs(other.value) < 1e-3:
+            raise Unsuitable
+        return self * other.chain(1 / other.value, -1 / other.value**2)
+
+    @_on_duals
+    def __lt__(self, other):
+        """Rounding must not decide between two numbers whose slopes differ."""
+        is_close = abs(self.value - other.value) < 1e-6 and not (self.exact and other.exact)
+        if is_close and np.abs(self.slope - other.slope).max() > 1e-12:
+            raise Unsuitable
+        return self.value < other.value
+
+    def __abs__(self):
+        return 0 - self if self < 0 else self
+
+    __radd__, __rmul__ = __add__, __mul__
+    __rsub__ = _on_duals(lambda self, other: other - self)
+    __rtruediv__ = _on_duals(lambda self, other: other / self)
+    __gt__ = _on_duals(lambda self, other: other < self)
+    __le__ = _on_duals(lambda self, other: not other < self)
+    __ge__ = _on_duals(lambda self, other: not self < other)
 
 
 def differences(f, x, *rest, step=1e-6):

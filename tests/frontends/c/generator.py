@@ -11,6 +11,8 @@ from operator import add, mul, sub
 
 import numpy as np
 
+from tests.reference import Dual, Unsuitable
+
 INPUTS = 6
 REACH = 4  # Every pointer has this many elements after it.
 HEADER = """
@@ -20,40 +22,9 @@ HEADER = """
 typedef struct { double u; int k; double w; } Big;
 typedef struct { double u, w; } Small;
 """
-
-
-class Unsuitable(Exception):
-    """The run came close to a kink or a branch point, or its numbers grew too large to compare."""
-
-
-@dataclass(frozen=True)
-class Dual:
-    value: float
-    slope: np.ndarray | float = 0.0
-
-    def chain(self, value, derivative):
-        return Dual(value, derivative * self.slope)
-
-    def __add__(self, other):
-        return Dual(self.value + other.value, self.slope + other.slope)
-
-    def __sub__(self, other):
-        return Dual(self.value - other.value, self.slope - other.slope)
-
-    def __mul__(self, other):
-        if abs(self.value * other.value) > 1e4:
-            raise Unsuitable
-        return Dual(self.value * other.value, self.slope * other.value + self.value * other.slope)
-
-    def __lt__(self, other):
-        if abs(self.value - other.value) < 1e-6:
-            raise Unsuitable
-        return self.value < other.value
-
-
 UNARY = {
-    "sin({})": lambda a: a.chain(math.sin(a.value), math.cos(a.value)),
-    "cos({})": lambda a: a.chain(math.cos(a.value), -math.sin(a.value)),
+    "sin({})": Dual.sin,
+    "cos({})": Dual.cos,
     "tanh({})": lambda a: a.chain(math.tanh(a.value), 1 - math.tanh(a.value) ** 2),
     "hypot({}, 1)": lambda a: a.chain(math.hypot(a.value, 1), a.value / math.hypot(a.value, 1)),
     "(1 / (2 + sin({})))": lambda a: a.chain(
