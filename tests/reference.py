@@ -11,6 +11,12 @@ class Unsuitable(Exception):
     """The run came close to a kink or a branch point, or its numbers grew too large to compare."""
 
 
+def _tame(number):
+    if not abs(number) < 1e4:
+        raise Unsuitable
+    return number
+
+
 def _on_duals(method):
     """Makes the other operand a dual number too, or leaves an array to NumPy."""
 
@@ -36,14 +42,12 @@ class Dual:
         return Dual(value, derivative * self.slope)
 
     def sin(self):
-        return self.chain(math.sin(self.value), math.cos(self.value))
+        return self.chain(math.sin(_tame(self.value)), math.cos(self.value))
 
     def cos(self):
-        return self.chain(math.cos(self.value), -math.sin(self.value))
+        return self.chain(math.cos(_tame(self.value)), -math.sin(self.value))
 
     def _with(self, other, value, slope):
-        if not abs(value) < 1e4:
-            raise Unsuitable
         is_short = self.value * 2**16 % 1 == other.value * 2**16 % 1 == 0
         return Dual(value, slope, self.exact and other.exact and is_short)
 
@@ -57,8 +61,8 @@ class Dual:
 
     @_on_duals
     def __mul__(self, other):
-        slope = self.slope * other.value + self.value * other.slope
-        return self._with(other, self.value * other.value, slope)
+        product = _tame(self.value * other.value)
+        return self._with(other, product, self.slope * other.value + self.value * other.slope)
 
     @_on_duals
     def __truediv__(self, other):

@@ -21,7 +21,7 @@ def size_for(n, m):
 
 class Counter(NamedTuple):
     name: str
-    count: str  # It stays below this.
+    limit: str  # It stays below this.
 
     def __str__(self):
         return self.name
@@ -69,20 +69,20 @@ class Grammar(random.Random):
 
     def count(self):
         """Nested loops mostly take turns, since only one of `n` and `m` is large."""
-        turn, other = ("m", "n") if self.counters and self.counters[-1].count == "n" else ("n", "m")
+        turn, other = ("m", "n") if self.counters and self.counters[-1].limit == "n" else ("n", "m")
         return self.usually(turn, other, other, other, str(self.randint(2, LONGEST_CONSTANT_LOOP)))
 
     @contextmanager
     def loop(self, count=None, *, odds=0.12):
         """`count` may be an outer counter, which makes a triangle."""
         count = count or self.count()
-        counter = Counter(f"i{len(self.counters)}", count.count if isinstance(count, Counter) else count)
+        counter = Counter(f"i{len(self.counters)}", count.limit if isinstance(count, Counter) else count)
         backwards = f"{count} - 1, -1, -1"
         bounds = self.usually(str(count), backwards, backwards, f"1, {count}", f"0, {count}, 2", odds=odds)
         with self.block(f"for {counter} in range({bounds})"):
             self.counters.append(counter)
             yield counter
-            if self.chance(odds / 3):
+            if self.chance(odds / 4):
                 with self.branch():
                     self.line(self.choice(["break", "break", "return s"]))
             self.counters.pop()
@@ -98,16 +98,16 @@ class Grammar(random.Random):
         if not self.counters:
             return str(self.randrange(3))
         i, other = self.counters[-1], self.choice(self.counters)
-        odd = [plus(i, self.randint(1, 3)), f"{i} + {other}", f"{i.count} - 1 - {i}", f"2 * {i}", f"{i} // 2"]
+        odd = [plus(i, self.randint(1, 3)), f"{i} + {other}", f"{i.limit} - 1 - {i}", f"2 * {i}", f"{i} // 2"]
         return self.usually(str(i), *odd, f"p[{i}]", "0", "1", str(other), str(other), odds=0.35)
 
     def cell(self, row, column, odds=0.25):
         """An index into a matrix, whose rows may be transposed, padded, overlapping or all the same."""
         return self.usually(
-            f"{row} * {column.count} + {column}",
-            f"{column} * {row.count} + {row}",
-            f"{row} * ({column.count} + 1) + {column}",
-            f"{row} * {column.count} + {column} + 1",
+            f"{row} * {column.limit} + {column}",
+            f"{column} * {row.limit} + {row}",
+            f"{row} * ({column.limit} + 1) + {column}",
+            f"{row} * {column.limit} + {column} + 1",
             f"{row} * 2 + {column}",
             f"{row} + {column}",
             str(column),
@@ -117,9 +117,9 @@ class Grammar(random.Random):
     def source(self):
         return self.usually(self.choice(INPUTS), *self.written or INPUTS)
 
-    def target(self):
-        """An array to write, which the end of the function reads."""
-        array = self.usually(self.choice(LOCALS), *INPUTS, odds=0.3)
+    def target(self, odds=0.3):
+        """An array to write, which the end of the function reads. It is an input at these odds."""
+        array = self.usually(self.choice(LOCALS), *INPUTS, odds=odds)
         self.written.append(array)
         self.results.append(array)
         return array
@@ -142,7 +142,7 @@ class Grammar(random.Random):
     def add_to_sum(self, term):
         odd = [f"s = 0.5 * s + {term}", f"s += cos(s) * {term}", f"s = {term} - s", f"s -= {term}"]
         with self.perhaps(0.08, self.branch):
-            self.line(self.usually(f"s += {term}", *odd, odds=0.12))
+            self.line(self.usually(f"s += {term}", *odd, odds=0.08))
 
     def window(self, array, start, count):
         return f"{array}[{start}:{start} + {count}]" if start else f"{array}[:{count}]"

@@ -54,7 +54,7 @@ class Shapes(Grammar):
             self.add_to_sum(f"({cells} * {self.usually(cells, self.window('y', 0, count))}).sum()")
         elif not start and self.chance(0.15):
             self.add_to_sum(f"dot({array}, {self.choice([array, *INPUTS])}, {count})")
-        elif not start and self.chance(0.35):
+        elif not start and self.chance(0.45):
             self.triangle(array, count)
         else:
             with self.loop(count) as j:
@@ -68,15 +68,15 @@ class Shapes(Grammar):
             for step in self.usually(steps, steps[::-1], [*steps, self.fill], odds=0.15):
                 step(array, self.usually(0, 1, i, odds=0.12), count)
         self.written.append(array)
-        self.results += [array] * self.chance(0.2)
+        self.results += [array] * self.chance(0.25)
 
     def table(self):
-        """One row is filled at a time, and more than that row may be read."""
+        """One row is filled at a time, and mostly the first row is read."""
         array = self.choice(LOCALS)
         with self.loop("n") as row, self.perhaps(0.7, self.loop, "m"):
             start = f"{row} * m"
             self.fill(array, start, "m")
-            self.reduce(array, *self.choice([(start, "m"), (0, "m"), (0, "m")]))
+            self.reduce(array, self.usually(0, start), "m")
         self.written.append(array)
         self.results += [array] * self.chance(0.15)
 
@@ -97,7 +97,7 @@ class Shapes(Grammar):
                 with self.block("while r > 0.3137"):
                     self.line(f"r *= 0.5 + 0.25 * sin({self.term('r')})")
                 self.add_to_sum(self.term("r", f"{self.source()}[{i}]"))
-            self.intrude(0.25)
+            self.intrude(0.15)
 
     def sweep(self, to, source):
         """A stencil, or a recurrence if the arrays are one."""
@@ -140,7 +140,7 @@ class Shapes(Grammar):
     def product(self):
         """Of two matrices in any order of loops, or of two vectors."""
         left, right = self.source(), self.source()
-        array = self.target()
+        array = self.target(odds=0.12)
         with self.loop(odds=0.04) as i, self.loop(odds=0.04) as j:
             if self.chance(0.3):
                 with self.loop(odds=0.04) as k:
@@ -155,22 +155,22 @@ class Shapes(Grammar):
 
     def update(self):
         """`a[i] += v`, with something between its load and its store."""
-        term, array = self.term, self.target()
+        array = self.target()
         with self.loop():
             cell = f"{array}[{self.index()}]"
             self.line(f"r = {cell}")
             other = f"{array}[{self.usually(f'p[{self.counters[-1]}]', self.index(), odds=0.5)}]"
-            if self.chance(0.35):
-                self.add_to_sum(term(other))
-            elif self.chance(0.6):
-                self.line(f"{other} {self.choice(['=', '*='])} {term()}")
-            self.line(f"{cell} = r + {term()}")
+            if self.chance(0.25):
+                self.add_to_sum(self.term(other))
+            elif self.chance(0.8):
+                self.line(f"{other} {self.choice(['=', '*='])} {self.term()}")
+            self.line(f"{cell} = r + {self.term()}")
 
     def extremum(self):
         is_maximum = self.chance(0.6)
         self.line(f"q = {self.choice([self.read(), '0.25', '-inf' if is_maximum else 'inf'])}")
         with self.loop(odds=0.08):
-            read, divisor = self.read(), self.choice(["c", "(y[0] + 2.0)", "3.0"])
+            read, divisor = self.read(), self.choice(["c", "c", "(y[0] + 2.0)", "3.0"])
             rounded = [f"{read} / {divisor}"] * 3 + [
                 f"{read} * c + {self.read()}",
                 f"{read} * c * {self.read()}",
@@ -190,15 +190,15 @@ class Shapes(Grammar):
     def shape(self):
         weights = {
             self.sum_of_terms: 1,
-            self.scratch: 3,
-            self.table: 2,
-            self.uneven_sum: 2,
-            self.stencil: 1.5,
+            self.scratch: 4,
+            self.table: 3,
+            self.uneven_sum: 3.5,
+            self.stencil: 1,
             self.time_steps: 1.5,
-            self.recurrence: 2,
-            self.product: 3,
-            self.update: 1.5,
-            self.extremum: 2.5,
+            self.recurrence: 1.5,
+            self.product: 5,
+            self.update: 2,
+            self.extremum: 3.5,
         }
         if self.counters:  # These are deep enough by themselves.
             del weights[self.table], weights[self.time_steps]
@@ -216,9 +216,9 @@ class Shapes(Grammar):
 
     def declare(self, array, others):
         """Mostly fresh memory, but also a copy, or a view that only the run can tell from another array."""
-        other = self.choice(others)
-        if self.chance(0.15):
-            self.line(f"{array} = {self.choice([other, f'{other} if n > m else y'])}")
+        other, another = self.sample(others, 2)
+        if self.chance(0.12):
+            self.line(f"{array} = {self.choice([other, f'{other} if n > m else {another}'])}")
             return
         self.line(f"{array} = zeros(size + {SLACK})")
         if self.chance(0.15):
@@ -227,12 +227,12 @@ class Shapes(Grammar):
 
     def program(self, *, has_numpy):
         self.begin(has_numpy=has_numpy)
-        for _ in range(self.usually(1, 2, odds=0.4)):
+        for _ in range(self.usually(1, 2, odds=0.25)):
             with self.perhaps(0.1, self.loop, "m"):
                 self.shape()
-        self.intrude(0.15)
+        self.intrude(0.05)
         self.read_results()
-        self.line(f"return {self.usually('s', 'sin(s)', 's * c', '0.5 * s + x[0]')}")
+        self.line(f"return {self.usually('s', 'sin(s)', 's * c', '0.5 * s + x[0]', odds=0.15)}")
         body, self.lines = self.lines, []
         words = set(re.findall(r"\w+", " ".join(body)))
         arrays = [array for array in LOCALS if array in words]

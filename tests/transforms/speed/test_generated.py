@@ -1,0 +1,20 @@
+"""A handful of generated programs agree with CPython in every mode. `campaign.py` runs thousands."""
+
+from functools import cache
+
+import pytest
+
+from tests.transforms.speed.comparison import PASSES, compare, generate
+
+SEEDS = (2, 6, 8, 12, 14, 20, 55, 64)
+outcome_of = cache(compare)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_mode_agrees_with_cpython(seed):
+    faults = outcome_of(seed).faults
+    assert not faults, "\n".join([str(generate(seed)), *faults])
+
+
+def test_every_pass_fires_in_these_programs():
+    assert {name for seed in SEEDS for name in outcome_of(seed).fired} >= set(PASSES)
