@@ -10,14 +10,14 @@ from pathlib import Path
 from kernels.workloads import INPUTS
 
 import enzbench as ez
-from enzbench.api.job import Job
+from enzbench.inspection.examples import Example
 
 ROUNDS, SECONDS = 9, 0.02
 
 
 def cost(name):
     f = ez.compile((Path(__file__).parent / "kernels" / f"{name}.c").read_text(), lang="c").f
-    jobs = [Job(f, INPUTS[name], "reverse", 0, checks=checks) for checks in (True, False)]
+    jobs = [Example(f, INPUTS[name], "reverse", 0, checks=checks) for checks in (True, False)]
     repeats = max(1, round(SECONDS / min(job.seconds(1) for job in jobs)))
     checked, plain = zip(*([job.seconds(repeats) for job in jobs] for _ in range(ROUNDS)), strict=True)
     return min(checked) / min(plain)

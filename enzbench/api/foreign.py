@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from enzbench.api.locking import COMPILING
-from enzbench.api.pipeline import Stages
-from enzbench.api.state import STATES, GlobalState
 from enzbench.diagnostics import Source
+from enzbench.driver.cache import COMPILING
+from enzbench.driver.stages import Stages
+from enzbench.driver.state import STATES, GlobalState
 from enzbench.frontends.c import compile_c
 from enzbench.frontends.llvm import compile_llvm
 from enzbench.frontends.python.custom import RULES, Rules, rule_holder

@@ -5,22 +5,24 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from operator import is_not
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
-from enzbench.api.call import Call
 from enzbench.api.callables import compiled_from
-from enzbench.api.conversion import describe_value
 from enzbench.api.foreign import ForeignUnit
-from enzbench.api.locking import COMPILING, once
-from enzbench.api.parameters import Parameters
 from enzbench.api.pickling import Portable
-from enzbench.api.pipeline import Stages
-from enzbench.api.shapes import as_python, floated, is_current, key_of
-from enzbench.api.shortcuts import Learner, primal_steps
+from enzbench.calling.call import Call
+from enzbench.calling.parameters import Parameters
+from enzbench.calling.plan import Copies
+from enzbench.calling.results import Answer
+from enzbench.calling.shapes import as_python, floated
+from enzbench.calling.shortcuts import Learner, shortcut
+from enzbench.calling.trees import describe_value
 from enzbench.diagnostics import CompileError, SignatureError
+from enzbench.driver.cache import Specialisations, once
+from enzbench.driver.job import primal_workspace
+from enzbench.driver.stages import Stages
 from enzbench.frontends.python import Described, Transformed, definition_of, shape_of
 from enzbench.frontends.python.custom import NO_RULES, RULES, rule_holder
 from enzbench.frontends.signature import Array, Capture, Definition, Shape, Static
@@ -28,7 +30,6 @@ from enzbench.ir.options import Choices, Options
 
 T = TypeVar("T")
 
-MAX_SPECIALISATIONS = 64  # Of one function; past this, the oldest is dropped.
 _DEFAULTS = Options()
 
 
@@ -149,11 +150,12 @@ class Function(Compiled):
 
     def apply(self, values: Sequence[Any]) -> Any:
         call = self.call(values)
-        result = call.run()
-        self._learn(call, self.parameters.arity(len(values)), partial(primal_steps, call))
-        return result
+        space, entry = primal_workspace(call, Copies.NONE), call.callee.primal
+        value = space.run(entry).value()
+        self._learn(shortcut(space.plan, call, entry, self.parameters.arity(len(values)), Answer.value))
+        return value
 
-    def call(self, values: Sequence[Any], floats: Mapping[int, Any] | None = None) -> Call:
+    def call(self, values: Sequence[Any], floats: Mapping[int, Any] | None = None) -> Call[Stages]:
         """Compiles for `values` if need be, and converts them.
 
         `floats` has the arguments to be differentiated, in which integers become floats. Each maps to
@@ -180,7 +182,7 @@ class Function(Compiled):
         stages = self.stages(shapes)
         widened = [
             floated(shape, value)
-            if isinstance(value, list) and isinstance(shape, Array) and parts[0].position in stages.written
+            if isinstance(value, list) and isinstance(shape, Array) and parts[0] in stages.written
             else shape
             for shape, value, parts in zip(shapes, values, stages.input_parts, strict=False)
         ]
@@ -221,17 +223,8 @@ class Function(Compiled):
         if isinstance(self.origin, Foreign):
             return once(self._cache, "stages", lambda: self._lower(self.definition.default_shapes()))
         gathered = self.definition.default_shapes() if shapes is None else self.parameters.gather(shapes)
-        compiled: dict[Hashable, Stages] = once(self._cache, "specialisations", dict)
-        key = tuple(map(key_of, gathered))
-        stages = compiled.get(key)
-        if stages is not None and all(map(is_current, stages.captures)):
-            return stages
-        with COMPILING:
-            if compiled.get(key) is stages or key not in compiled:
-                compiled[key] = self._lower(gathered)
-                if len(compiled) > MAX_SPECIALISATIONS:
-                    del compiled[next(iter(compiled))]
-            return compiled[key]
+        known: Specialisations[Stages] = once(self._cache, "programs", lambda: Specialisations(self._lower))
+        return known[gathered]
 
     def _lower(self, shapes: Sequence[Shape]) -> Stages:
         program = self.definition.lower(shapes, self.options)

@@ -1,24 +1,24 @@
 """grad, value_and_grad, jvp, vjp and hvp."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from enzbench.analysis.request import Mode
-from enzbench.api.call import Call
-from enzbench.api.conversion import describe_value, split
 from enzbench.api.function import Function, Transform, as_function
-from enzbench.api.parameters import Argnums
-from enzbench.api.parts import NDArray, holds_floats
-from enzbench.api.pipeline import Stages
-from enzbench.api.shortcuts import Learner, gradient_steps, jvp_steps
-from enzbench.api.sweeps import Tape, first_lanes, forward, like_result, require_derivable_result, reverse
-from enzbench.api.tangents import as_lanes, is_constant, tangents_of
-from enzbench.api.workspace import Workspace, checked_width
-from enzbench.backend.entry_shortcut import Arity
+from enzbench.calling.call import Call
+from enzbench.calling.floats import holds_floats
+from enzbench.calling.parameters import Argnums, Arity
+from enzbench.calling.plan import Copies
+from enzbench.calling.results import Answer
+from enzbench.calling.shortcuts import Learner
+from enzbench.calling.tangents import is_constant, seeds_of, tangents_of
+from enzbench.calling.tape import Tape
+from enzbench.calling.trees import describe_value
 from enzbench.diagnostics import SignatureError
+from enzbench.driver.job import Job
+from enzbench.driver.request import Goal, checked_width
+from enzbench.driver.stages import Stages
 from enzbench.frontends.python import shape_of, transform
 from enzbench.frontends.signature import Array, Record, Scalar
 
@@ -32,7 +32,7 @@ class ByArguments(Transform):
         self.argnums = argnums
         super().__init__(kind, function, doc, argnums=argnums, **details)
 
-    def prepare(self, values: Sequence[Any]) -> tuple[Call, tuple[int, ...]]:
+    def prepare(self, values: Sequence[Any]) -> tuple[Call[Stages], tuple[int, ...]]:
         """The call, and the numbers of the chosen arguments."""
         chosen = self.parameters.positions(self.argnums, len(values))
         return self.function.call(values, dict.fromkeys(chosen, True)), chosen
@@ -54,25 +54,26 @@ class Gradient(ByArguments):
         doc = f"The {what} of `{function.__name__}`, for argnums={argnums}."
         super().__init__(kind, function, doc, argnums)
 
-    def apply(self, values: Sequence[Any]) -> Any:
+    def job(self, values: Sequence[Any]) -> Job:
         call, chosen = self.prepare(values)
-        _require_one_float(call.stages)
-        space = Workspace(call, Mode.REVERSE, call.chosen_parts(chosen), want_value=self.with_value)
-        value, adjoints = reverse(space, [1.0])
-
-        def arrange(value: Any, gradients: Mapping[int, Any] | Sequence[Any]) -> Any:
-            gradient = self.by_argnums([gradients[argnum] for argnum in chosen])
-            return (value, gradient) if self.with_value else gradient
-
-        arity, guards = self.parameters.arity(len(values)), self.function.guards
-        self._learn(call, arity, lambda shortcut: arrange(*gradient_steps(space, guards, shortcut)))
-        return arrange(
-            value, {argnum: call.like_argument(argnum, first_lanes(adjoints)) for argnum in chosen}
+        _require_one_float(call.callee)
+        return Job(
+            call.callee, Goal(Mode.REVERSE, call.chosen_parts(chosen), want_value=self.with_value), call
         )
+
+    def apply(self, values: Sequence[Any]) -> Any:
+        job, answer = self.job(values), partial(self._answer, len(values))
+        result = answer(job.run())
+        self._learn(job.shortcut(self.parameters.arity(len(values)), answer, self.function.guards))
+        return result
+
+    def _answer(self, count: int, found: Answer) -> Any:
+        gradient = self.by_argnums([found.adjoint(n) for n in self.parameters.positions(self.argnums, count)])
+        return (found.value(), gradient) if self.with_value else gradient
 
 
 def _require_one_float(stages: Stages) -> None:
-    require_derivable_result(stages)
+    stages.require_derivable_result()
     if not isinstance(stages.result.shape, Scalar):
         what = "several values" if isinstance(stages.result.shape, Record) else "an array"
         raise SignatureError(
@@ -143,16 +144,19 @@ class Pushforward(Learner):
 
     def _general(self, /, *args: Any, **kwargs: Any) -> Any:
         primals, given = args
-        function, batched = self.function, self.width is not None
+        function = self.function
         tangents = [None if is_constant(*pair) else pair[1] for pair in zip(primals, given, strict=True)]
         floats = {number: tangent for number, tangent in enumerate(tangents) if tangent is not None}
         call = function.call(function.parameters.bind(primals), floats)
-        require_derivable_result(call.stages)
-        space, value, outputs = forward(call, tangents_of(call, tangents, self.width), self.width or 1)
-        self._learn(
-            call, Arity(2, 2, (None, None)), partial(jvp_steps, space, function.guards, given, batched)
-        )
-        return value, like_result(call.stages, outputs, batched=batched)
+        call.callee.require_derivable_result()
+        lanes = tangents_of(call, tangents, self.width)
+        job = Job(call.callee, Goal(Mode.FORWARD, tuple(lanes), self.width or 1), call)
+        result = self._answer(job.run(lambda _: lanes))
+        self._learn(job.shortcut(Arity(2, 2, (None, None)), self._answer, function.guards, given))
+        return result
+
+    def _answer(self, found: Answer) -> tuple[Any, Any]:
+        return found.value(), found.tangent(batched=self.width is not None)
 
 
 def pushforward(function: Function, width: int | None) -> Callable[..., tuple[Any, Any]]:
@@ -169,27 +173,13 @@ class Pullback:
         self._tape, self._count = tape, count
 
     def __call__(self, cotangent: Any) -> tuple[Any, ...]:
-        call = self._tape.space.call
-        try:
-            seeds = self._seeds(call.stages, cotangent)
-        except SignatureError as error:
-            raise call.refusal(error.message, error.hint) from None
-        adjoints = first_lanes(self._tape.pull(seeds))
-        return tuple(call.like_argument(argnum, adjoints) for argnum in range(self._count))
-
-    def _seeds(self, stages: Stages, cotangent: Any) -> dict[int, NDArray]:
-        shapes = self._tape.output_shapes
-        seeds = {}
-        items = split("the cotangent", stages.result.shape, cotangent, optional=True)
-        for part, item in zip(stages.result_parts, items, strict=True):
-            if isinstance(part.shape, Scalar | Array) and part.position in shapes:
-                shape = shapes[part.position]
-                seed = np.zeros(shape) if item is None else item
-                seeds[part.position] = as_lanes("the cotangent", seed, shape, part.shape.dtype, None)
-        return seeds
+        tape = self._tape
+        found = tape.pull(seeds_of(tape.space.plan.callee, cotangent, tape.forms))
+        return tuple(found.adjoint(argnum) for argnum in range(self._count))
 
     def __repr__(self) -> str:
-        return f"<pullback of {self._tape.space.call.stages.name}: {self._tape.run.tape_bytes} bytes of tape>"
+        tape = self._tape
+        return f"<pullback of {tape.space.plan.callee.name}: {tape.recorded.tape_bytes} bytes of tape>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise SignatureError(
@@ -206,10 +196,10 @@ def vjp(f: Callable[..., Any], *primals: Any, **options: Any) -> tuple[Any, Call
     """
     function = as_function(f, options)
     call = function.differentiable.call(function.parameters.bind(primals), default_floats(function, primals))
-    require_derivable_result(call.stages)
-    active = [part for argnum in range(len(primals)) for part in call.float_parts(argnum)]
-    tape = Tape(Workspace(call, Mode.SPLIT, active, outlives_call=True))
-    return tape.value, Pullback(tape, len(primals))
+    call.callee.require_derivable_result()
+    active = tuple(part for argnum in range(len(primals)) for part in call.float_parts(argnum))
+    tape = Job(call.callee, Goal(Mode.SPLIT, active, copies=Copies.ALL), call).record()
+    return tape.recorded.value(), Pullback(tape, len(primals))
 
 
 def default_floats(function: Function, values: Sequence[Any]) -> dict[int, Any]:

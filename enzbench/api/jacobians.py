@@ -1,34 +1,25 @@
-"""Whole Jacobians, from sweeps that each take several unit seeds at once."""
+"""`ez.jacobian` and `ez.hessian`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from math import prod
 from typing import Any
 
 import numpy as np
 
-from enzbench.analysis.request import Mode
-from enzbench.api.call import Call
-from enzbench.api.conversion import split
 from enzbench.api.function import Function, as_function
 from enzbench.api.gradients import ByArguments, grad, pushforward, resolve
-from enzbench.api.parameters import Argnums
-from enzbench.api.parts import NDArray, Part, join
-from enzbench.api.results import number_of
-from enzbench.api.sweeps import Tape, forward, require_derivable_result, returns_arrays, reverse
-from enzbench.api.workspace import Workspace, checked_width
+from enzbench.calling.parameters import Argnums
+from enzbench.calling.results import number_of
+from enzbench.calling.trees import Part, join
 from enzbench.diagnostics import SignatureError
+from enzbench.driver.jacobians import by_columns, by_rows, forward_is_cheaper, shape_of, width_for
+from enzbench.driver.request import checked_width
+from enzbench.driver.stages import Stages
 from enzbench.frontends.python import transform
 from enzbench.frontends.signature import Array, Scalar
 
 MODES = ("auto", "forward", "reverse")
-DEFAULT_WIDTH = 8
 SHORT = 256  # Up to this many inputs, the seeds are kept from call to call.
-REVERSE_COST = 2  # Of one reverse sweep, in forward sweeps.
-
-Shapes = Mapping[int, tuple[int, ...]]
-# By the positions of a result and of a parameter. The shape is that of the one, then that of the other.
-Blocks = dict[tuple[int, int], NDArray]
 
 
 class Jacobian(ByArguments):
@@ -41,41 +32,42 @@ class Jacobian(ByArguments):
 
     def apply(self, values: Sequence[Any]) -> Any:
         call, chosen = self.prepare(values)
-        require_derivable_result(call.stages)
-        active = call.chosen_parts(chosen)
-        inputs = {part.position: _shape_of(call, part) for part in active}
-        if self.mode == "forward" or (self.mode == "auto" and _forward_is_cheaper(call, _size(inputs))):
-            blocks = _by_columns(call, inputs, self.width)
-            if self._is_simple(call, values):
-                self._chain(partial(self._by_pushforward, values))
+        stages = call.callee
+        stages.require_derivable_result()
+        inputs = {part: shape_of(call, part) for part in call.chosen_parts(chosen)}
+        if self.mode == "forward" or (self.mode == "auto" and forward_is_cheaper(call, inputs)):
+            blocks = by_columns(call, inputs, self.width)
+            if self._is_simple(stages, values):
+                self._learn(partial(self._by_pushforward, values))
         else:
-            blocks = _by_rows(call, active, inputs, self.width)
-        stages = call.stages
-        outputs = stages.float_results
+            blocks = by_rows(call, inputs, self.width)
+
+        def block(output: Part, part: Part) -> Any:
+            if (found := blocks.get((output, part))) is None:
+                return None
+            return found.astype(output.dtype, copy=False) if found.ndim else number_of(output.dtype, found)
 
         def row(output: Part) -> Any:
-            return self.by_argnums(
-                [_by_argument(stages.arguments[n].shape, call, n, output, blocks) for n in chosen]
-            )
+            of = partial(block, output)
+            trees = [join(stages.arguments[n].shape, map(of, stages.input_parts[n])) for n in chosen]
+            return self.by_argnums(trees) if output in stages.float_results else None
 
-        return join(
-            stages.result.shape, [row(part) if part in outputs else None for part in stages.result_parts]
-        )
+        return join(stages.result.shape, map(row, stages.result_parts))
 
-    def _is_simple(self, call: Call, values: Sequence[Any]) -> bool:
+    def _is_simple(self, stages: Stages, values: Sequence[Any]) -> bool:
         """Whether it is by one short vector, with one result. SciPy asks for such ones very often."""
         if not isinstance(self.argnums, int) or not self.parameters.all_positional:
             return False
         x = values[self.argnums]
         is_vector = type(x) is np.ndarray and x.dtype == float and x.ndim == 1 and 0 < len(x) <= SHORT
-        return is_vector and isinstance(call.stages.result.shape, Scalar | Array)
+        return is_vector and isinstance(stages.result.shape, Scalar | Array)
 
     def _by_pushforward(self, example: Sequence[Any], fallback: Callable[..., Any]) -> Callable[..., Any]:
         """A shortcut for vectors of this length, with the seeds made once and each sweep a native `jvp`."""
         argnum = self.argnums
         assert isinstance(argnum, int)
         count, (length,) = len(example), example[argnum].shape
-        width = self.width or _width_for(length)
+        width = self.width or width_for(length)
         push = pushforward(self.function, width)
         seeds = [
             tuple(np.eye(width, length, start) if number == argnum else None for number in range(count))
@@ -96,111 +88,6 @@ class Jacobian(ByArguments):
             return fallback(*args, **kwargs)
 
         return shortcut
-
-
-def _by_argument(shape: Any, call: Call, argnum: int, output: Part, blocks: Blocks) -> Any:
-    assert isinstance(output.shape, Scalar | Array)
-    dtype = output.shape.dtype
-
-    def block(part: Part) -> Any:
-        found = blocks.get((output.position, part.position)) if part.shape.leaves else None
-        if found is None:
-            return None
-        return found.astype(dtype, copy=False) if found.ndim else number_of(dtype, found)
-
-    return join(shape, map(block, call.stages.input_parts[argnum]))
-
-
-def _shape_of(call: Call, part: Part) -> tuple[int, ...]:
-    array = call.arrays.get(part.position)
-    if array is not None and array.dtype.kind != "f":
-        raise call.refusal(
-            f"a Jacobian needs plain floats, but `{part.name}` holds structs",
-            hint="pass it as a float array, or use ez.grad, ez.jvp or ez.vjp",
-        )
-    return () if array is None else array.shape
-
-
-def _size(shapes: Shapes) -> int:
-    return sum(map(prod, shapes.values()))
-
-
-def _forward_is_cheaper(call: Call, inputs: int) -> bool:
-    outputs = call.stages.float_results
-    if not returns_arrays(call.stages):
-        return inputs <= REVERSE_COST * len(outputs) and (inputs == 1 or len(outputs) > 1)
-    if inputs <= DEFAULT_WIDTH:
-        return True
-    # Only running the function tells how long its result is.
-    values = split("result", call.stages.result.shape, call.run_on_copies())
-    sizes = [
-        np.size(value)
-        for part, value in zip(call.stages.result_parts, values, strict=True)
-        if part in outputs
-    ]
-    return inputs <= REVERSE_COST * sum(sizes)
-
-
-def _width_for(count: int) -> int:
-    """A power of two, so that few widths are ever compiled."""
-    return min(DEFAULT_WIDTH, 1 << max(count - 1, 0).bit_length())
-
-
-def _unit_seeds(shapes: Shapes, width: int) -> Iterator[tuple[slice, dict[int, NDArray]]]:
-    """The rows of the identity matrix, `width` at a time: which rows, and their pieces for each shape."""
-    total = _size(shapes)
-    for start in range(0, total or 1, width):
-        yield slice(start, min(start + width, total)), _pieces(np.eye(width, total, start), shapes)
-
-
-def _pieces(matrix: NDArray, shapes: Shapes) -> dict[int, NDArray]:
-    """The columns of `matrix`, dealt out in order. Each piece keeps the leading axis."""
-    pieces, start = {}, 0
-    for position, shape in shapes.items():
-        pieces[position] = matrix[:, start : start + prod(shape)].reshape(len(matrix), *shape)
-        start += prod(shape)
-    return pieces
-
-
-def _side_by_side(pieces: Mapping[int, Any], order: Shapes, width: int) -> NDArray:
-    return np.hstack(
-        [np.reshape(pieces[position], (width, prod(shape))) for position, shape in order.items()]
-    )
-
-
-def _blocks(matrix: NDArray, outputs: Shapes, inputs: Shapes) -> Blocks:
-    blocks, start = {}, 0
-    for output, shape in outputs.items():
-        for position, piece in _pieces(matrix[start : start + prod(shape)], inputs).items():
-            blocks[output, position] = np.ascontiguousarray(piece).reshape(shape + inputs[position])
-        start += prod(shape)
-    return blocks
-
-
-def _by_columns(call: Call, inputs: Shapes, width: int | None) -> Blocks:
-    width = width or _width_for(_size(inputs))
-    columns, outputs = [], {}
-    for chosen, seeds in _unit_seeds(inputs, width):
-        *_, tangents = forward(call, seeds, width)
-        outputs = {position: lanes.shape[1:] for position, lanes in tangents.items()}
-        columns.append(_side_by_side(tangents, outputs, width)[: chosen.stop - chosen.start].T)
-    return _blocks(np.hstack(columns), outputs, inputs)
-
-
-def _by_rows(call: Call, active: Sequence[Part], inputs: Shapes, width: int | None) -> Blocks:
-    outputs: Shapes = {part.position: () for part in call.stages.float_results}
-    arrays = returns_arrays(call.stages)
-    width = width or (DEFAULT_WIDTH if arrays else _width_for(len(outputs)))
-    if not arrays and len(outputs) <= width:
-        space = Workspace(call, Mode.REVERSE, active, width, want_value=False)
-        _, adjoints = reverse(space, np.eye(len(outputs), width).ravel().tolist())
-        return _blocks(_side_by_side(adjoints, inputs, width), outputs, inputs)
-    tape = Tape(Workspace(call, Mode.SPLIT, active, width))
-    outputs = tape.output_shapes
-    matrix = np.empty((_size(outputs), _size(inputs)))
-    for chosen, seeds in _unit_seeds(outputs, width):
-        matrix[chosen] = _side_by_side(tape.pull(seeds), inputs, width)[: chosen.stop - chosen.start]
-    return _blocks(matrix, outputs, inputs)
 
 
 @transform
@@ -226,8 +113,8 @@ class Hessian(ByArguments):
         )
 
     def apply(self, values: Sequence[Any]) -> Any:
-        stages = self.prepare(values)[0].stages
-        require_derivable_result(stages)
+        stages = self.prepare(values)[0].callee
+        stages.require_derivable_result()
         first = grad if isinstance(stages.result.shape, Scalar) else jacobian
         second = jacobian(first(self.function, self.argnums), self.argnums, mode="forward")
         assert isinstance(second, Jacobian)

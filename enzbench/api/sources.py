@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from enzbench.api.conversion import describe_value
 from enzbench.api.foreign import ForeignUnit
 from enzbench.api.function import Foreign, Function, as_function
-from enzbench.api.pipeline import warn
+from enzbench.calling.trees import describe_value
 from enzbench.diagnostics import CompileError, SignatureError, Source, Span
+from enzbench.driver.stages import warn
 from enzbench.frontends.llvm.unit import clean_text
 from enzbench.frontends.python import transform
 from enzbench.frontends.python.custom import RULES, rule_holder

@@ -36,12 +36,6 @@ _SLOTS: dict[Type, str] = {
     PTR: "Q",
 }
 _SHORT_DEPTH = 3  # Calls nested deeper than this may multiply.
-_DATA_OFFSET = 16  # Of the data pointer in NumPy's array object.
-
-
-def address_of(array: np.ndarray[Any, Any]) -> int:
-    """As `array.ctypes.data`, in a fifth of the time."""
-    return ctypes.c_uint64.from_address(id(array) + _DATA_OFFSET).value
 
 
 def thunk_name(function: str) -> str:
@@ -144,7 +138,7 @@ class Entry:
         values, extents = list(operands), list[int]()
         for k in self._pointers:
             if isinstance(array := values[k], np.ndarray):
-                values[k] = address = address_of(array)
+                values[k] = address = array.ctypes.data
                 extents += (address, array.nbytes) if array.flags.c_contiguous else _extent(array)
         frame = self._frame()
         self._params.pack_into(frame, 0, *values)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from enzbench.api.function import Compiled, Function, as_function
-from enzbench.api.job import Job
 from enzbench.api.sources import compile_source
 from enzbench.cli.options import Settings, UsageError
 from enzbench.diagnostics import Source
+from enzbench.inspection.examples import Example
 from enzbench.ir.options import Options
 from enzbench.views.report import BatchReport, Report, explain
 
@@ -90,7 +90,7 @@ def compile_only(function: Compiled, settings: Settings, namespace: Mapping[str,
     """Without examples, a Python function must wait for the types of its first call."""
     if settings.at is not None and isinstance(function, Function):
         examples = examples_for(function, settings.at, namespace)
-        Job(function, examples, settings.mode, settings.wrt, settings.width, **settings.options)
+        Example(function, examples, settings.mode, settings.wrt, settings.width, **settings.options)
 
 
 def users_frames(error: BaseException) -> TracebackType | None:

@@ -10,10 +10,10 @@ import numpy as np
 
 from enzbench.analysis.request import Mode
 from enzbench.api.function import Foreign, Function, as_function
-from enzbench.api.job import Job
-from enzbench.api.parameters import Argnums
+from enzbench.calling.parameters import Argnums
 from enzbench.cli.session import examples_for
 from enzbench.diagnostics import EnzymeError, SignatureError
+from enzbench.inspection.examples import Example
 from enzbench.ir.options import TAPE_POLICIES
 
 WIDTHS = (1, 2, 4, 8, 16)
@@ -31,8 +31,8 @@ class Configuration:
     width: int
     described: Mapping[str, str]  # Each control's label and value.
 
-    def job(self) -> Job:
-        return Job(self.function, self.examples, self.mode, self.active or None, self.width)
+    def job(self) -> Example:
+        return Example(self.function, self.examples, self.mode, self.active or None, self.width)
 
 
 class Controls:
@@ -91,7 +91,7 @@ class Controls:
             f"{', '.join(function.parameters.names)} in Python, or empty to run nothing"
         )
         examples = examples_for(function, text, {**self._namespace, **self._named}) if text else None
-        job = Job(function, examples)
+        job = Example(function, examples)
         floats = [job.stages.arguments[argnum].name for argnum in job.argnums]
         self._show_boxes(floats, self._inactive.setdefault(name, set()))
         active = tuple(box.description for box in self.active.children if box.value)

@@ -8,11 +8,10 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
 
-from enzbench.analysis.request import Mode
 from enzbench.api.function import as_function
-from enzbench.api.parameters import Argnums
-from enzbench.api.workspace import checked_width
+from enzbench.calling.parameters import Argnums
 from enzbench.diagnostics import SignatureError
+from enzbench.driver.request import checked_mode, checked_width
 from enzbench.inspection.timing.widths import seconds_per_run
 from enzbench.notebook import panels
 from enzbench.notebook.controls import Configuration, Controls, row
@@ -198,10 +197,8 @@ def explore(
 
     `args` are optional examples. The keywords give the controls their first values.
     """
-    if mode not in (modes := [choice.value for choice in Mode]):
-        raise SignatureError(f"mode is {mode!r}", hint=f"choose one of {', '.join(modes)}")
     shell = get_ipython()
     namespace = shell.user_ns if shell else {}
     return Explorer(
-        Controls(as_function(f, options), args, Mode(mode), argnums, checked_width(width), namespace)
+        Controls(as_function(f, options), args, checked_mode(mode), argnums, checked_width(width), namespace)
     )

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
-from enzbench.api.pipeline import Stages
 from enzbench.diagnostics import EnzymeError
+from enzbench.driver.stages import Stages
 from enzbench.inspection.check.verdict import Check
 from enzbench.inspection.explain.stages import StageTexts
 from enzbench.inspection.explain.targets import TARGETS

@@ -71,14 +71,11 @@ class DerivativeContents(Contents):
     def results(self) -> list[tuple[str, str]]:
         if (outcome := self.explanation.outcome) is None:
             return []
-        rows = [] if outcome.value is None else [(f"{self.name}(…)", _numbers(outcome.value))]
-        for name, derivative in outcome.derivatives.items():
+        value = outcome.value()
+        rows = [] if value is None else [(f"{self.name}(…)", _numbers(value))]
+        for name, derivative in self.job.derivatives_by_name(outcome).items():
             if self.has_tape:
-                label = (
-                    f"∂{self.name}/∂{name}"
-                    if np.isscalar(outcome.value)
-                    else f"adjoint of {name} (all seeds 1)"
-                )
+                label = f"∂{self.name}/∂{name}" if np.isscalar(value) else f"adjoint of {name} (all seeds 1)"
             else:
                 label = f"tangent of {name} (all seeds 1)"
             rows.append((label, _numbers(derivative)))

@@ -8,9 +8,9 @@ import graphviz
 
 from enzbench.api.batch import Batch
 from enzbench.api.function import as_function
-from enzbench.api.job import Job
-from enzbench.api.parameters import Argnums
+from enzbench.calling.parameters import Argnums
 from enzbench.diagnostics import SignatureError
+from enzbench.inspection.examples import Example
 from enzbench.inspection.explain.activity import ActivityEntry, entries, why
 from enzbench.inspection.explain.batch import BatchExplanation
 from enzbench.inspection.explain.derivative import Explanation, functions_in
@@ -58,7 +58,7 @@ def explain(
     if isinstance(f, Batch):
         lanes = BatchExplanation(f, examples, width if width > 1 else None, **options)
         return BatchReport(BatchContents(lanes, views, examples))
-    job = Job(as_function(f, options).for_report(), examples, mode, argnums, width)
+    job = Example(as_function(f, options).for_report(), examples, mode, argnums, width)
     return Report(DerivativeContents(Explanation(job), views, examples))
 
 

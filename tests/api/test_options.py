@@ -11,7 +11,7 @@ def sigmoid(z):
 
 
 def options_of_inner_derivatives(f, *args, **options):
-    lowered = ez.jit(f, **options).call(args).stages.lowered
+    lowered = ez.jit(f, **options).call(args).callee.lowered
     return [derivative.request.options for derivative in lowered.derivatives]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import enzbench as ez
-from enzbench.api.job import Job
+from enzbench.inspection.examples import Example
 from enzbench.inspection.trace.run import first_non_finite, trace
 from enzbench.ir.core import Role
 
@@ -64,7 +64,7 @@ def replayed(run):
 def test_replaying_the_steps_gives_the_gradient(mode, size):
     x = np.resize([1.25, -0.8, 1.001], size)
     given = x.copy()
-    run = trace(Job(PROGRAMS.product, [x, 2.0], mode), limit=300)
+    run = trace(Example(PROGRAMS.product, [x, 2.0], mode), limit=300)
     dx, dk = ez.grad(PROGRAMS.product, (0, 1))(x, 2.0)
     np.testing.assert_allclose(replayed(run)["x'"], dx, rtol=1e-12)
     np.testing.assert_array_equal(replayed(run)["x"], run.after["x"])
@@ -76,7 +76,7 @@ def test_replaying_the_steps_gives_the_gradient(mode, size):
 
 
 def test_each_step_has_the_values_that_its_operation_computed():
-    run = trace(Job(PROGRAMS.product, [X, 2.0]))
+    run = trace(Example(PROGRAMS.product, [X, 2.0]))
     sines = [s for s in run.steps if s.op.attrs.get("function") == "sin" and s.op.origin.role is Role.PRIMAL]
     assert [step.operands[0].content for step in sines] == [3.0, -6.0, -3.0]
     assert [step.results[0].content for step in sines] == pytest.approx(np.sin([3.0, -6.0, -3.0]))
@@ -85,7 +85,7 @@ def test_each_step_has_the_values_that_its_operation_computed():
 
 
 def test_the_tape_fills_until_the_turn_and_then_drains():
-    job = Job(PROGRAMS.product, [np.ones(20), 2.0])
+    job = Example(PROGRAMS.product, [np.ones(20), 2.0])
     run = trace(job)
     filled = [step.tape_bytes for step in run.steps]
     assert filled[: run.turn] == sorted(filled[: run.turn])
@@ -95,18 +95,18 @@ def test_the_tape_fills_until_the_turn_and_then_drains():
 
 
 def test_vectors_strides_float32_returned_arrays_and_recursion():
-    lanes = trace(Job(PROGRAMS.power, [2.0, 3], "forward", width=4))
+    lanes = trace(Example(PROGRAMS.power, [2.0, 3], "forward", width=4))
     assert [reading.content for reading in lanes.results] == [8.0, 12.0, 12.0, 12.0, 12.0]
     assert (12.0,) * 4 in {reading.content for step in lanes.steps for reading in step.results}
     x = np.arange(12, dtype=np.float32).reshape(3, 4)[::-1, ::2]
-    np.testing.assert_array_equal(replayed(trace(Job(PROGRAMS.squares, [x])))["x'"], 2 * x.ravel())
+    np.testing.assert_array_equal(replayed(trace(Example(PROGRAMS.squares, [x])))["x'"], 2 * x.ravel())
 
 
 def test_the_first_infinity_is_found_deep_in_a_long_run():
     x = np.zeros(200_000)
-    assert first_non_finite(Job(PROGRAMS.angles, [x])).derivative is None
+    assert first_non_finite(Example(PROGRAMS.angles, [x])).derivative is None
     x[123_456] = 1
-    found = first_non_finite(Job(PROGRAMS.angles, [x]))
+    found = first_non_finite(Example(PROGRAMS.angles, [x]))
     assert found.primal is None
     assert found.derivative.op.origin.span.line == 22
     assert found.derivative.results[0].content == math.inf
@@ -115,11 +115,11 @@ def test_the_first_infinity_is_found_deep_in_a_long_run():
 
 @pytest.mark.parametrize("mode", ["forward", "reverse"])
 def test_an_infinity_that_is_thrown_away_is_not_blamed(mode):
-    assert first_non_finite(Job(PROGRAMS.guarded, [np.array([0.1, 1.0])], mode)).derivative is None
-    found = first_non_finite(Job(PROGRAMS.guarded, [np.array([0.5, 1.0])], mode))
+    assert first_non_finite(Example(PROGRAMS.guarded, [np.array([0.1, 1.0])], mode)).derivative is None
+    found = first_non_finite(Example(PROGRAMS.guarded, [np.array([0.5, 1.0])], mode))
     assert found.derivative.op.origin.span.line == 29
 
 
 def test_tracing_prints_nothing(capsys):
-    assert trace(Job(PROGRAMS.chatty, [3.0])).results[-1].content == 6.0
+    assert trace(Example(PROGRAMS.chatty, [3.0])).results[-1].content == 6.0
     assert capsys.readouterr().out == ""

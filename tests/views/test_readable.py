@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import enzbench as ez
-from enzbench.api.job import Job
+from enzbench.inspection.examples import Example
 from enzbench.inspection.explain.derivative import Explanation, functions_in
 from enzbench.views.readable.printer import readable
 from tests.views.programs import KERNELS, energy, newton, power, squash
@@ -54,14 +54,16 @@ def text_of(job):
 def assert_runs_as_native(job):
     namespace = dict(PRELUDE)
     exec(text_of(job), namespace)
+    space = job.workspace()
     operands = [
-        Memory(each.ravel().tolist()) if isinstance(each, np.ndarray) else each for each in job.operands()
+        Memory(each.ravel().tolist()) if isinstance(each, np.ndarray) else each
+        for each in space.operands(space.seeds)
     ]
     returned = namespace[job.derivative.entry](*operands)
     value, *adjoints = returned if isinstance(returned, tuple) else [returned]
     native = job.run()
-    (gradient,) = native.derivatives.values()
-    assert value == pytest.approx(native.value)
+    (gradient,) = job.derivatives_by_name(native).values()
+    assert value == pytest.approx(native.value())
     assert (adjoints[0] if adjoints else [operands[1][k] for k in range(len(gradient))]) == pytest.approx(
         gradient
     )
@@ -73,7 +75,7 @@ def assert_runs_as_native(job):
     [(energy, [np.arange(4.0)]), (squash, [np.arange(4.0), 0.3]), (power, [0.7, 3]), (newton, [7.0, 1e-3])],
 )
 def test_python_programs(f, examples, opt):
-    assert_runs_as_native(Job(f, examples, argnums=0, opt=opt, checks=False))
+    assert_runs_as_native(Example(f, examples, argnums=0, opt=opt, checks=False))
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_python_programs(f, examples, opt):
 def test_kernels(kernel, n, m):
     f = ez.compile((KERNELS / f"{kernel}.c").read_text(), "c").f
     x, c = np.linspace(0.1, 0.6, 24), np.linspace(3, 4, 12)
-    assert_runs_as_native(Job(f, [x, c, n, m], argnums=0, checks=False))
+    assert_runs_as_native(Example(f, [x, c, n, m], argnums=0, checks=False))
 
 
 def test_carried_values_that_swap():
@@ -94,15 +96,15 @@ def f(a, n):
         if a > b:
             a, b = b, a
     return a + 2 * b + 3 * c"""
-    assert_runs_as_native(Job(ez.compile(source).f, [1.1, 5], argnums=0, checks=False))
+    assert_runs_as_native(Example(ez.compile(source).f, [1.1, 5], argnums=0, checks=False))
 
 
 def test_it_keeps_the_users_names_and_leaves_out_checks():
-    text = text_of(Job(squash, None))
+    text = text_of(Example(squash, None))
     assert re.search(r"for i in range\(.*s \+= .*for i in .*d_x\[i\] ", text, re.S)
     assert "raise" not in text
 
 
 def test_a_vector_of_tangents_reads_as_a_list():
     f = ez.compile("def f(x, y):\n    return x * y").f
-    assert "[d_x, d_x2, d_x3, d_x4]" in text_of(Job(f, None, "forward", width=4))
+    assert "[d_x, d_x2, d_x3, d_x4]" in text_of(Example(f, None, "forward", width=4))

@@ -10,9 +10,9 @@ import numpy as np
 from enzbench.analysis.activity import name_of
 from enzbench.analysis.flows import Flow
 from enzbench.analysis.request import Mode
-from enzbench.api.job import Job
-from enzbench.api.parts import Part
+from enzbench.calling.trees import Part
 from enzbench.diagnostics import EnzymeError, Span, describe
+from enzbench.inspection.examples import Example
 from enzbench.inspection.trace.run import first_non_finite
 from enzbench.inspection.trace.steps import Step
 from enzbench.ir.core import Constant, Module, Op, Value
@@ -33,7 +33,7 @@ class Finding:
         return describe(self.message, self.at, self.hint)
 
 
-def non_finite_value(job: Job) -> Finding:
+def non_finite_value(job: Example) -> Finding:
     step = first_non_finite(job).primal
     if step is None:
         return Finding("the function's value is not finite", job.stages.span, "check at another point")
@@ -41,7 +41,7 @@ def non_finite_value(job: Job) -> Finding:
     return Finding(f"the function's value is not finite: {_event(step)}", step.op.origin.span, hint)
 
 
-def non_finite_derivative(job: Job, strong_zero_helps: bool) -> Finding:
+def non_finite_derivative(job: Example, strong_zero_helps: bool) -> Finding:
     found = first_non_finite(job)
     step = found.derivative
     if step is None:

@@ -1,20 +1,18 @@
 """A function and its two derivatives, as maps between plain vectors of floats."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from enzbench.analysis.request import Mode, Use
-from enzbench.api.aliasing import overlapping
-from enzbench.api.job import Job
-from enzbench.api.parts import NDArray, Part
-from enzbench.api.results import view_of
-from enzbench.api.sweeps import Tape, result_tangents
-from enzbench.api.workspace import Workspace
+from enzbench.analysis.request import Mode
+from enzbench.calling.plan import Copies
+from enzbench.calling.tangents import Forms
+from enzbench.calling.trees import NDArray, Part
+from enzbench.calling.workspace import Lanes, Workspace
+from enzbench.driver.job import Job, primal_workspace
+from enzbench.inspection.examples import Example
 from enzbench.ir.core import Module
-from enzbench.transforms.differentiate import differentiate
 
 
 def _float_fields(array: NDArray, name: str = "") -> list[tuple[str, NDArray]]:
@@ -46,19 +44,17 @@ def _scatter(vector: NDArray, arrays: Iterable[NDArray]) -> None:
 class Experiment:
     """The outputs are the float results or, if there are none, the arrays that the function writes."""
 
-    def __init__(self, forward: Job, reverse: Job, shadowless: Collection[int]) -> None:
-        """`shadowless` has the numbers of arguments that get no shadow even for data passing through."""
+    def __init__(self, forward: Example, reverse: Example) -> None:
         assert reverse.call is not None
         self.jobs = {Mode.FORWARD: forward, Mode.REVERSE: reverse}
         self.call, self.stages, self.active = reverse.call, reverse.stages, reverse.active
-        self._constant = {part.position for n in shadowless for part in self.stages.input_parts[n]}
-        self._written = sorted(self.stages.written.intersection(self.call.arrays).difference(self._constant))
-        leaves = self._private_leaves()
-        self._inputs = [leaves[part.position] for part in self.active]
+        written = self.stages.written - reverse.goal.constant
+        self._written = [part for part in self.call.arrays if part in written]
+        space = self._workspace()
+        self._inputs = [space.primals[part] for part in self.active]
         # Arguments that overlap share numbers, and each of those is one input.
         _scatter(np.arange(len(point := _gather(self._inputs))), self._inputs)
-        is_shared = bool(overlapping(self.call.arrays, self.stages.written))
-        labels = _gather(self._inputs) if is_shared else np.arange(len(point))
+        labels = _gather(self._inputs) if space.plan.groups else np.arange(len(point))
         _, self._distinct, self._copies = np.unique(labels, return_index=True, return_inverse=True)
         self.point: NDArray = point[self._distinct]
 
@@ -79,69 +75,46 @@ class Experiment:
                 place -= view.size
         raise IndexError(index)
 
-    def _private_leaves(self) -> list[Any]:
-        written = self.stages.written
-        leaves = self.call.private_leaves(written, overlapping(self.call.arrays, written), everything=True)
+    def _workspace(self) -> Workspace:
+        """For the primal, with each input in memory that can be changed."""
+        space = primal_workspace(self.call, Copies.ALL)
         for part in self.active:
             if not part.is_memory:
-                leaves[part.position] = np.array(leaves[part.position], getattr(part.shape, "dtype", None))
-        return leaves
-
-    def value(self, point: NDArray) -> NDArray:
-        leaves = self._private_leaves()
-        _scatter(point[self._copies], [leaves[part.position] for part in self.active])
-        with self.stages.primal.run(leaves) as run:
-            flat = run.results
-            outputs = [
-                view_of(part, flat, flat[part.position])
-                if part.is_memory
-                else np.array(flat[part.position], getattr(part.shape, "dtype", None))
-                for part in self.stages.float_results
-            ] or [leaves[position] for position in self._written]
-            return _gather(outputs)
-
-    def workspace(self, mode: Mode, module: Module | None = None) -> Workspace:
-        """If `module` is given, it is differentiated in place of the function's own."""
-        job = self.jobs[mode]
-        uses = tuple(
-            Use.CONSTANT if at in self._constant else use for at, use in enumerate(job.request.params)
-        )
-        space = Workspace(self.call, job.mode, self.active, request=replace(job.request, params=uses))
-        if module is not None:
-            space.derivative = other = differentiate(module, space.derivative.request)
-            space.entries = self.stages.link(other.module, *filter(None, [other.augmented, other.entry]))
+                space.primals[part] = np.array(space.primals[part], part.dtype)
         return space
 
+    def value(self, point: NDArray) -> NDArray:
+        space = self._workspace()
+        _scatter(point[self._copies], [space.primals[part] for part in self.active])
+        results = space.run(self.stages.primal).results
+        outputs = [results[part] for part in self.stages.float_results]
+        return _gather(outputs or [space.primals[part] for part in self._written])
+
+    def _job(self, mode: Mode, module: Module | None) -> Job:
+        """If `module` is given, it is differentiated in place of the function's own."""
+        job = self.jobs[mode]
+        return job if module is None else Job(job.stages.with_module(module), job.goal, job.call)
+
     def tangent(self, direction: NDArray, module: Module | None = None) -> NDArray:
-        space = self.workspace(Mode.FORWARD, module)
-        tangents = [np.zeros((1, *array.shape), array.dtype) for array in self._inputs]
-        _scatter(direction[self._copies], tangents)
-        space.allocate_shadows(
-            {part.position: lanes for part, lanes in zip(self.active, tangents, strict=True)}
+        found = self._job(Mode.FORWARD, module).run(lambda forms: _dealt(direction[self._copies], forms))
+        if self.stages.float_results:
+            return _gather(found.derivatives.values())
+        # An output that no derivative reaches may have no shadow.
+        return _gather(
+            found.derivatives.get(part, np.zeros_like(self.call.arrays[part])) for part in self._written
         )
-        with space.entries[0].run(space.operands()) as run:
-            return _gather(
-                result_tangents(self.stages, run.results, 1).values() or self._output_shadows(space)
-            )
 
     def gradient(self, weights: NDArray, module: Module | None = None) -> NDArray:
         """Of the weighted sum of the outputs."""
-        space = self.workspace(Mode.REVERSE, module)
-        space.allocate_shadows()
-        adjoints: Mapping[int, Any]
-        if space.derivative.augmented:
-            tape = Tape(space)
-            seeds = {position: np.zeros((1, *shape)) for position, shape in tape.output_shapes.items()}
-            _scatter(weights, seeds.values())
-            adjoints = tape.pull(seeds)
-        else:
-            if not self.stages.float_results:
-                _scatter(weights, self._output_shadows(space))
-            flat = space.entries[0](*space.operands(), *(weights if self.stages.float_results else ()))
-            adjoints = space.adjoints(flat[len(self.stages.result.shape.leaves) :])
-        gradient: NDArray = _gather(adjoints[part.position] for part in self.active)[self._distinct]
+        arrays = self.call.arrays
+        written = {part: ((1, *arrays[part].shape), arrays[part].dtype) for part in self._written}
+        job = self._job(Mode.REVERSE, module)
+        found = job.run(lambda forms: _dealt(weights, forms if self.stages.float_results else written))
+        gradient: NDArray = _gather(found.derivatives[part] for part in self.active)[self._distinct]
         return gradient
 
-    def _output_shadows(self, space: Workspace) -> Sequence[NDArray]:
-        """An output that no derivative reaches may have no shadow."""
-        return [space.shadows.get(at, np.zeros_like(space.leaves[at])) for at in self._written]
+
+def _dealt(vector: NDArray, forms: Forms) -> Lanes:
+    lanes = {part: np.zeros(*form) for part, form in forms.items()}
+    _scatter(vector, lanes.values())
+    return lanes

@@ -9,14 +9,14 @@ import numpy as np
 
 from enzbench.analysis.request import Mode
 from enzbench.api.inplace import Const
-from enzbench.api.job import Job
-from enzbench.api.parameters import Argnums
-from enzbench.api.parts import NDArray, Part
+from enzbench.calling.parameters import Argnums
+from enzbench.calling.trees import NDArray, Part
 from enzbench.diagnostics import EnzymeError, NoDerivativeError, SignatureError
 from enzbench.inspection.check import causes
 from enzbench.inspection.check.causes import Finding
 from enzbench.inspection.check.runs import Experiment
 from enzbench.inspection.check.slopes import Slopes, Verdict, measure
+from enzbench.inspection.examples import Example
 from enzbench.inspection.quiet import discarding_output
 from enzbench.ir.core import Module, Value
 from enzbench.ir.types import F32
@@ -57,13 +57,11 @@ def check(f: Callable[..., Any], /, *args: Any, argnums: Argnums | None = None, 
     """
     constants = [number for number, arg in enumerate(args) if isinstance(arg, Const)]
     values = [arg.value if isinstance(arg, Const) else arg for arg in args]
-    if argnums is None and constants:
-        argnums = [n for n in Job(f, values, **options).argnums if n not in constants]
 
-    def job(mode: Mode, **changes: Any) -> Job:
-        return Job(f, values, mode.value, argnums, **options | changes)
+    def job(mode: Mode, **changes: Any) -> Example:
+        return Example(f, values, mode.value, argnums, 1, constants, **options | changes)
 
-    experiment = Experiment(job(Mode.FORWARD), job(Mode.REVERSE), constants)
+    experiment = Experiment(job(Mode.FORWARD), job(Mode.REVERSE))
     with discarding_output(), np.errstate(all="ignore"):
         checker = _Checker(experiment, lambda mode: job(mode, strong_zero=True))
         findings = list(checker.findings())
@@ -81,7 +79,7 @@ class _Trial:
 
 
 class _Checker:
-    def __init__(self, experiment: Experiment, with_strong_zero: Callable[[Mode], Job]) -> None:
+    def __init__(self, experiment: Experiment, with_strong_zero: Callable[[Mode], Example]) -> None:
         self.experiment, self.with_strong_zero = experiment, with_strong_zero
         self.span = experiment.stages.span
         self.value = experiment.value(experiment.point)
@@ -119,7 +117,7 @@ class _Checker:
         """A custom rule may serve one mode only."""
         for mode in (Mode.FORWARD, Mode.REVERSE):
             try:
-                self.derivative = self.experiment.workspace(mode).derivative
+                self.derivative = self.experiment.jobs[mode].derivative
                 self.modes.append(mode)
             except NoDerivativeError as error:
                 if mode is Mode.REVERSE and not self.modes:
@@ -130,7 +128,7 @@ class _Checker:
 
     def _strong_zero_helps(self, mode: Mode) -> bool:
         job = self.with_strong_zero(mode)
-        other = Experiment(job, job, ())
+        other = Experiment(job, job)
         result = (
             other.gradient(self.weights) if mode is Mode.REVERSE else other.tangent(np.ones_like(other.point))
         )
@@ -239,7 +237,7 @@ class _Checker:
         if flows:
             yield causes.barrier(flows[0], part, is_fault=False)
             return
-        others = [p for p in self.experiment.stages.parts.values() if p not in self.experiment.active]
+        others = [p for p in self.experiment.stages.parts if p not in self.experiment.active]
         constant = ", ".join(f"`{other.name}`" for other in others)
         hint = f"constant here, as integers or by choice: {constant}" if others else ""
         yield Finding(

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
-from enzbench.api.batch import DEFAULT_WIDTH, Batch, BatchJob
+from enzbench.api.batch import DEFAULT_WIDTH, Batch, batch_job
 from enzbench.diagnostics import SignatureError
+from enzbench.driver.batch import BatchJob
 from enzbench.inspection.explain.derivative import functions_in
 from enzbench.ir.core import Op, Region, Value
 from enzbench.ir.writer import Line, listing
@@ -20,12 +21,12 @@ class BatchExplanation:
     ) -> None:
         self.function, self.in_axes = mapped.function.with_options(options), mapped.in_axes
         self.width = width or mapped.width or DEFAULT_WIDTH
-        self.job = None
+        self.job: BatchJob | None = None
         if examples is None:
             self.stages = self.function.stages()
             self.batched = batch(self.stages.module, self.stages.entry, self._per_lane(), self.width)
         else:
-            self.job = BatchJob(
+            self.job = batch_job(
                 self.function, self.function.parameters.bind(examples), self.in_axes, self.width
             )
             self.stages, self.batched = self.job.stages, self.job.batched

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from enzbench.api.job import Job, Outcome
+from enzbench.calling.results import Outcome
 from enzbench.diagnostics import Source, Span
+from enzbench.inspection.examples import Example
 from enzbench.ir.core import Function, Op, Value
 from enzbench.ir.writer import Line, listing
 
@@ -15,7 +16,7 @@ SHORT_GAP = 4  # So few lines between two excerpts are shown too.
 
 
 class Explanation:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Example) -> None:
         self.job = job
         self.derivative = derivative = job.derivative
         self.activity = derivative.activity

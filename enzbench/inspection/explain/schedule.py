@@ -46,7 +46,12 @@ def schedule_of(explanation: Explanation, plan: TapePlan, loop: CheckpointedLoop
 def _iterations(explanation: Explanation, plan: TapePlan, loop: CheckpointedLoop) -> int | None:
     """The trip count, if it follows from the examples' integers alone."""
     call = explanation.job.call
-    given = dict(zip(explanation.entry.params, call.leaves, strict=True)) if call else {}
+    given: dict[Value, object] = {}
+    if call:
+        for part, primal in call.primals.items():
+            given |= zip(
+                explanation.entry.params[part.position :], [primal, *call.sizes.get(part, ())], strict=False
+            )
 
     def number(value: Value) -> int | None:
         if value.op and value.op.code in ("zext", "sext", "freeze"):

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.api.batch import BatchJob, batch
-from enzbench.api.job import Job
-from enzbench.api.workspace import checked_width
+from enzbench.api.batch import batch, batch_job
 from enzbench.backend.runtime import memory_limit
 from enzbench.diagnostics import SignatureError
+from enzbench.driver.request import checked_width
+from enzbench.inspection.examples import Example
 from enzbench.inspection.quiet import discarding_output
 from enzbench.inspection.timing.machine import cpu_name, vector_bits
 from enzbench.inspection.timing.sweep import Loop, Progress, Sweep, race
@@ -32,7 +32,7 @@ class Contestant:
     utilisation: float | None = None
 
 
-def _derivative_contestant(job: Job) -> Contestant:
+def _derivative_contestant(job: Example) -> Contestant:
     if not job.active:
         raise SignatureError(
             f"`{job.function.__name__}` takes no floats, so it has no derivative to time",
@@ -48,11 +48,11 @@ def _batch_contestant(
 ) -> Contestant:
     """Width 1 is a plain loop over the items, which LLVM is told not to vectorise."""
     mapped: Any = batch(f, in_axes, **options)
-    job = BatchJob(mapped.function, mapped.parameters.bind(examples), mapped.in_axes, width)
+    job = batch_job(mapped.function, mapped.parameters.bind(examples), mapped.in_axes, width)
     if not job.size:
         raise SignatureError("the batch is empty, so there is nothing to time", hint="pass at least one item")
     job.seconds(1)
-    return Contestant(job.function.__name__, job.seconds, job.size, job.utilisation())
+    return Contestant(job.stages.name, job.seconds, job.size, job.utilisation())
 
 
 def sweep(
@@ -78,7 +78,7 @@ def sweep(
             if kind == "batch":
                 field[width] = _batch_contestant(f, examples, width, **choices)
             else:
-                field[width] = _derivative_contestant(Job(f, examples, kind, width=width, **choices))
+                field[width] = _derivative_contestant(Example(f, examples, kind, width=width, **choices))
             progress(COMPILING_SHARE * len(field) / len(measured))
         samples = race(
             {width: contestant.loop for width, contestant in field.items()},
@@ -90,7 +90,7 @@ def sweep(
     return Sweep(field[1].function, kind, cpu_name(), vector_bits(), samples, asked, utilisation)
 
 
-def seconds_per_run(jobs: Sequence[Job], seconds: float) -> list[float]:
+def seconds_per_run(jobs: Sequence[Example], seconds: float) -> list[float]:
     """The median time of each job, all of its lanes together."""
     with discarding_output():
         loops = {number: _derivative_contestant(job).loop for number, job in enumerate(jobs)}

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from enzbench.api.parts import NDArray, scalars_in
+from enzbench.calling.floats import scalars_in
+from enzbench.calling.trees import NDArray
 from enzbench.inspection.trace.steps import Arrays, Write
 from enzbench.ir.core import Value
 

@@ -11,10 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.analysis.request import Mode
-from enzbench.api.job import Job
-from enzbench.api.sweeps import Tape
-from enzbench.api.workspace import Workspace
+from enzbench.driver.job import Job, sweep
 from enzbench.inspection.quiet import discarding_output
 from enzbench.inspection.trace.memory import ArgumentMemory, number_at
 from enzbench.inspection.trace.probes import (
@@ -125,11 +122,10 @@ class _Tracer:
             report=ctypes.cast(report, ctypes.c_void_p),
         )
         space = self.job.workspace()
-        space.entries = self.entries
         self.memory = ArgumentMemory(self.function.params, space.operands())
         before = self.memory.snapshot()
         with discarding_output():
-            results = tuple(map(Reading, self.function.body.yields, self._call(space)))
+            results = tuple(map(Reading, self.function.body.yields, sweep(space, self.entries).flat))
         after = self.memory.snapshot()
         total, turn, peak = self.counters.steps, self.counters.turn, self.counters.tape_peak
         return Trace(
@@ -142,16 +138,6 @@ class _Tracer:
             self.memory.shadows,
             results,
         )
-
-    def _call(self, space: Workspace) -> Sequence[Any]:
-        """The flat results of the entry."""
-        if self.job.mode is not Mode.SPLIT:
-            return space.entries[0](*space.operands(), *self.job.seeds)
-        seeded = {position: shadow.copy() for position, shadow in space.shadows.items()}
-        tape = Tape(space)
-        ones = {position: np.ones((space.width, *shape)) for position, shape in tape.output_shapes.items()}
-        adjoints = tape.pull(ones, seeded)
-        return [lane for at in sorted(adjoints) if at not in space.shadows for lane in adjoints[at].tolist()]
 
     def _report(self, which: int) -> None:
         """Native code calls this just after a wanted step."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import enzbench as ez
-from enzbench.api.batch import BatchJob
+from enzbench.api.batch import batch_job
 from enzbench.api.function import as_function
 from tests.transforms.batch.programs import programs
 
@@ -197,14 +197,14 @@ def test_results_of_different_shapes_are_refused():
 
 def test_utilisation_counts_idle_lanes():
     def utilisation(steps):
-        return BatchJob(as_function(pendulum), [np.ones(4), steps], 0, 4).utilisation()
+        return batch_job(as_function(pendulum), [np.ones(4), steps], 0, 4).utilisation()
 
     assert utilisation([1000] * 4) == 1
     assert utilisation([1000, 0, 0, 0]) == pytest.approx(0.25, abs=0.01)
 
 
 def test_uniform_values_stay_scalar_and_the_rest_have_reasons():
-    batched = BatchJob(as_function(ez.grad(pendulum)), [X, 5], (0, None), 4).batched
+    batched = batch_job(as_function(ez.grad(pendulum)), [X, 5], (0, None), 4).batched
     facts = batched.uniformity
     ops = [op for function in facts.functions.values() for op in function.body.walk()]
     assert not any(facts.diverges(region) for op in ops if op.code == "for" for region in op.regions)

@@ -151,7 +151,7 @@ def test_pythons_own_checks_leave_the_loop_too():
             y[i] = x[i + 1] - x[i]
 
     compiled, x, y = ez.jit(f), np.arange(5.0) ** 2, np.zeros(4)
-    stages = compiled.call((x, y, 4)).stages
+    stages = compiled.call((x, y, 4)).callee
     (loop,) = [op for op in stages.module.functions[stages.entry].body.walk() if op.code == "for"]
     assert not any(map(is_guard, loop.walk()))
     compiled(x, y, 4)

@@ -1,16 +1,20 @@
 """Checks the tangents and cotangents that a caller gives, and brings them into one form."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from enzbench.api.call import Call
-from enzbench.api.conversion import describe_value, split, to_pointer
-from enzbench.api.parts import NDArray, Part
+from enzbench.calling.call import Call
+from enzbench.calling.callee import Callee
+from enzbench.calling.conversion import to_pointer
+from enzbench.calling.trees import NDArray, Part, describe_value, optional_items, split
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Pointer, Scalar
+
+# The shape and the type of each tangent or seed that is wanted. The first axis is that of the lanes.
+Forms = Mapping[Part, tuple[tuple[int, ...], np.dtype[Any]]]
 
 
 def as_lanes(
@@ -40,24 +44,32 @@ def is_constant(value: Any, tangent: Any) -> bool:
     return tangent is None or (isinstance(value, int | np.integer) and type(tangent) is int and tangent == 0)
 
 
-def tangents_of(call: Call, tangents: Sequence[Any], width: int | None) -> dict[int, NDArray]:
-    """One tangent, or None, for each leading argument, as lanes by position."""
-    lanes = {}
-    try:
-        for argument, parts, tangent in zip(
-            call.stages.arguments, call.stages.input_parts, tangents, strict=False
-        ):
-            if tangent is not None:
-                items = split(f"the tangent of {argument.name}", argument.shape, tangent, optional=True)
-                for part, item in zip(parts, items, strict=True):
-                    if item is not None and (converted := _tangent_of(call, part, item, width)) is not None:
-                        lanes[part.position] = converted
-    except SignatureError as error:
-        raise call.refusal(error.message, error.hint) from None
+def tangents_of(call: Call[Any], tangents: Sequence[Any], width: int | None) -> dict[Part, NDArray]:
+    """From one tangent, or None, for each leading argument."""
+    callee, lanes = call.callee, {}
+    with callee.quoted():
+        for argument, parts, tangent in zip(callee.arguments, callee.input_parts, tangents, strict=False):
+            items = split(f"the tangent of {argument.name}", argument.shape, tangent, optional_items)
+            for part, item in zip(parts, items, strict=True):
+                if item is not None and (converted := _tangent_of(call, part, item, width)) is not None:
+                    lanes[part] = converted
     return lanes
 
 
-def _tangent_of(call: Call, part: Part, tangent: Any, width: int | None) -> NDArray | None:
+def seeds_of(callee: Callee, cotangent: Any, forms: Forms) -> dict[Part, NDArray]:
+    """From one cotangent of the result, in which None stands for zeros."""
+    with callee.quoted():
+        items = split("the cotangent", callee.result.shape, cotangent, optional_items)
+        given = dict(zip(callee.result_parts, items, strict=True))
+        return {
+            part: np.zeros(shape, dtype)
+            if given[part] is None
+            else as_lanes("the cotangent", given[part], shape[1:], dtype, None)
+            for part, (shape, dtype) in forms.items()
+        }
+
+
+def _tangent_of(call: Call[Any], part: Part, tangent: Any, width: int | None) -> NDArray | None:
     what = f"the tangent of `{part.name}`"
     if not call.differentiable(part):
         if np.any(tangent):
@@ -67,7 +79,7 @@ def _tangent_of(call: Call, part: Part, tangent: Any, width: int | None) -> NDAr
         return None
     if isinstance(part.shape, Scalar):
         return as_lanes(what, tangent, (), part.shape.dtype, width)
-    buffer = call.buffers[part.position]
+    buffer = call.buffers[part]
     if buffer.array is None or buffer.holds_pointers:
         raise SignatureError(
             f"{what} cannot be copied: it holds pointers, or its size is unknown",

@@ -3,14 +3,14 @@
 import ctypes
 import operator
 from dataclasses import dataclass
-from numbers import Complex
 from typing import Any
 
 import numpy as np
 
-from enzbench.api.parts import NDArray, Part, dtype_holds_floats, field_names, is_complex, scalars_in
+from enzbench.calling.floats import dtype_holds_floats, scalars_in
+from enzbench.calling.trees import NDArray, Part, describe_value
 from enzbench.diagnostics import SignatureError
-from enzbench.frontends.signature import Array, Pointer, Record, Shape
+from enzbench.frontends.signature import Array, Pointer
 
 _FUNCTION = ctypes.CFUNCTYPE(None).__mro__[1]
 _CTYPES_DATA = (ctypes.Array, ctypes.Structure, ctypes.Union, ctypes._SimpleCData)
@@ -31,6 +31,15 @@ class Buffer:
     @property
     def converted(self) -> bool:
         return self.array is not self.original
+
+    @property
+    def opacity(self) -> str:
+        """Why it can be neither copied nor given a shadow, if that is so."""
+        return "its size is unknown" if self.address else "it holds pointers" if self.holds_pointers else ""
+
+    @property
+    def is_writable_as_given(self) -> bool:
+        return self.array is None or (self.array.flags.writeable and not self.converted)
 
     @property
     def operand(self) -> NDArray | int:
@@ -68,39 +77,11 @@ class Buffer:
         return derivative.item() if self.original is None and derivative.ndim == 0 else derivative
 
 
-def describe_value(value: object) -> str:
-    if isinstance(value, np.ndarray):
-        return f"a {value.ndim}-D array of {value.dtype}"
-    name = type(value).__name__
-    return "None" if value is None else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
-
-
 def _mismatch(part: Part, wanted: str, value: object, hint: str = "") -> SignatureError:
     declared = f" ({part.declared})" if part.declared else ""
     return SignatureError(
         f"`{part.name}`{declared} takes {wanted}, but got {describe_value(value)}", hint=hint
     )
-
-
-def split(name: str, shape: Shape, value: Any, *, optional: bool = False) -> list[Any]:
-    """One value for each part of `shape`. If `optional`, None stands for a tuple of None."""
-    if not isinstance(shape, Record):
-        return [value]
-    if value is None and optional:
-        value = [None] * len(shape.fields)
-    elif is_complex(shape) and isinstance(value, Complex):
-        value = [value.real, value.imag]
-    elif isinstance(value, ctypes.Structure):
-        value = [getattr(value, field[0]) for field in value._fields_]
-    elif isinstance(value, dict) and shape.names and value.keys() == set(shape.names):
-        value = [value[field] for field in shape.names]
-    is_row = isinstance(value, tuple | list | np.void | ctypes.Array) or np.ndim(value) > 0
-    if not is_row or len(value) != len(shape.fields):
-        fields = f" ({', '.join(shape.names)})" if shape.names else ""
-        got = describe_value(value) + (f" of {len(value)}" if is_row else "")
-        raise SignatureError(f"`{name}` takes a tuple of {len(shape.fields)}{fields}, but got {got}")
-    items = zip(field_names(name, shape), shape.fields, value, strict=True)
-    return [leaf for item in items for leaf in split(*item, optional=optional)]
 
 
 def to_number(part: Part, dtype: np.dtype[Any], value: Any) -> int | float:

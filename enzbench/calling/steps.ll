@@ -1,8 +1,18 @@
-; The native half of entry_shortcut.py: a METH_FASTCALL function that follows a table of steps.
+; The native half of steps.py: a METH_FASTCALL function that follows a table of steps.
 ; A step takes the addresses of its slots, and returns whether to go on.
 
 declare ptr @PyTuple_GetItem(ptr, i64)
+declare i32 @PyTuple_SetItem(ptr, i64, ptr)
+declare i64 @PyTuple_Size(ptr)
 declare ptr @PyBytes_AsString(ptr)
+declare double @PyFloat_AsDouble(ptr)
+declare ptr @PyObject_Type(ptr)
+declare i32 @PyObject_GetBuffer(ptr, ptr, i32)
+declare i32 @PyBuffer_IsContiguous(ptr, i8 signext)
+declare void @PyBuffer_Release(ptr)
+declare i32 @PyErr_ExceptionMatches(ptr)
+declare void @PyErr_Clear()
+declare i32 @strcmp(ptr, ptr)
 declare ptr @PyFloat_FromDouble(double)
 declare i64 @PyLong_AsLongLongAndOverflow(ptr, ptr)
 declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
@@ -12,6 +22,7 @@ declare void @Py_DecRef(ptr)
 declare void @enzbench_end(ptr, i1)
 declare ptr @enzbench_guarded(ptr, ptr, ptr, i64, i1 zeroext)
 
+@PyExc_Exception = external global ptr
 @shortcut_name = constant [9 x i8] c"shortcut\00"
 
 %Header = type {
@@ -23,9 +34,15 @@ declare ptr @enzbench_guarded(ptr, ptr, ptr, i64, i1 zeroext)
   i64,  ; 5 the slot of the call's record
   i64,  ; 6 whether to free the heap blocks that the call leaves
   ptr,  ; 7 the Python callable for every other call
-  i64   ; 8 the fewest arguments
+  i64,  ; 8 the fewest arguments
+  i64,  ; 9 how many views of arrays it takes
+  i64,  ; 10 the slot of their address
+  i64   ; 11 how many steps come before the run
 }
 %Step = type { ptr, [6 x i64] }
+; `Py_buffer`, a part of the stable ABI: buf, obj, len, itemsize, readonly, ndim, format, shape, strides,
+; suboffsets, internal.
+%View = type { ptr, ptr, i64, i64, i32, i32, ptr, ptr, ptr, ptr, ptr }
 
 define ptr @enzbench_shortcut(ptr %self, ptr %args, i64 %count, ptr %keywords) {
 entry:
@@ -70,6 +87,14 @@ entry:
   %argument_bytes = shl i64 %arguments, 3
   call void @llvm.memcpy.p0.p0.i64(ptr %slots, ptr %initial, i64 %slot_bytes, i1 false)
   call void @llvm.memcpy.p0.p0.i64(ptr %slots, ptr %args, i64 %argument_bytes, i1 false)
+  %view_count = extractvalue %Header %header, 9
+  %views = alloca %View, i64 %view_count
+  %views.end = getelementptr %View, ptr null, i64 %view_count
+  %view_bytes = ptrtoint ptr %views.end to i64
+  call void @llvm.memset.p0.i64(ptr %views, i8 0, i64 %view_bytes, i1 false)
+  %views.slot = extractvalue %Header %header, 10
+  %views.at = getelementptr ptr, ptr %slots, i64 %views.slot
+  store ptr %views, ptr %views.at
   %steps = getelementptr i64, ptr %initial, i64 %size
   %count = extractvalue %Header %header, 2
   br label %step
@@ -85,7 +110,13 @@ step:
   %e = call ptr @operand(ptr %slots, ptr %row, i64 4)
   %f = call ptr @operand(ptr %slots, ptr %row, i64 5)
   %go_on = call i1 %function(ptr %a, ptr %b, ptr %c, ptr %d, ptr %e, ptr %f)
-  br i1 %go_on, label %next, label %finish
+  br i1 %go_on, label %next, label %stop
+
+stop:
+  %preparations = extractvalue %Header %header, 11
+  %not_run = icmp slt i64 %i, %preparations
+  call void @forget_error_if(i1 %not_run)
+  br label %finish
 
 next:
   %i.next = add i64 %i, 1
@@ -100,7 +131,8 @@ succeed:
   br label %finish
 
 finish:
-  %result = phi ptr [ null, %step ], [ %made, %succeed ]
+  %result = phi ptr [ null, %stop ], [ %made, %succeed ]
+  call void @release(ptr %views, i64 %view_count)
   call void @clean_up(%Header %header, ptr %slots)
   ret ptr %result
 }
@@ -110,6 +142,43 @@ define internal ptr @operand(ptr %slots, ptr %row, i64 %number) alwaysinline {
   %slot = load i64, ptr %slot.at
   %address = getelementptr i64, ptr %slots, i64 %slot
   ret ptr %address
+}
+
+; Before the run nothing has happened, so the general path can take over, and explain an error better.
+define internal void @forget_error_if(i1 %not_run) {
+entry:
+  %exception = load ptr, ptr @PyExc_Exception
+  %matches = call i32 @PyErr_ExceptionMatches(ptr %exception)
+  %is_error = icmp ne i32 %matches, 0
+  %forget = and i1 %not_run, %is_error
+  br i1 %forget, label %clear, label %done
+
+clear:
+  call void @PyErr_Clear()
+  br label %done
+
+done:
+  ret void
+}
+
+; Releasing a view that was never filled does nothing.
+define internal void @release(ptr %views, i64 %count) {
+entry:
+  br label %next
+
+next:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %release ]
+  %more = icmp slt i64 %i, %count
+  br i1 %more, label %release, label %done
+
+release:
+  %view = getelementptr %View, ptr %views, i64 %i
+  call void @PyBuffer_Release(ptr %view)
+  %i.next = add i64 %i, 1
+  br label %next
+
+done:
+  ret void
 }
 
 define internal void @clean_up(%Header %header, ptr %slots) {
@@ -146,24 +215,63 @@ done:
 
 ; ---- Requirements
 
-define i1 @step_either(ptr %value, ptr %one, ptr %other, ptr, ptr, ptr) {
-  %v = load i64, ptr %value
+define i1 @step_equal(ptr %one, ptr %other, ptr, ptr, ptr, ptr) {
   %x = load i64, ptr %one
   %y = load i64, ptr %other
-  %is_one = icmp eq i64 %v, %x
-  %is_other = icmp eq i64 %v, %y
+  %ok = icmp eq i64 %x, %y
+  ret i1 %ok
+}
+
+define i1 @step_type(ptr %object, ptr %one, ptr %other, ptr, ptr, ptr) {
+  %o = load ptr, ptr %object
+  %type = call ptr @PyObject_Type(ptr %o)
+  call void @Py_DecRef(ptr %type)
+  %x = load ptr, ptr %one
+  %y = load ptr, ptr %other
+  %is_one = icmp eq ptr %type, %x
+  %is_other = icmp eq ptr %type, %y
   %ok = or i1 %is_one, %is_other
   ret i1 %ok
 }
 
-; Whether the word at `offset` from `base` has the `expected` bits under `mask`.
-define i1 @step_field(ptr %base, ptr %offset, ptr %mask, ptr %expected, ptr, ptr) {
-  %word = call i64 @word_at(ptr %base, ptr %offset)
-  %m = load i64, ptr %mask
+define i1 @step_length(ptr %tuple, ptr %expected, ptr, ptr, ptr, ptr) {
+  %t = load ptr, ptr %tuple
+  %length = call i64 @PyTuple_Size(ptr %t)
   %e = load i64, ptr %expected
-  %bits = and i64 %word, %m
-  %ok = icmp eq i64 %bits, %e
+  %ok = icmp eq i64 %length, %e
   ret i1 %ok
+}
+
+; Fills a view of an array, which must be C-contiguous, and have this format and rank.
+define i1 @step_array(ptr %view, ptr %object, ptr %format, ptr %ndim, ptr %writable, ptr) {
+entry:
+  %v = load ptr, ptr %view
+  %o = load ptr, ptr %object
+  %status = call i32 @PyObject_GetBuffer(ptr %o, ptr %v, i32 28) ; PyBUF_STRIDES | PyBUF_FORMAT
+  %filled = icmp eq i32 %status, 0
+  br i1 %filled, label %compare, label %decline
+
+compare:
+  %found = load %View, ptr %v
+  %read_only = extractvalue %View %found, 4
+  %rank = extractvalue %View %found, 5
+  %letters = extractvalue %View %found, 6
+  %f = load ptr, ptr %format
+  %n = load i32, ptr %ndim
+  %w = load i32, ptr %writable
+  %other_format = call i32 @strcmp(ptr %letters, ptr %f)
+  %other_rank = xor i32 %rank, %n
+  %protected = and i32 %read_only, %w
+  %other_type = or i32 %other_format, %other_rank
+  %differences = or i32 %other_type, %protected
+  %alike = icmp eq i32 %differences, 0
+  %order = call i32 @PyBuffer_IsContiguous(ptr %v, i8 signext 67) ; 'C'
+  %contiguous = icmp ne i32 %order, 0
+  %ok = and i1 %alike, %contiguous
+  ret i1 %ok
+
+decline:
+  ret i1 false
 }
 
 define i1 @step_apart(ptr %start, ptr %bytes, ptr %other_start, ptr %other_bytes, ptr, ptr) {
@@ -198,16 +306,47 @@ define i1 @step_integer(ptr %to, ptr %object, ptr %low, ptr %high, ptr, ptr) {
 
 ; ---- Moving and converting
 
-define internal i64 @word_at(ptr %base, ptr %offset) alwaysinline {
+define i1 @step_double(ptr %to, ptr %object, ptr, ptr, ptr, ptr) {
+  %o = load ptr, ptr %object
+  %value = call double @PyFloat_AsDouble(ptr %o)
+  store double %value, ptr %to
+  ret i1 true
+}
+
+define i1 @step_view(ptr %to, ptr %views, ptr %number, ptr, ptr, ptr) {
+  %all = load ptr, ptr %views
+  %k = load i64, ptr %number
+  %view = getelementptr %View, ptr %all, i64 %k
+  store ptr %view, ptr %to
+  ret i1 true
+}
+
+; Fills a view of a new array, as plain bytes.
+define i1 @step_bytes(ptr %view, ptr %object, ptr, ptr, ptr, ptr) {
+  %v = load ptr, ptr %view
+  %o = load ptr, ptr %object
+  %status = call i32 @PyObject_GetBuffer(ptr %o, ptr %v, i32 1) ; PyBUF_WRITABLE
+  %ok = icmp eq i32 %status, 0
+  ret i1 %ok
+}
+
+define i1 @step_layout(ptr %view, ptr %data, ptr %bytes, ptr %lengths, ptr, ptr) {
+  %v = load ptr, ptr %view
+  %found = load %View, ptr %v
+  %buf = extractvalue %View %found, 0
+  %len = extractvalue %View %found, 2
+  %shape = extractvalue %View %found, 7
+  store ptr %buf, ptr %data
+  store i64 %len, ptr %bytes
+  store ptr %shape, ptr %lengths
+  ret i1 true
+}
+
+define i1 @step_load(ptr %to, ptr %base, ptr %offset, ptr, ptr, ptr) {
   %b = load ptr, ptr %base
   %o = load i64, ptr %offset
   %at = getelementptr i8, ptr %b, i64 %o
   %word = load i64, ptr %at
-  ret i64 %word
-}
-
-define i1 @step_load(ptr %to, ptr %base, ptr %offset, ptr, ptr, ptr) {
-  %word = call i64 @word_at(ptr %base, ptr %offset)
   store i64 %word, ptr %to
   ret i1 true
 }
@@ -296,14 +435,14 @@ define i1 @step_call(ptr %to, ptr %callee, ptr %first, ptr %second, ptr %third, 
 }
 
 ; Fills one item of a new tuple.
-define i1 @step_put(ptr %tuple, ptr %offset, ptr %item, ptr, ptr, ptr) {
+define i1 @step_put(ptr %tuple, ptr %number, ptr %item, ptr, ptr, ptr) {
   %t = load ptr, ptr %tuple
-  %o = load i64, ptr %offset
+  %k = load i64, ptr %number
   %object = load ptr, ptr %item
   call void @Py_IncRef(ptr %object)
-  %at = getelementptr i8, ptr %t, i64 %o
-  store ptr %object, ptr %at
-  ret i1 true
+  %status = call i32 @PyTuple_SetItem(ptr %t, i64 %k, ptr %object)
+  %ok = icmp eq i32 %status, 0
+  ret i1 %ok
 }
 
 define i1 @step_run(ptr %to, ptr %thunk, ptr %frame, ptr %extents, ptr %count, ptr %release) {

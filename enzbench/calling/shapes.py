@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.api.aliasing import overlaps_itself
+from enzbench.calling.aliasing import overlaps_itself
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import shape_of
 from enzbench.frontends.signature import Array, Capture, Pointer, Record, Scalar, Shape, Static

@@ -3,24 +3,27 @@
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from enzbench.analysis.memory import Memory, analyse_memory
 from enzbench.analysis.request import Request
-from enzbench.api.locking import COMPILING, once
-from enzbench.api.parts import holds_floats, parts_of
-from enzbench.api.state import (
+from enzbench.backend.entry import Entry, link_entries
+from enzbench.calling.callee import Callee
+from enzbench.calling.trees import Part
+from enzbench.diagnostics import EnzymeWarning, Span
+from enzbench.driver.cache import COMPILING, once
+from enzbench.driver.state import (
     STATES,
     GlobalState,
     address_symbol,
     functions_pointed_to,
     with_outside_addresses,
 )
-from enzbench.backend.entry import Entry, link_entries
-from enzbench.diagnostics import EnzymeWarning, Span
-from enzbench.frontends.signature import Argument, Pointer, Program, Scalar, Static
+from enzbench.frontends.signature import Argument, Pointer, Program, Scalar
 from enzbench.ir.core import Module
 from enzbench.ir.options import Options
 from enzbench.ir.references import reachable
@@ -34,7 +37,7 @@ from enzbench.transforms.markers import Lowered, lengthen_series, lower_markers
 T = TypeVar("T")
 
 
-class Stages:
+class Stages(Callee):
     """One function, for one choice of argument shapes and options, at every stage of its compilation."""
 
     def __init__(
@@ -47,24 +50,8 @@ class Stages:
         state: GlobalState | None = None,
     ) -> None:
         """`state` is that of the C, C++ or IR module that the program belongs to."""
-        self.name, self.span, self.program, self.options = name, span, program, options
-        self.arguments = tuple(arguments)  # As the caller counts them: `*args` is spread out.
-        self.result = program.signature.result
-        self.captures = program.signature.captures
-        self.passed = [capture for capture in self.captures if not isinstance(capture.shape, Static)]
-        # The arguments, then the captured variables that are passed like them.
-        self.inputs = (*self.arguments, *(Argument(capture.name, capture.shape) for capture in self.passed))
-        self.input_parts = parts_of(self.inputs)
-        self.parts = {
-            part.position: part for parts in self.input_parts for part in parts if part.shape.leaves
-        }
-        self.result_parts = parts_of([self.result])[0]
-        # The results that have a derivative. A C pointer has no known size, and so has none.
-        self.float_results = [
-            part
-            for part in self.result_parts
-            if not isinstance(part.shape, Pointer) and holds_floats(part.shape)
-        ]
+        super().__init__(name, span, program.signature, arguments)
+        self.program, self.options = program, options
         self._state = state
         self._cache: dict[Any, Any] = {}
 
@@ -103,18 +90,24 @@ class Stages:
         return once(self._cache, "memory", lambda: analyse_memory(self.module, self.entry))
 
     @property
-    def written(self) -> frozenset[int]:
-        """The pointer parameters whose memory the primal may write."""
-        return once(self._cache, "written", lambda: self.memory.written_params)
+    def written(self) -> frozenset[Part]:
+        if not any(part.is_memory for part in self.parts):
+            return frozenset()
+        return once(self._cache, "written", lambda: self.parts_at(self.memory.written_params))
 
     @property
     def floats_behind(self) -> dict[int, np.dtype[Any]]:
-        """The pointer parameters through which one type of float is loaded and stored, and nothing else."""
         return once(self._cache, "floats", lambda: _floats_behind(self.memory))
 
     @property
     def primal(self) -> Entry:
         return once(self._cache, "primal", lambda: self.link(self.module, self.entry)[0])
+
+    def with_module(self, module: Module) -> "Stages":
+        """The same program from here on, but for a change that was made to `self.module`."""
+        other = copy(self)
+        other._cache = {"normalized": self.normalized, "lowered": replace(self.lowered, module=module)}
+        return other
 
     def remember(self, key: Hashable, build: Callable[[], T]) -> T:
         return once(self._cache, key, build)
@@ -174,7 +167,7 @@ class Stages:
         if not self._state:
             return False
         returned = [part.shape for part in self.result_parts]
-        pointees = [part.shape.element for part in self.parts.values() if isinstance(part.shape, Pointer)]
+        pointees = [part.shape.element for part in self.parts if isinstance(part.shape, Pointer)]
         words = [shape.dtype for shape in returned if isinstance(shape, Scalar)]
         return any(isinstance(shape, Pointer) for shape in returned) or any(
             dtype is None or dtype.kind != "f" for dtype in (*pointees, *words)

@@ -5,22 +5,20 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from enzbench.api.parts import NDArray
-from enzbench.backend.entry import address_of
+from enzbench.calling.trees import NDArray, Part
 
 _ALIGNMENT = 16
 
 
-def overlapping(arrays: Mapping[int, NDArray], written: Collection[int]) -> list[list[int]]:
+def overlapping(arrays: Mapping[Part, NDArray], written: Collection[Part]) -> tuple[tuple[Part, ...], ...]:
     """The groups of two or more arrays that are tied together by overlapping a written one."""
-    groups: list[set[int]] = []
-    for writer in written:
-        if writer in arrays:
-            group = {key for key, array in arrays.items() if np.may_share_memory(array, arrays[writer])}
-            if len(group) > 1:
-                group = group.union(*(other for other in groups if other & group))
-                groups = [*(other for other in groups if not other & group), group]
-    return [sorted(group) for group in groups]
+    groups: list[set[Part]] = []
+    for writer in filter(written.__contains__, arrays):
+        group = {part for part, array in arrays.items() if np.may_share_memory(array, arrays[writer])}
+        if len(group) > 1:
+            group = group.union(*(other for other in groups if other & group))
+            groups = [*(other for other in groups if not other & group), group]
+    return tuple(tuple(part for part in arrays if part in group) for group in groups)
 
 
 def overlaps_itself(array: NDArray) -> bool:
@@ -43,7 +41,7 @@ def zeros_like(group: Sequence[NDArray], lanes: int) -> list[NDArray]:
     size = (max(end for _, end in bounds) - low) // _ALIGNMENT * _ALIGNMENT + _ALIGNMENT
     block = np.zeros(lanes * size, np.uint8)
     return [
-        np.ndarray((lanes, *array.shape), array.dtype, block, address_of(array) - low, (size, *array.strides))
+        np.ndarray((lanes, *array.shape), array.dtype, block, array.ctypes.data - low, (size, *array.strides))
         for array in group
     ]
 

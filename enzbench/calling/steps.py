@@ -1,7 +1,8 @@
 """A Python callable that unpacks its arguments, runs an entry and packs the result, all natively.
 
 It serves calls like one that has been seen, and hands any other to a Python function. Making one compiles
-nothing: it is a table of small steps over 8-byte slots, which `entry_shortcut.ll` follows.
+nothing: it is a table of small steps over 8-byte slots, which `steps.ll` follows. The steps know objects
+only through CPython's stable ABI, and arrays through the buffer protocol.
 """
 
 import ctypes
@@ -15,23 +16,17 @@ from types import CellType
 from typing import Any
 
 import numpy as np
-from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from enzbench.backend import jit
 from enzbench.backend.entry import Entry, native_entries
+from enzbench.calling.parameters import Arity
 
-# Where CPython and NumPy keep things, in bytes from the start of an object.
-_TYPE, _VALUE, _TUPLE_SIZE, _TUPLE_ITEMS = 8, 16, 16, tuple.__basicsize__
-_DATA, _NDIM, _SHAPE, _DTYPE, _FLAGS = 16, 24, 32, 56, 64
-_DTYPE_CODE = 24  # A word with the dtype's kind, byte order and number.
-_CONTIGUOUS_AND_ALIGNED, _WRITEABLE = 0x101, 0x400
-_NUMPY_FUNCTIONS = {
-    "PyArray_NewCopy": 85,
-    "PyArray_Zeros": 183,
-    "PyArray_Empty": 184,
-}  # In its C API's table.
 _FASTCALL_WITH_KEYWORDS = 0x82
-_ALL_BITS, _INT_BITS = 2**64 - 1, 2**32 - 1
+_ALL_BITS = 2**64 - 1
+
+
+class Uncommon(Exception):
+    """There are no steps for this call."""
 
 
 @dataclass(eq=False)
@@ -49,16 +44,7 @@ class ArraySlots:
     shape: list[Slot]
 
 
-@dataclass(frozen=True)
-class Arity:
-    """How many arguments may be passed by position."""
-
-    fewest: int
-    most: int
-    defaults: tuple[Any, ...]  # One for every argument, keyword-only ones too; anything if it is required.
-
-
-class Shortcut:
+class Steps:
     """Collects the steps. Each method that *requires* something declines any call that differs."""
 
     def __init__(self, arity: Arity) -> None:
@@ -67,6 +53,8 @@ class Shortcut:
         self._steps: list[tuple[str, tuple[Slot, ...]]] = []
         self._rows = dict.fromkeys(self.arguments)  # Slots that must stay in this order.
         self._record = Slot()
+        self._all_views, self._views = Slot(), 0
+        self._preparations = 0  # How many steps come before the run.
         self._frees_heap = False
         self._kept: list[object] = [arity]
 
@@ -87,64 +75,70 @@ class Shortcut:
     def double(self, value: float, dtype: np.dtype[Any]) -> Slot:
         return Slot(int.from_bytes(dtype.type(value).tobytes(), "little"))
 
-    def variable(self, holder: Mapping[str, Any] | CellType, name: str, *, keep: bool) -> Slot:
-        """Requires that it is set. `keep` holds it for the call, lest another thread rebind it."""
+    def variable(self, holder: Mapping[str, Any] | CellType, name: str) -> Slot:
+        """Requires that it is set."""
         if isinstance(holder, CellType):
-            return self._new("PyCell_Get", self.constant(holder))
+            return self._new("PyObject_GetAttr", self.constant(holder), self.constant("cell_contents"))
         if not isinstance(holder, dict):
-            lookup = partial(holder.get, name, NotImplemented)  # No later requirement accepts that default.
-            return self._new("PyObject_CallNoArgs", self.constant(lookup))
-        found = self._value("call", _c_function("PyDict_GetItem"), self.constant(holder), self.constant(name))
-        return self._new("Py_NewRef", found) if keep else found
+            return self.called(partial(holder.__getitem__, name))
+        return self._value("call", _c_function("PyDict_GetItem"), self.constant(holder), self.constant(name))
+
+    def held(self, given: Slot) -> Slot:
+        """Keeps an object for the call, lest another thread rebind the variable that it came from."""
+        return self._new("Py_NewRef", given)
 
     def require_same(self, given: Slot, value: object) -> None:
-        self._step("either", given, same := self.constant(value), same)
+        self._step("equal", given, self.constant(value))
 
-    def _require_type(self, given: Slot, kind: type) -> None:
-        self._step("field", given, _TYPE, _ALL_BITS, self.constant(kind))
+    def _require_type(self, given: Slot, kind: type, alternative: type | None = None) -> None:
+        self._step("type", given, self.constant(kind), self.constant(alternative or kind))
 
     def items(self, given: Slot, example: tuple[Any, ...]) -> list[Slot]:
         """Requires a tuple like `example`."""
         self._require_type(given, type(example))
-        self._step("field", given, _TUPLE_SIZE, _ALL_BITS, len(example))
-        return [self._value("load", given, _TUPLE_ITEMS + 8 * k) for k in range(len(example))]
+        self._step("length", given, len(example))
+        return [self._value("call", _c_function("PyTuple_GetItem"), given, k) for k in range(len(example))]
 
-    def number(self, given: Slot, example: Any, dtype: np.dtype[Any]) -> Slot | None:
-        """Requires a number like `example`, and converts it to `dtype`. None if no steps do that."""
+    def number(self, given: Slot, example: Any, dtype: np.dtype[Any]) -> Slot:
+        """Requires a number like `example`, and converts it to `dtype`."""
         kind = type(example)
-        if kind in (float, np.float64) and dtype.kind == "f":
-            self._step(
-                "either", self._value("load", given, _TYPE), self.constant(float), self.constant(np.float64)
-            )
-            number = self._value("load", given, _VALUE)
-        elif kind in (int, bool) and (dtype.kind != "b" or kind is bool):
+        if kind in (float, np.float64, np.float32) and dtype.kind == "f":
+            self._require_type(given, *((kind,) if kind is np.float32 else (float, np.float64)))
+            number = self._value("double", given)
+        elif kind is bool or ((kind is int or isinstance(example, np.integer)) and dtype.kind != "b"):
             self._require_type(given, kind)
             limits = np.iinfo(dtype if dtype.kind in "iu" else np.int64)
             number = self._value("integer", given, limits.min, min(limits.max, 2**63 - 1))
             if dtype.kind != "f":
                 return number
             number = self._value("integer_to_double", number)
-        elif kind is dtype.type:
-            self._require_type(given, kind)
-            return self._value("load", given, _VALUE)
         else:
-            return None
+            raise Uncommon
         return number if dtype.itemsize == 8 else self._value("narrow", number)
 
     def array(self, given: Slot, example: np.ndarray[Any, Any]) -> ArraySlots:
-        """Requires a contiguous array of numbers, with the type and rank of `example` and as writable."""
+        """Requires a contiguous array with the format and the rank of `example`, and as writable."""
         self._require_type(given, np.ndarray)
-        flags = _CONTIGUOUS_AND_ALIGNED | _WRITEABLE * example.flags.writeable
-        self._step("field", given, _FLAGS, flags, flags)
-        self._step("field", given, _NDIM, _INT_BITS, example.ndim)
-        code = ctypes.c_uint64.from_address(id(example.dtype) + _DTYPE_CODE).value
-        self._step("field", self._value("load", given, _DTYPE), _DTYPE_CODE, _ALL_BITS, code)
-        lengths = self._value("load", given, _SHAPE)
+        # The format also tells the byte order, and whether the elements are aligned.
+        self._kept.append(text := ctypes.create_string_buffer(example.data.format.encode()))
+        data, size, lengths = Slot(), Slot(), Slot()
+        view = self._view()
+        self._step("array", view, given, ctypes.addressof(text), example.ndim, example.flags.writeable)
+        self._step("layout", view, data, size, lengths)
         shape = [self._value("load", lengths, 8 * axis) for axis in range(example.ndim)]
-        return self._array(given, example.dtype, shape)
+        return ArraySlots(given, example.dtype, data, size, shape)
 
-    def _array(self, array: Slot, dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
-        return ArraySlots(array, dtype, self._value("load", array, _DATA), self._bytes(dtype, shape), shape)
+    def _view(self) -> Slot:
+        """The address of a `Py_buffer`, which is released when the call ends."""
+        self._views += 1
+        return self._value("view", self._all_views, self._views - 1)
+
+    def _own(self, array: Slot, dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
+        """An array that these steps have made."""
+        data, size, view = Slot(), Slot(), self._view()
+        self._step("bytes", view, array)
+        self._step("layout", view, data, size, Slot())
+        return ArraySlots(array, dtype, data, size, shape)
 
     def _bytes(self, dtype: np.dtype[Any], shape: Sequence[Slot]) -> Slot:
         size = Slot(dtype.itemsize)
@@ -165,27 +159,27 @@ class Shortcut:
 
     def require_shape(self, array: ArraySlots, shape: Sequence[Slot]) -> None:
         for length, wanted in zip(array.shape, shape, strict=True):
-            self._step("either", length, wanted, wanted)
+            self._step("equal", length, wanted)
 
     def require_apart(self, one: ArraySlots, other: ArraySlots) -> None:
         self._step("apart", one.data, one.bytes, other.data, other.bytes)
 
     def copy(self, array: ArraySlots) -> ArraySlots:
-        return self._array(self._new("PyArray_NewCopy", array.object, 0), array.dtype, array.shape)
+        return self._own(self.called(np.ndarray.copy, array.object), array.dtype, array.shape)
 
     def zeros(self, dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
-        return self._allocate("PyArray_Zeros", dtype, shape)
+        return self._allocate(np.zeros, dtype, shape)
 
-    def _allocate(self, function: str, dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
-        lengths = self._value("address", self._row([*shape, Slot()])[0])
-        stolen = self._value("call", _c_function("Py_NewRef"), self.constant(dtype))
-        return self._array(self._new(function, len(shape), lengths, stolen, 0), dtype, shape)
+    def _allocate(self, function: Callable[..., Any], dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
+        lengths = tuple(self._new("PyLong_FromLongLong", length) for length in shape)
+        size = lengths[0] if len(lengths) == 1 else self.packed(lengths)
+        return self._own(self.called(function, size, self.constant(dtype)), dtype, shape)
 
     def _row(self, words: Sequence[Slot]) -> list[Slot]:
-        """Adjacent slots with the contents of `words`. A slot that is in a row already is copied."""
+        """Adjacent slots with the contents of `words`. A slot that has its place already is copied."""
         start = len(self._rows)
         for word in words:
-            self._rows[self._value("multiply_add", word, 1, 0) if word in self._rows else word] = None
+            self._rows[self._copied(word) if word.owned or word in self._rows else word] = None
         return list(self._rows)[start:]
 
     def run(self, entry: Entry, operands: Sequence[Slot | ArraySlots]) -> list[Slot]:
@@ -195,6 +189,7 @@ class Shortcut:
         results = [Slot() for _ in entry.results]
         frame = self._row([*params, *results, Slot()])
         extents = self._row([*(word for array in arrays for word in (array.data, array.bytes)), Slot()])
+        self._preparations = len(self._steps)
         self._step("run", self._record, entry.thunk, frame[0], extents[0], len(arrays), entry.may_run_long)
         self._frees_heap = entry.frees_heap
         self._kept.append(entry)
@@ -213,7 +208,7 @@ class Shortcut:
 
     def copied_out(self, data: Slot, shape: list[Slot], dtype: np.dtype[Any]) -> Slot:
         """A new array with the contents of a returned one."""
-        array = self._allocate("PyArray_Empty", dtype, shape)
+        array = self._allocate(np.empty, dtype, shape)
         self._value("call", _c_function("memmove"), array.data, data, array.bytes)
         return array.object
 
@@ -221,30 +216,39 @@ class Shortcut:
         self, primal: Slot, lanes: Sequence[Slot], shape: list[Slot], dtype: np.dtype[Any], batched: bool
     ) -> Slot:
         """A new array of a result's shadows: numbers, if `shape` is empty. `batched` adds an axis."""
-        array = self._allocate("PyArray_Empty", dtype, [Slot(len(lanes))] * batched + shape)
+        array = self._allocate(np.empty, dtype, [Slot(len(lanes))] * batched + shape)
         for row, lane in zip(self.rows(array, len(lanes)) if batched else [array], lanes, strict=True):
             self._step(
                 "copy_shadow", row.data, lane if shape else self._value("address", lane), primal, row.bytes
             )
         return array.object
 
-    def called(self, function: Callable[[Any], Any], argument: Slot) -> Slot:
-        return self._new("PyObject_CallOneArg", self.constant(function), argument)
+    def called(self, function: Callable[..., Any], *arguments: Slot) -> Slot:
+        row = self._value("address", self._row([*arguments, Slot()])[0])
+        return self._new("PyObject_Vectorcall", self.constant(function), row, len(arguments), 0)
 
-    def tuple_of(self, items: Sequence[Slot]) -> Slot:
+    def _copied(self, word: Slot) -> Slot:
+        return self._value("multiply_add", word, 1, 0)
+
+    def packed(self, tree: Any) -> Slot:
+        """The object for a slot, None, or a tuple of such."""
+        if not isinstance(tree, tuple):
+            return self.constant(None) if tree is None else tree
+        items = [self.packed(item) for item in tree]
         made = self._new("PyTuple_New", len(items))
         for k, item in enumerate(items):
-            self._step("put", made, _TUPLE_ITEMS + 8 * k, item)
+            self._step("put", made, k, item)
         return made
 
     def finish(self, result: Slot, fallback: Callable[..., Any]) -> Callable[..., Any]:
         mentioned = [slot for _, operands in self._steps for slot in operands]
-        slots = list(dict.fromkeys([*self._rows, self._record, result, *mentioned]))
+        slots = list(dict.fromkeys([*self._rows, self._record, self._all_views, result, *mentioned]))
         slots.sort(key=lambda slot: slot.owned)
         number = {slot: k for k, slot in enumerate(slots)}
         first_owned = sum(not slot.owned for slot in slots)
         words = [self._arity.most, len(slots), len(self._steps), first_owned]
         words += [number[result], number[self._record], self._frees_heap, id(fallback), self._arity.fewest]
+        words += [self._views, number[self._all_views], self._preparations]
         words += [slot.initial & _ALL_BITS for slot in slots]
         library, definition = _native()
         for name, operands in self._steps:
@@ -257,17 +261,13 @@ class Shortcut:
 
 @cache
 def _c_function(name: str) -> int:
-    if name in _NUMPY_FUNCTIONS:
-        unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_uint64), ctypes.py_object, ctypes.c_char_p)
-        table = unwrap(_c_function("PyCapsule_GetPointer"))(_multiarray_umath._ARRAY_API, None)
-        return int(table[_NUMPY_FUNCTIONS[name]])
     return ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value or 0
 
 
 @cache
 def _native() -> tuple[jit.Library, ctypes.Array[ctypes.c_uint64]]:
     """The steps, and the `PyMethodDef` of every shortcut."""
-    text = files("enzbench.backend").joinpath("entry_shortcut.ll").read_text(encoding="utf-8")
+    text = files("enzbench.calling").joinpath("steps.ll").read_text(encoding="utf-8")
     names = ["enzbench_shortcut", "shortcut_name", *re.findall(r"^define i1 @(step_\w+)", text, re.MULTILINE)]
     library = jit.link(text, names, bind={"enzbench_guarded": native_entries()["enzbench_guarded"]})
     fields = (library["shortcut_name"], library["enzbench_shortcut"], _FASTCALL_WITH_KEYWORDS, 0)

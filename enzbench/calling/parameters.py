@@ -3,13 +3,22 @@
 import inspect
 import keyword
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
-from enzbench.backend.entry_shortcut import Arity
 from enzbench.diagnostics import SignatureError, Span
 from enzbench.frontends.signature import Argument, Record, Shape
 
 Argnums = int | str | Sequence[int | str]
+
+
+@dataclass(frozen=True)
+class Arity:
+    """How many arguments may be passed by position."""
+
+    fewest: int
+    most: int
+    defaults: tuple[Any, ...]  # One for every argument, keyword-only ones too; anything if it is required.
 
 
 class Parameters:

@@ -1,0 +1,119 @@
+"""Arguments and results are trees. This is the one place that takes them apart and puts them together.
+
+The leaves of a tree are its *parts*: each is a number, an array, a pointer or a static value.
+"""
+
+import ctypes
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Complex
+from typing import Any
+
+import numpy as np
+
+from enzbench.diagnostics import SignatureError
+from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Shape, Static
+
+NDArray = np.ndarray[Any, Any]
+Items = Callable[[str, Record, Any], Iterable[Any]]  # Opens one node, given its name and its shape.
+Apply = Callable[[Callable[[Any], Any], Any], Any]  # Calls a function on a tree.
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    name: str  # As the user would write it: "x" or "p.mass".
+    shape: Scalar | Pointer | Array | Static
+    position: int  # Of its first IR parameter or result.
+    declared: str = ""
+
+    @property
+    def is_memory(self) -> bool:
+        return isinstance(self.shape, Pointer | Array)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        assert isinstance(self.shape, Scalar | Array), "a pointer's type is that of the array passed for it"
+        return self.shape.dtype
+
+
+def parts_of(arguments: Iterable[Argument]) -> list[list[Part]]:
+    """The parts of each argument, with positions that run on from one argument to the next."""
+    position = 0
+
+    def walk(name: str, shape: Shape, declared: str = "") -> Iterator[Part]:
+        nonlocal position
+        if isinstance(shape, Record):
+            for field_name, field in zip(_field_names(name, shape), shape.fields, strict=True):
+                yield from walk(field_name, field)
+        else:
+            yield Part(name, shape, position, declared)
+            position += len(shape.leaves)
+
+    return [list(walk(argument.name, argument.shape, argument.declared)) for argument in arguments]
+
+
+def _field_names(name: str, record: Record) -> list[str]:
+    return [f"{name}.{field}" for field in record.names] or [
+        f"{name}[{k}]" for k in range(len(record.fields))
+    ]
+
+
+def is_complex(shape: Shape) -> bool:
+    """Whether it is a complex number of C or C++."""
+    return isinstance(shape, Record) and shape.names == ("real", "imag")
+
+
+def items_of(name: str, record: Record, value: Any) -> Sequence[Any]:
+    """One value for each field, from anything that can stand for a tuple or a struct."""
+    if is_complex(record) and isinstance(value, Complex):
+        value = [value.real, value.imag]
+    elif isinstance(value, ctypes.Structure):
+        value = [getattr(value, field[0]) for field in value._fields_]
+    elif isinstance(value, dict) and record.names and value.keys() == set(record.names):
+        value = [value[field] for field in record.names]
+    is_row = isinstance(value, tuple | list | np.void | ctypes.Array) or np.ndim(value) > 0
+    if not is_row or len(value) != len(record.fields):
+        fields = f" ({', '.join(record.names)})" if record.names else ""
+        got = describe_value(value) + (f" of {len(value)}" if is_row else "")
+        raise SignatureError(f"`{name}` takes a tuple of {len(record.fields)}{fields}, but got {got}")
+    return list(value)
+
+
+def optional_items(name: str, record: Record, value: Any) -> Sequence[Any]:
+    """In a tangent, a cotangent or a shadow, None stands for a whole tree of None."""
+    return [None] * len(record.fields) if value is None else items_of(name, record, value)
+
+
+def split(name: str, shape: Shape, value: Any, items: Items = items_of) -> list[Any]:
+    """One value for each part of `shape`."""
+    if not isinstance(shape, Record):
+        return [value]
+    fields = zip(_field_names(name, shape), shape.fields, items(name, shape, value), strict=True)
+    return [leaf for field in fields for leaf in split(*field, items)]
+
+
+def join(shape: Shape, leaves: Iterable[Any], model: Any = None, apply: Apply = operator.call) -> Any:
+    """Undoes `split`. The tree is made of tuples, or of the classes that `model` has in their places."""
+    remaining = iter(leaves)
+    if not isinstance(shape, Record):
+        return next(remaining)
+    if not (isinstance(model, tuple | list) and len(model) == len(shape.fields)):
+        model = (None,) * len(shape.fields)
+    items = tuple(join(field, remaining, own, apply) for field, own in zip(shape.fields, model, strict=True))
+    make = getattr(model, "_make", list if isinstance(model, list) else None)
+    return apply(make, items) if make else items
+
+
+def mapped(change: Callable[[str, Any], Any], name: str, value: Any) -> Any:
+    """A tree that has no shape yet, with `change(name, leaf)` in place of each leaf."""
+    if isinstance(value, tuple):
+        return tuple(mapped(change, f"{name}[{k}]", item) for k, item in enumerate(value))
+    return change(name, value)
+
+
+def describe_value(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return f"a {value.ndim}-D array of {value.dtype}"
+    name = type(value).__name__
+    return "None" if value is None else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"

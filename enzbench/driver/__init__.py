@@ -1,0 +1,1 @@
+"""Which pass runs when, and which derivative a call gets."""

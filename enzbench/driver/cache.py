@@ -1,0 +1,46 @@
+"""Compiling is lazy, happens once, and happens in one thread at a time: LLVM is not re-entrant."""
+
+import threading
+from collections.abc import Callable, Hashable, MutableMapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from enzbench.calling.callee import Callee
+from enzbench.calling.shapes import is_current, key_of
+from enzbench.frontends.signature import Shape
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Callee)
+
+COMPILING = threading.RLock()
+MAX_SPECIALISATIONS = 64  # Of one function; past this, the oldest is dropped.
+
+
+def once(cache: MutableMapping[Any, Any], key: Hashable, build: Callable[[], T]) -> T:
+    """`cache[key]`, built under the lock if it is missing. Finding it takes no lock."""
+    value: T | None = cache.get(key)
+    if value is None:
+        with COMPILING:
+            value = cache.get(key)
+            if value is None:
+                value = cache[key] = build()
+    return value
+
+
+class Specialisations(Generic[C]):
+    """The programs of one function, by the shapes of its arguments. One goes stale with its globals."""
+
+    def __init__(self, lower: Callable[[Sequence[Shape]], C]) -> None:
+        self._lower = lower
+        self._known: dict[Hashable, C] = {}
+
+    def __getitem__(self, shapes: Sequence[Shape]) -> C:
+        key, known = tuple(map(key_of, shapes)), self._known
+        found = known.get(key)
+        if found is not None and all(map(is_current, found.captures)):
+            return found
+        with COMPILING:
+            if known.get(key) is found or key not in known:
+                known[key] = self._lower(shapes)
+                if len(known) > MAX_SPECIALISATIONS:
+                    del known[next(iter(known))]
+            return known[key]
