@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from enzbench.backend import machine, runtime
-from enzbench.backend.lines import LineTable, with_debug_lines
+from enzbench.backend.lines import LineTable
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
 from enzbench.ir.core import Module, Symbol
 from enzbench.ir.references import reachable
-from enzbench.ir.writer import listing
+from enzbench.ir.writer import listing, with_numbered_spans
 
 MAX_GLOBAL_BYTES = 1 << 28
 
@@ -74,7 +74,7 @@ def link(
             n: replace(code.globals[n], initializer=None) for n in bind or () if n in code.globals
         }
         _refuse_unguarded(code, names)
-        text, spans = with_debug_lines(listing(code, roots=roots, fastmath=fastmath))
+        text, spans = with_numbered_spans(listing(code, roots=roots, fastmath=fastmath))
     else:
         text = code
     text = _DEFINITION.sub(rf"\1{_ATTRIBUTES} \2", with_vector_math(text))

@@ -6,42 +6,13 @@ costs nothing while the code runs, and is read only after a fault.
 
 import io
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from enzbench.diagnostics import Span
-from enzbench.ir.writer import Line
 
-_FIRST_NODE = 1_000_000  # Above the writer's own metadata.
 _tables: "weakref.WeakSet[LineTable]" = weakref.WeakSet()
-
-
-def with_debug_lines(lines: Iterable[Line]) -> tuple[str, list[Span]]:
-    unit, file, version, type = (f"!{_FIRST_NODE + k}" for k in range(4))
-    nodes = [
-        f"distinct !DICompileUnit(language: DW_LANG_C, file: {file}, emissionKind: LineTablesOnly)",
-        '!DIFile(filename: "spans", directory: "")',
-        '!{i32 2, !"Debug Info Version", i32 3}',
-        "!DISubroutineType(types: !{})",
-    ]
-    numbers: dict[Span, int] = {}
-    text, scope = [], ""
-    for line in lines:
-        if line.text.startswith("define"):
-            scope = f"!{_FIRST_NODE + len(nodes)}"
-            fields = f'name: "f", file: {file}, type: {type}, spFlags: DISPFlagDefinition, unit: {unit}'
-            nodes.append(f"distinct !DISubprogram({fields})")
-            text.append(f"{line.text.removesuffix('{')}!dbg {scope} {{")
-        elif line.text.startswith("  "):
-            span = (line.op and line.op.origin.span) or (line.function and line.function.span)
-            number = numbers.setdefault(span, len(numbers) + 1) if span else 0
-            text.append(f"{line.text}, !dbg !DILocation(line: {number}, scope: {scope})")
-        else:
-            text.append(line.text)
-    text += [f"!llvm.dbg.cu = !{{{unit}}}", f"!llvm.module.flags = !{{{version}}}"]
-    text += [f"!{_FIRST_NODE + k} = {node}" for k, node in enumerate(nodes)]
-    return "\n".join(text), list(numbers)
 
 
 @dataclass(eq=False)

@@ -20,12 +20,17 @@ from enzbench.ir.core import (
     Op,
     Origin,
     Region,
-    Symbol,
     Value,
 )
-from enzbench.ir.types import I8, PTR, ArrayType, Type
+from enzbench.ir.types import I8, ArrayType, Type
 
 PURE = ("readnone", "willreturn")  # The attributes of a declaration that only computes its result.
+
+
+class Verbatim(Value):
+    """A value of a listing, which is known only by LLVM's spelling: that is its `name`."""
+
+    __slots__ = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -113,7 +118,6 @@ class GraphBuilder(Builder):
         return self.emit("call", arguments, types, name, callee=callee, bundle=name).results
 
 
-def add_string(module: Module, name: str, data: bytes) -> Symbol:
+def string_constant(name: str, data: bytes) -> Global:
     type = ArrayType(I8, len(data))
-    module.globals[name] = Global(name, type, Constant(type, value=data), constant=True, align=1)
-    return Symbol(PTR, name)
+    return Global(name, type, Constant(type, value=data), constant=True, align=1)

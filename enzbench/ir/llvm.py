@@ -11,7 +11,7 @@ import llvmlite.binding as llvm
 
 from enzbench.diagnostics import CompileError, Source, Span
 from enzbench.ir import requests
-from enzbench.ir.reader.debug import DebugInfo
+from enzbench.ir.reader.listing import Listing
 from enzbench.ir.shield import shield, unshield
 
 # LLVM's options are global, so each is set for as long as we need it: (name, our value, its default).
@@ -74,8 +74,8 @@ def parsed(text: str, sources: Mapping[str, Source], *libraries: str) -> Iterato
 def _invalid(complaint: str, text: str, sources: Mapping[str, Source]) -> CompileError:
     """LLVM quotes the instruction that it objects to, and that names its own source line."""
     syntax = _PARSE_ERROR.search(complaint)
-    locations = re.findall(r"!dbg (!\d+)", complaint)
-    at = DebugInfo(text, sources).span(locations[-1]) if locations else None
+    locations = re.findall(r"!dbg !\d+", complaint)
+    at = Listing(text, sources).span(locations[-1]) if locations and not syntax else None
     pasted = [source for source in sources.values() if source.text == text]
     if syntax and pasted and not at:
         at = Span(pasted[0], int(syntax[1]) + pasted[0].first_line - 1, int(syntax[2]))

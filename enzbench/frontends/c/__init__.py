@@ -11,11 +11,11 @@ from enzbench.frontends.c.driver import run_clang
 from enzbench.frontends.c.inlining import inline_small_library_functions
 from enzbench.frontends.c.naming import public_names, source_name
 from enzbench.frontends.llvm.abi import Prototype
-from enzbench.frontends.llvm.listing import Listing, debug_file_name
 from enzbench.frontends.llvm.support import with_support
-from enzbench.frontends.llvm.unit import Unit, clean_text, make_unit
+from enzbench.frontends.llvm.unit import Unit, clean_text, debug_file_name, make_unit
 from enzbench.frontends.signature import Signature
 from enzbench.ir import libm
+from enzbench.ir.reader.listing import Listing
 
 
 def compile_c(source: Source) -> Unit:

@@ -10,11 +10,12 @@ from enzbench.diagnostics import CompileError
 from enzbench.frontends.c.debuginfo import DebugInfo, tag
 from enzbench.frontends.llvm.abi import Passed, Prototype, flat_version, inlining, leaf_names
 from enzbench.frontends.llvm.glue import Glue
-from enzbench.frontends.llvm.listing import Listing, Node
-from enzbench.frontends.llvm.syntax import Operand
 from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Signature
+from enzbench.ir.builder import index
+from enzbench.ir.core import Value
 from enzbench.ir.failure import Site
-from enzbench.ir.requests import TAPE_ALLOC
+from enzbench.ir.reader.debug import Node
+from enzbench.ir.reader.listing import Listing
 from enzbench.ir.types import I64, PTR
 
 _OFFSETS = (0, 8, 16)  # A vector is three pointers: to its start, its end and the end of its capacity.
@@ -76,10 +77,7 @@ class _Wrapper:
         self.function = listing.functions[prototype.symbol]
         self.glue = Glue(listing, f"{prototype.name.partition('<')[0]}.arrays", like=self.function)
         self.prototype = prototype
-        self.copies: list[tuple[Passed, _Vector, Operand, Operand, Operand]] = []
-        listing.declare("ptr @malloc(i64)")
-        listing.declare("void @free(ptr)")
-        listing.declare("void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)")
+        self.copies: list[tuple[Passed, _Vector, Value, Value, Value]] = []
 
     def build(self, vectors: list[_Vector | None], returned: _Vector | None) -> tuple[str, Signature]:
         glue, prototype = self.glue, self.prototype
@@ -103,56 +101,50 @@ class _Wrapper:
             result = returned.argument(prototype.result, "as a vector, whose elements are copied out")
         for copy in self.copies:
             self._finish_copy(*copy)
-        return glue.finish(glue.return_flat(results)), Signature(tuple(arguments), result)
+        return glue.finish(results), Signature(tuple(arguments), result)
 
-    def _vector_from_array(self, passed: Passed, vector: _Vector) -> Operand:
+    def _vector_from_array(self, passed: Passed, vector: _Vector) -> Value:
         """A vector that cannot change is a view of the array. Any other must own its memory."""
         glue = self.glue
         data, length = glue.param(PTR, passed.name), glue.param(I64, f"{passed.name}.size")
-        bytes = glue.value(I64, f"mul nsw {length}, {vector.element.itemsize}", "bytes")
+        bytes = glue.op("mul", length, index(vector.element.itemsize), name="bytes", flags=("nsw",))
         header, start = glue.slot(len(_OFFSETS) * PTR.size, f"{passed.name}.vector"), data
         if not vector.const:
             start = self._copy_to_heap(data, bytes)
             self.copies.append((passed, vector, header, data, bytes))
-        end = glue.offset(start, bytes.value)
+        end = glue.offset(start, bytes)
         for offset, pointer in zip(_OFFSETS, (start, end, end), strict=True):
-            glue.store(pointer, header, offset)
+            glue.write(pointer, header, offset)
         return header
 
-    def _finish_copy(
-        self, passed: Passed, vector: _Vector, header: Operand, data: Operand, bytes: Operand
-    ) -> None:
+    def _finish_copy(self, passed: Passed, vector: _Vector, header: Value, data: Value, bytes: Value) -> None:
         glue = self.glue
-        start = glue.load(PTR, header)
+        start = glue.read(PTR, header)
         if not vector.by_value:
-            final = self._distance(start, glue.load(PTR, header, PTR.size))
-            with glue.when(glue.value("i1", f"icmp ne {final}, {bytes.value}")):
+            final = self._distance(start, glue.read(PTR, header, PTR.size))
+            with glue.when(glue.compare("ne", final, bytes)):
                 message = f"`{passed.name}` was resized, but the array that stands for it cannot be"
                 hint = "pass an array of the final length, or return the vector"
                 glue.fail(Site.at(glue.listing.span(self.function.suffix), "ValueError", message, hint))
-            self._memcpy(data, start, bytes)
-        glue.call("void", "free", [start])
+            glue.emit("memcpy", [data, start, bytes])
+        glue.call_flat([], "free", [start])
 
-    def _array_from_vector(self, leaves: list[Operand], vector: _Vector) -> list[Operand]:
+    def _array_from_vector(self, leaves: list[Value], vector: _Vector) -> list[Value]:
         """The caller copies the elements out before the call's arena is released."""
         glue = self.glue
-        start, end = leaves[:2] if vector.by_value else (glue.load(PTR, leaves[0], at) for at in _OFFSETS[:2])
+        start, end = leaves[:2] if vector.by_value else (glue.read(PTR, leaves[0], at) for at in _OFFSETS[:2])
         bytes = self._distance(start, end)
-        glue.listing.declare(f"noalias ptr @{TAPE_ALLOC}(i64) nounwind")
-        (data,) = glue.call_flat([PTR], TAPE_ALLOC, [bytes])
-        self._memcpy(data, start, bytes)
+        data = glue.tape_block(bytes)
+        glue.emit("memcpy", [data, start, bytes])
         if vector.by_value:
-            glue.call("void", "free", [start])
-        return [data, glue.value(I64, f"sdiv exact {bytes}, {vector.element.itemsize}", "size")]
+            glue.call_flat([], "free", [start])
+        return [data, glue.op("sdiv", bytes, index(vector.element.itemsize), name="size", flags=("exact",))]
 
-    def _distance(self, start: Operand, end: Operand) -> Operand:
-        first, last = (self.glue.value(I64, f"ptrtoint {pointer} to i64") for pointer in (start, end))
-        return self.glue.value(I64, f"sub {last}, {first.value}", "bytes")
+    def _distance(self, start: Value, end: Value) -> Value:
+        first, last = (self.glue.cast("ptrtoint", pointer, I64) for pointer in (start, end))
+        return self.glue.op("sub", last, first, name="bytes")
 
-    def _copy_to_heap(self, data: Operand, bytes: Operand) -> Operand:
+    def _copy_to_heap(self, data: Value, bytes: Value) -> Value:
         (copy,) = self.glue.call_flat([PTR], "malloc", [bytes])
-        self._memcpy(copy, data, bytes)
+        self.glue.emit("memcpy", [copy, data, bytes])
         return copy
-
-    def _memcpy(self, to: Operand, source: Operand, bytes: Operand) -> None:
-        self.glue.call("void", "llvm.memcpy.p0.p0.i64", [to, source, bytes, Operand("i1", "false")])

@@ -10,8 +10,10 @@ import numpy as np
 from enzbench.diagnostics import CompileError
 from enzbench.frontends.llvm.abi import MAX_LEAVES, VOID, Prototype, SourceType
 from enzbench.frontends.llvm.inferred import inferred_prototype
-from enzbench.frontends.llvm.listing import FunctionText, Listing, Node
 from enzbench.frontends.signature import Pointer, Record, Scalar, Shape
+from enzbench.ir.reader.debug import Node
+from enzbench.ir.reader.listed import FunctionText
+from enzbench.ir.reader.listing import Listing
 from enzbench.ir.types import PTR, is_float
 
 _POINTERS = {"pointer_type": "*", "reference_type": "&", "rvalue_reference_type": "&&"}
@@ -57,7 +59,7 @@ class DebugInfo:
             arguments = [
                 (names.get(n) or f"arg{n}", self.source_type(type)) for n, type in enumerate(types, 1)
             ]
-            found = Prototype.match(self.listing, function, name, arguments, self.source_type(result))
+            found = Prototype.match(function, name, arguments, self.source_type(result))
         except _Unsupported as error:
             raise CompileError(
                 f"`{name}` takes or returns {error}, which cannot be passed by value",
@@ -163,7 +165,7 @@ class DebugInfo:
                 continue
             if "DIFlagBitField" in flags:  # Its bytes are passed as they are.
                 end = -(-(member.number("offset") + member.number("size")) // 8)
-                byte = Node("", "DIBasicType", {"size": "8", "name": "unsigned char"})
+                byte = Node("DIBasicType", {"size": "8", "name": "unsigned char"})
                 yield from ((f"bits{at}", at, byte) for at in range(max(offset, storage_end), end))
                 storage_end = end
             elif member.text("name"):

@@ -2,7 +2,8 @@
 
 import re
 
-from enzbench.frontends.llvm.listing import FunctionText, Listing
+from enzbench.ir.reader.listed import FunctionText
+from enzbench.ir.reader.listing import Listing
 
 # A header's function is inlined if that adds no more lines than this. Most of libc++ is far smaller.
 SMALL_FUNCTION = 400
@@ -18,7 +19,7 @@ def inline_small_library_functions(listing: Listing) -> None:
             attributes = listing.attributes_of(function)
             if function.body and not listing.span(function.suffix) and "noinline" not in attributes:
                 sizes[function.name] = SMALL_FUNCTION + 1  # A function that calls itself is never small.
-                callees = (listing.functions.get(call.callee) for _, call in function.calls())
+                callees = (listing.functions.get(call.callee) for call in function.calls())
                 size = sum(map(_is_work, function.body)) + sum(
                     added_lines(callee) for callee in callees if callee
                 )

@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from enzbench.frontends.c.debuginfo import DebugInfo
-from enzbench.frontends.llvm.listing import Listing, Node
+from enzbench.ir.reader.debug import Node
+from enzbench.ir.reader.listing import Listing
 
 
 @dataclass(frozen=True)

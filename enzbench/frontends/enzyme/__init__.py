@@ -7,7 +7,7 @@ from enzbench.frontends.enzyme.calls import Findings, rewrite_calls
 from enzbench.frontends.enzyme.operands import exposed
 from enzbench.frontends.enzyme.registrations import register_all
 from enzbench.frontends.llvm.abi import Prototype
-from enzbench.frontends.llvm.listing import Listing
+from enzbench.ir.reader.listing import Listing
 
 
 def restate(listing: Listing, prototype_of: Callable[[Listing, str], Prototype]) -> tuple[Listing, Findings]:

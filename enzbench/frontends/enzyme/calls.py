@@ -15,10 +15,15 @@ from enzbench.frontends.enzyme.request import emit_request, lost_adjoints
 from enzbench.frontends.enzyme.site import CallSite
 from enzbench.frontends.llvm.abi import Prototype
 from enzbench.frontends.llvm.glue import Glue
-from enzbench.frontends.llvm.listing import Listing, symbols_in
-from enzbench.frontends.llvm.syntax import Call, Operand, spelled
+from enzbench.ir.builder import constant
+from enzbench.ir.cfg import Block
+from enzbench.ir.core import Symbol, Value
 from enzbench.ir.failure import Site
+from enzbench.ir.reader.listed import Call, symbols_in
+from enzbench.ir.reader.listing import Listing
+from enzbench.ir.reader.syntax import Operand
 from enzbench.ir.requests import Sweep
+from enzbench.ir.types import I1, PTR
 
 _SWEEPS = {
     "autodiff": Sweep.REVERSE,
@@ -50,20 +55,19 @@ def rewrite_calls(listing: Listing, prototypes: Callable[[str], Prototype]) -> F
 
 
 def _sites(listing: Listing) -> Iterator[CallSite]:
+    is_marked = any('"enzyme_inactive"' in group for group in listing.attributes.values())
     for function in list(listing.functions.values()):
         tracer = Tracer(listing, function)
-        for position, call in function.calls():
-            group = re.match(r" (#\d+)", call.rest)
-            if group and '"enzyme_inactive"' in listing.attributes[group[1]]:
-                operands = (Operand("ptr", f"@{spelled(call.callee)}"), *call.operands)
-                yield CallSite(tracer, function, position, replace(call, operands=operands), "call_inactive")
+        for call in function.calls():
+            if is_marked and '"enzyme_inactive"' in listing.attributes_of(call):
+                yield CallSite(tracer, call, "call_inactive", Operand(Symbol(PTR, call.callee)))
             elif not is_entry_point(listing, call.callee):
                 continue
             elif found := _ENTRY_POINT.search(call.callee):
-                yield CallSite(tracer, function, position, call, found[1])
+                yield CallSite(tracer, call, found[1])
             else:
                 hint = "the main entry points are " + ", ".join(f"`__enzyme_{name}`" for name in _SWEEPS)
-                raise CompileError(f"`{call.callee}` is not supported", listing.span(call.rest), hint)
+                raise CompileError(f"`{call.callee}` is not supported", listing.span(call.suffix), hint)
 
 
 @dataclass
@@ -76,11 +80,11 @@ class _Rewriter:
     def differentiate(self, site: CallSite) -> None:
         """A function that is chosen at run time gets one branch for each choice."""
         glue, known = site.glue, site.targets
-        if site.operands[0].type != "ptr":
+        if site.operands[0].type != PTR:
             raise site.error(
                 "needs a function first", "for a lambda without captures, write `+[](...) {...}`"
             )
-        pointer = site.inside(site.operands[0])
+        pointer = site.inside(site.operands[0]).value
         markers = ((site.tracer.marker(operand), operand) for operand in site.operands[1:])
         tokens = [name.removeprefix("enzyme_") if name else site.inside(operand) for name, operand in markers]
         calls = (
@@ -88,24 +92,23 @@ class _Rewriter:
         )
         self.findings.targets.setdefault(site.function.name, []).extend(known or ())
         result = (
-            site.inside(site.result_slot)
+            site.inside(site.result_slot).value
             if site.result_slot
             else glue.slot(site.declared_type.size, "result")
         )
-        done = glue.label("done")
+        done = Block("done")
         for name, call in calls.items():
-            chosen = Operand("i1", "true")
+            chosen: Value = constant(I1, 1)
             if not known or name != known[-1]:
-                chosen = glue.value("i1", f"icmp eq {pointer}, @{spelled(name)}")
+                chosen = glue.compare("eq", pointer, Symbol(PTR, name))
             with glue.when(chosen, then_go_to=done):
                 warnings = list(_emit(site, call, result))
             self.findings.warnings += warnings if known else []
         if not known:
             message = f"`__enzyme_{site.kind}` was given a function that does not fit its operands"
             glue.fail(Site.at(site.at, "SignatureError", message, "pass a function that this cell defines"))
-        glue.do("unreachable")
         glue.start(done)
-        site.finish(None if site.call.type == "void" else glue.load(site.call.type, result))
+        site.finish([glue.read(type, result) for type in site.call.results])
 
     def _read(self, site: CallSite, target: str, tokens: Sequence[Token]) -> Invocation:
         sweep = Sweep.RECORD if site.kind == "augmentfwd" and target in self.recorded else _SWEEPS[site.kind]
@@ -114,7 +117,7 @@ class _Rewriter:
         prototype = self.prototypes(target)
         if not site.listing.is_defined(target):
             prototype = replace(prototype, symbol=_caller_of(site.listing, target))
-        return read_call(site.listing, sweep, prototype, tokens, site.at)
+        return read_call(sweep, prototype, tokens, site.at)
 
     def _guess(self, site: CallSite, tokens: Sequence[Token]) -> dict[str, Invocation]:
         """A pointer from memory can be any function whose address is taken, and which the operands fit."""
@@ -127,13 +130,11 @@ class _Rewriter:
 
     @cached_property
     def _address_taken(self) -> list[str]:
-        lines = list(self.original.globals.values())
+        names = [name for text in self.original.globals.values() for name in symbols_in(text)]
         for function in self.original.functions.values():
-            for line in function.body or ():
-                call = Call.parse(line) if "@" in line else None
-                lines += map(str, call.operands) if call else [line]
-        names = dict.fromkeys(name for line in lines for name in symbols_in(line))
-        return [name for name in names if name in self.original.functions]
+            for each in function.instructions("@"):
+                names += symbols_in(each.line)[isinstance(each, Call) :]  # A call's first is its callee.
+        return [name for name in dict.fromkeys(names) if name in self.original.functions]
 
 
 def _caller_of(listing: Listing, declared: str) -> str:
@@ -142,7 +143,7 @@ def _caller_of(listing: Listing, declared: str) -> str:
     return name if name in listing.functions else Glue(listing, name).forward_to(listing.functions[declared])
 
 
-def _emit(site: CallSite, call: Invocation, result: Operand) -> Iterator[str]:
+def _emit(site: CallSite, call: Invocation, result: Value) -> Iterator[str]:
     """Gives a warning for each derivative that would be lost without a word."""
     fields = emit_request(site.glue, call)
     for name in lost_adjoints(call):

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from enzbench.diagnostics import CompileError, Span
-from enzbench.frontends.llvm.listing import FunctionText, Listing
-from enzbench.frontends.llvm.syntax import Operand
+from enzbench.ir.core import Value
+from enzbench.ir.reader.lenient import elements, integer_in, symbol_in
+from enzbench.ir.reader.listed import FunctionText, symbols_in
+from enzbench.ir.reader.listing import Listing
 
 # The kinds of registration, each with what follows its subject: functions, strings or integers.
 FORMS = {
@@ -57,7 +59,7 @@ def _from_globals(listing: Listing) -> Iterator[Registration]:
         kind = next((kind for kind in FORMS if f"__enzyme_{kind}" in name), None)
         if kind is None or not (initializer := listing.initializer(name)):
             continue
-        items = [_item(listing, element) for element in initializer.elements]
+        items = [_item(listing, element) for element in elements(initializer)]
         at = listing.span(text)
         if not re.fullmatch(_PATTERNS[kind], "".join(letter for letter, _ in items)):
             raise CompileError(
@@ -67,24 +69,24 @@ def _from_globals(listing: Listing) -> Iterator[Registration]:
         yield Registration(kind, items[0][1], tuple(value for _, value in items[1:]), at)
 
 
-def _item(listing: Listing, element: Operand) -> tuple[str, str]:
+def _item(listing: Listing, element: Value) -> tuple[str, str]:
     if (string := listing.string(element)) is not None:
         return "s", string
-    if element.symbol:
-        return "f" if element.symbol in listing.functions else "g", element.symbol
-    return "i", str(element.integer)
+    if symbol := symbol_in(element):
+        return "f" if symbol in listing.functions else "g", symbol
+    return "i", str(integer_in(element))
 
 
 def _from_annotations(listing: Listing) -> Iterator[Registration]:
     """The C front end spells Enzyme's attributes as `annotate`, which stock clang keeps."""
     table = listing.initializer("llvm.global.annotations")
-    elements = table.elements if table else []
-    for target, text, _, _, arguments in zip(*(elements[n::5] for n in range(5)), strict=True):
-        subject, attribute = target.symbol or "", listing.string(text)
-        packed = listing.initializer(arguments.symbol or "")
-        details = tuple(_item(listing, element)[1] for element in packed.elements) if packed else ()
+    cells = list(elements(table)) if table else []
+    for target, text, _, _, arguments in zip(*(cells[n::5] for n in range(5)), strict=True):
+        subject, attribute = symbol_in(target), listing.string(text)
+        packed = listing.initializer(symbol_in(arguments))
+        details = tuple(_item(listing, element)[1] for element in elements(packed)) if packed else ()
         function = listing.functions.get(subject)
-        at = listing.span(function.suffix if function else listing.globals[subject])
+        at = listing.span_of(subject)
         if attribute == "enzyme_inactive":
             yield Registration("inactivefn" if function else "inactive_global", subject, (), at)
         elif attribute in ("enzyme_function_like", "enzyme_shadow") and len(details) == 1:
@@ -114,4 +116,4 @@ def _from_attributes(listing: Listing, function: FunctionText) -> Iterator[Regis
 
 def _attached(listing: Listing, text: str, kind: str) -> str | None:
     items = listing.attached(text, f"enzyme_{kind}").items
-    return Operand.parse(items[0]).symbol if items else None
+    return next(iter(symbols_in(items[0])), None) if items else None

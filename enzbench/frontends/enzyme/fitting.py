@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from enzbench.diagnostics import SignatureError, Span
 from enzbench.frontends.enzyme.request import Field
 from enzbench.frontends.llvm.glue import Glue, zero
-from enzbench.frontends.llvm.syntax import Operand
+from enzbench.ir.core import Value
 from enzbench.ir.types import IntType, Type, is_float, leaves, round_up
 
 
 def store_result(
-    glue: Glue, fields: Sequence[Field], declared: Type, pointer: Operand, at: Span | None
+    glue: Glue, fields: Sequence[Field], declared: Type, pointer: Value, at: Span | None
 ) -> list[str]:
     """Fills the `declared` value at `pointer`, and tells what found no room in it."""
     cells = list(leaves(declared))
     for offset, type in cells:
-        glue.store(zero(type), pointer, offset)
+        glue.write(zero(type), pointer, offset)
     values = [(field, leaf) for field in fields for leaf in field.leaves]
-    given = [glue.listing.type(leaf.type) for _, leaf in values]
+    given = [leaf.type for _, leaf in values]
     if all(_same_kind(have, want) for have, (_, want) in zip(given, cells, strict=False)):
         for (_, leaf), (offset, type) in zip(values, cells, strict=False):
-            glue.store(glue.convert(leaf, type), pointer, offset)
+            glue.write(glue.convert(leaf, type), pointer, offset)
         return list(dict.fromkeys(field.meaning for field, _ in values[len(cells) :] if field.meaning))
     # The ABI may have merged fields into an integer register, or the user may have declared plain bytes.
     offsets = _natural_offsets(fields)
@@ -28,7 +28,7 @@ def store_result(
         len(values) > 1 or not is_float(given[0])
     ):
         for (_, leaf), offset in zip(values, offsets, strict=True):
-            glue.store(leaf, pointer, offset)
+            glue.write(leaf, pointer, offset)
         return []
     raise SignatureError(
         f"this call gives {' and '.join(field.meaning or 'the value' for field in fields)}, "

@@ -7,10 +7,11 @@ from enum import Enum
 
 from enzbench.diagnostics import SignatureError, Span
 from enzbench.frontends.llvm.abi import Passed, Prototype, SourceType, claim
-from enzbench.frontends.llvm.listing import Listing
-from enzbench.frontends.llvm.syntax import Operand
 from enzbench.frontends.signature import Pointer, Record
+from enzbench.ir.core import Value
 from enzbench.ir.options import MAX_WIDTH
+from enzbench.ir.reader.lenient import integer_in
+from enzbench.ir.reader.syntax import Operand
 from enzbench.ir.requests import Sweep
 from enzbench.ir.types import PTR, FloatType, IntType, Type, is_float
 
@@ -46,7 +47,7 @@ class Given:
     activity: Activity
     value: Passed
     shadows: tuple[Passed, ...] = ()  # One for each lane; in a batch, the lanes themselves.
-    stride: Operand | None = None  # With it there is one shadow, and the lanes are this many bytes apart.
+    stride: Value | None = None  # With it there is one shadow, and the lanes are this many bytes apart.
     not_overwritten: bool = False
 
 
@@ -58,25 +59,23 @@ class Invocation:
     flags: set[str] = field(default_factory=set)
     arguments: list[Given] = field(default_factory=list)
     seeds: list[Passed] = field(default_factory=list)  # One for each lane, or one that holds them all.
-    result_shadows: list[Operand] = field(default_factory=list)  # Point to the seeds of a large struct.
+    result_shadows: list[Value] = field(default_factory=list)  # Point to the seeds of a large struct.
     tape: Passed | None = None
-    tape_storage: Operand | None = None
+    tape_storage: Value | None = None
 
     @property
     def differentiates_result(self) -> bool:
         return "const_return" not in self.flags and any(map(is_float, self.prototype.result.type.leaves))
 
 
-def read_call(
-    listing: Listing, sweep: Sweep, prototype: Prototype, tokens: Sequence[Token], at: Span | None
-) -> Invocation:
+def read_call(sweep: Sweep, prototype: Prototype, tokens: Sequence[Token], at: Span | None) -> Invocation:
     """Some operands are optional. Each reading needs a different number of them, so at most one fits."""
     has_result_shadow = prototype.result.indirect and sweep not in (*FORWARDS, Sweep.BATCH)
     errors = []
     for result_shadow in (False, True)[: 1 + has_result_shadow]:
         for integer_shadows in (True, False):
             try:
-                reader = _Reader(listing, Invocation(sweep, prototype), list(tokens), at, integer_shadows)
+                reader = _Reader(Invocation(sweep, prototype), list(tokens), at, integer_shadows)
                 return reader.read(result_shadow)
             except SignatureError as error:
                 errors.append(error)
@@ -85,7 +84,6 @@ def read_call(
 
 @dataclass
 class _Reader:
-    listing: Listing
     call: Invocation
     tokens: list[Token]
     at: Span | None
@@ -96,12 +94,12 @@ class _Reader:
         call = self.call
         if result_shadow:
             call.result_shadows = [
-                self._value("the result's shadow", TAPE).parts[0] for _ in range(call.width)
+                self._value("the result's shadow", TAPE).parts[0].value for _ in range(call.width)
             ]
         shadows = self
         if "interleave" in self.tokens:
             middle = self.tokens.index("interleave")
-            shadows = _Reader(self.listing, call, self.tokens[middle + 1 :], self.at, self.integer_shadows)
+            shadows = _Reader(call, self.tokens[middle + 1 :], self.at, self.integer_shadows)
             self.tokens = self.tokens[:middle]
         for parameter in call.prototype.arguments:
             call.arguments.append(self._argument(parameter, shadows))
@@ -122,7 +120,7 @@ class _Reader:
 
     def _take_settings(self) -> None:
         """These markers may stand between any two arguments, and apply to the whole call."""
-        settings: dict[str, Operand] = {}
+        settings: dict[str, Value] = {}
         tokens, self.tokens = iter(self.tokens), []
         for token in tokens:
             if not isinstance(token, str) or (token in MARKERS and token not in _FLAGS + _SETTINGS):
@@ -133,19 +131,19 @@ class _Reader:
                 nearest = difflib.get_close_matches(token, MARKERS, n=1, cutoff=0)[0]
                 raise self._error(f"`enzyme_{token}` is not a marker", f"did you mean `enzyme_{nearest}`?")
             elif token not in settings and isinstance(value := next(tokens, None), Operand):
-                settings[token] = value
+                settings[token] = value.value
             else:
                 raise self._error(f"`enzyme_{token}` may appear once, followed by its value")
-        width = settings["width"].integer if "width" in settings else 1
+        width = integer_in(settings["width"]) if "width" in settings else 1
         if width is None or not 1 <= width <= MAX_WIDTH:
             raise self._error(
                 "`enzyme_width` needs a constant", f"write a number from 1 to {MAX_WIDTH} after it"
             )
-        allocated = settings["allocated"].integer if "allocated" in settings else None
+        allocated = integer_in(settings["allocated"]) if "allocated" in settings else None
         if allocated is not None and allocated < TAPE.size:
             message = f"the tape needs {TAPE.size} bytes, but `enzyme_allocated` gives it {allocated}"
             raise self._error(message, "ask `__enzyme_augmentsize` for the size")
-        if "tape" in settings and settings["tape"].type != "ptr":
+        if "tape" in settings and settings["tape"].type != PTR:
             raise self._error("`enzyme_tape` must be followed by a pointer")
         self.call.width, self.call.tape_storage = width, settings.get("tape")
         self._check_return_markers()
@@ -193,7 +191,7 @@ class _Reader:
         by_value = PTR not in leaves and not is_borrowed(value)
         return Activity.OUT if by_value and self.call.sweep not in FORWARDS else Activity.DUP
 
-    def _check_activity(self, parameter: Passed, activity: Activity, stride: Operand | None) -> None:
+    def _check_activity(self, parameter: Passed, activity: Activity, stride: Value | None) -> None:
         marker, name, leaves = f"`enzyme_{activity.value}`", f"`{parameter.name}`", parameter.type.leaves
         batched = self.call.sweep is Sweep.BATCH
         if batched != (activity in (Activity.SCALAR, Activity.VECTOR)):
@@ -221,16 +219,16 @@ class _Reader:
             return [self._value("the seeds", array)]
         return [self._value("the result's seed", result) for _ in range(width)]
 
-    def _integer(self, what: str) -> Operand:
+    def _integer(self, what: str) -> Value:
         token = self.tokens.pop(0) if self.tokens else ""
-        if isinstance(token, str) or not isinstance(self.listing.type(token.type), IntType):
+        if isinstance(token, str) or not isinstance(token.type, IntType):
             raise self._error(f"{what} must be an integer")
-        return token
+        return token.value
 
     def _value(self, what: str, type: SourceType, parameter: Passed | None = None) -> Passed:
         if self.tokens[:1] == ["byref"]:
             del self.tokens[0]
-            if (size := self._integer("the size after `enzyme_byref`").integer) != type.size:
+            if (size := integer_in(self._integer("the size after `enzyme_byref`"))) != type.size:
                 raise self._error(f"`enzyme_byref` gives {size} bytes for {what}, which has {type.size}")
             pointer = self._value(f"the pointer to {what}", TAPE).parts[0]
             return Passed(what, type, (pointer,), indirect=True)
@@ -239,11 +237,11 @@ class _Reader:
             if isinstance(token, str):
                 break
             operands.append(token)
-        passed = claim(self.listing, what, type, operands)
+        passed = claim(what, type, operands)
         if (
             isinstance(type.shape, Record)
             and passed.parts
-            and operands[0].type == "ptr"
+            and operands[0].type == PTR
             and PTR not in type.leaves
         ):
             passed = Passed(what, type, (operands[0],), indirect=True)  # The address of a struct serves too.
@@ -253,7 +251,7 @@ class _Reader:
             )
             raise self._error(f"{what} is missing: {found}")
         if not self._fits(passed, parameter):
-            given = _in_words(self.listing, passed.parts[0])
+            given = _in_words(passed.parts[0])
             raise self._error(f"{what} must be `{type.declared}`, but the call gives {given}")
         del self.tokens[: len(passed.parts)]
         return passed
@@ -263,9 +261,9 @@ class _Reader:
             return True
         first = passed.parts[0]
         if copied := first.pointee("byval"):
-            return passed.indirect and self.listing.type(copied).size == passed.type.size
+            return passed.indirect and copied.size == passed.type.size
         if not isinstance(passed.type.shape, Record):
-            return _converts(self.listing.type(first.type), passed.type.leaves[0], first)
+            return _converts(first.type, passed.type.leaves[0], first)
         if passed.indirect or not parameter or parameter.indirect:
             return True
         return [part.type for part in passed.parts] == [part.type for part in parameter.parts]
@@ -278,12 +276,12 @@ def is_borrowed(value: Passed) -> bool:
 
 def _converts(given: Type, wanted: Type, operand: Operand) -> bool:
     if wanted == PTR:
-        return given == PTR or operand.integer == 0
+        return given == PTR or integer_in(operand.value) == 0
     return isinstance(given, IntType) or (isinstance(given, FloatType) and isinstance(wanted, FloatType))
 
 
-def _in_words(listing: Listing, operand: Operand) -> str:
-    type = listing.type(operand.type)
+def _in_words(operand: Operand) -> str:
+    type = operand.type
     if operand.pointee("byval") or not (type == PTR or isinstance(type, IntType | FloatType)):
         return "another struct"
     return "a pointer" if type == PTR else "an integer" if isinstance(type, IntType) else f"a {type}"

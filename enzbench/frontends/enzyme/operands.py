@@ -4,9 +4,14 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from enzbench.frontends.llvm.listing import FunctionText, Listing
-from enzbench.frontends.llvm.syntax import NAME, Call, Operand, split, unspelled
+from enzbench.ir.builder import constant
+from enzbench.ir.core import Constant, Global, Value
 from enzbench.ir.llvm import parsed, run_passes
+from enzbench.ir.reader.lenient import is_local, symbol_in
+from enzbench.ir.reader.listed import Call, FunctionText, Instruction
+from enzbench.ir.reader.listing import Listing
+from enzbench.ir.reader.syntax import Operand
+from enzbench.ir.types import PTR, IntType
 
 MAX_WRAPPERS = 12  # How many calls deep a marker or a function can be handed down.
 
@@ -28,63 +33,59 @@ class Tracer:
         self._function = function
 
     @cached_property
-    def _definitions(self) -> dict[str, str]:
-        found = (re.match(rf"\s*(%{NAME}) = (.*)", line) for line in self._function.body or ())
-        return {each[1]: each[2] for each in found if each}
+    def _definitions(self) -> dict[str, Instruction]:
+        return {each.result: each for each in self._function.instructions(" = ") if each.result}
 
-    def origins(self, operand: Operand, seen: frozenset[str] = frozenset()) -> Iterator[Operand]:
-        """The values that `operand` can be, looking through casts, selects and phis."""
-        if operand.value in seen:
+    def _definition(self, value: Value, *opcodes: str) -> Instruction | None:
+        found = self._definitions.get(value.name) if is_local(value) else None
+        return found if found and found.opcode in opcodes else None
+
+    def origins(self, value: Value, seen: frozenset[str] = frozenset()) -> Iterator[Value]:
+        """The values that `value` can be, looking through casts, selects and phis."""
+        if is_local(value) and value.name in seen:
             return
-        opcode, _, rest = self._definitions.get(operand.value, "").partition(" ")
-        if opcode in _CASTS:
-            text = re.sub(r"^(?:(?:nuw|nsw|nneg) )*|,.*$", "", rest)
-            choices = [Operand.parse(text.rpartition(" to ")[0] or text)]
-        elif opcode == "select":
-            choices = [Operand.parse(part) for part in split(rest)[1:3]]
-        elif opcode == "phi":
-            choices = [Operand(operand.type, value) for value in re.findall(rf"\[ (.*?), %{NAME} \]", rest)]
-        elif opcode == "extractvalue" and (field := self._field(*split(rest)[:2])):
-            choices = [field]
-        else:
-            yield operand
-            return
+        choices: list[Value] = []
+        if made := self._definition(value, *_CASTS, "select", "phi", "extractvalue"):
+            _, choices, position = made.parts()
+            if made.opcode == "select":
+                choices = choices[1:]
+            elif made.opcode == "extractvalue":
+                choices = self._field(choices[0], position)
+        if not choices:
+            yield value
         for choice in choices:
-            yield from self.origins(choice, seen | {operand.value})
+            yield from self.origins(choice, seen | {value.name})
 
-    def _field(self, whole: str, index: str) -> Operand | None:
-        """What was inserted into a struct that a function returned in registers."""
-        opcode, _, rest = self._definitions.get(Operand.parse(whole).value, "").partition(" ")
-        if opcode != "insertvalue":
-            return None
-        before, value, position = split(rest)[:3]
-        return Operand.parse(value) if position == index else self._field(before, index)
+    def _field(self, whole: Value, wanted: str) -> list[Value]:
+        """What was inserted into a struct that a function returned in registers, if that is known."""
+        if not (made := self._definition(whole, "insertvalue")):
+            return []
+        _, (before, value), position = made.parts()
+        return [value] if position == wanted else self._field(before, wanted)
 
     def marker(self, operand: Operand) -> str | None:
         """Only a marker's name counts, so the global, its address and its value all serve."""
-        names = {self._marker_name(origin) for origin in self.origins(operand)}
+        names = {self._marker_name(origin) for origin in self.origins(operand.value)}
         return names.pop() if len(names) == 1 else None
 
-    def _marker_name(self, origin: Operand) -> str | None:
-        if origin.type == "metadata":
-            return unspelled(origin.value[1:])
-        loaded = re.match(rf"load (?:volatile )?\w+, ptr @({NAME})", self._definitions.get(origin.value, ""))
-        name = unspelled(loaded[1]) if loaded else origin.symbol or ""
+    def _marker_name(self, origin: Value) -> str | None:
+        if isinstance(origin, Constant):
+            return origin.name or None  # A metadata string.
+        load = self._definition(origin, "load")
+        name = symbol_in(load.parts()[1][0] if load else origin)
         found = _MARKER.search(name)
-        is_integer = re.search(r"\b(global|constant) (i\d+|ptr)\b", self.listing.globals.get(name, ""))
-        return found[1] if found and is_integer else None
+        type = self.listing.global_type(name) if found else None
+        return found[1] if found and (type == PTR or isinstance(type, IntType)) else None
 
-    def functions(self, operand: Operand) -> list[str] | None:
-        """The functions that `operand` can be, or None if that is only known at run time."""
-        symbols = [origin.symbol or "" for origin in self.origins(operand)]
-        return (
-            list(dict.fromkeys(symbols)) if all(name in self.listing.functions for name in symbols) else None
-        )
+    def functions(self, value: Value) -> list[str] | None:
+        """The functions that `value` can be, or None if that is only known at run time."""
+        symbols = list(dict.fromkeys(map(symbol_in, self.origins(value))))
+        return symbols if all(name in self.listing.functions for name in symbols) else None
 
-    def producer(self, operand: Operand) -> str | None:
-        """The function that returned `operand`."""
-        call = Call.parse(self._definitions.get(operand.value, ""))
-        return call.callee if call else None
+    def producer(self, value: Value) -> str | None:
+        """The function that returned `value`."""
+        call = self._definition(value, "call", "invoke")
+        return call.callee if isinstance(call, Call) else None
 
 
 def exposed(listing: Listing) -> Listing:
@@ -101,13 +102,12 @@ def exposed(listing: Listing) -> Listing:
 
 def _globalize_markers(listing: Listing, function: FunctionText) -> None:
     """A marker that is a local variable would lose its name in a register."""
-    text = "\n".join(function.body or ())
-    for name, type in re.findall(r"%(enzyme_[a-z_]+\d*) = alloca (i\d+)", text):
-        marker = listing.unused_name(f"local.{name.rstrip('0123456789')}")
-        listing.globals[marker] = f"internal global {type} 0"
-        text = re.sub(rf"\n *(%{name} = alloca|call void @llvm\.lifetime.*%{name}\b).*", "", f"\n{text}")
-        text = re.sub(rf"%{name}(?![\w.])", f"@{marker}", text)
-        function.body = text.lstrip("\n").split("\n")
+    for each in list(function.instructions("%enzyme_")):
+        found = re.fullmatch(r"%(enzyme_[a-z_]+)\d*", each.result) if each.opcode == "alloca" else None
+        if found and isinstance(type := each.parts()[0], IntType):
+            marker = listing.unused_name(f"local.{found[1]}")
+            listing.add_global(Global(marker, type, constant(type, 0), align=type.align), "internal")
+            function.make_global(each.result, marker)
 
 
 def _inline_wrappers(listing: Listing) -> bool:
@@ -115,23 +115,28 @@ def _inline_wrappers(listing: Listing) -> bool:
     wrappers = {name for function in listing.functions.values() for name in _wrappers(listing, function)}
     marked = False
     for function in listing.functions.values():
-        for position, call in function.calls():
-            if function.body and call.callee in wrappers - {function.name} and _can_inline(listing, call):
-                head = function.body[position].removesuffix(call.rest)
-                function.body[position] = f"{head} alwaysinline{call.rest}"
+        for call in function.calls():
+            if call.callee in wrappers and call.callee != function.name and _can_inline(listing, call):
+                call.add_attribute("alwaysinline")
                 marked = True
     return marked
 
 
 def _wrappers(listing: Listing, function: FunctionText) -> Iterator[str]:
-    tracer, calls = Tracer(listing, function), [call for _, call in function.calls()]
-    is_in_memory = any(re.match(r" *store ptr @\S*enzyme_", line) for line in function.body or ())
+    tracer, calls = Tracer(listing, function), list(function.calls())
+    is_in_memory = any(
+        "enzyme_" in symbol_in(each.parts()[1][0])
+        for each in function.instructions("enzyme_")
+        if each.opcode == "store"
+    )
     for call in calls:
         operands = [operand for operand in call.operands if not operand.pointee("sret")]
         if not is_entry_point(listing, call.callee):
             yield from [call.callee] * any(map(tracer.marker, operands))
-        elif _TAKES_FUNCTION.search(call.callee) and operands and tracer.functions(operands[0]) is None:
-            yield from (tracer.producer(origin) or function.name for origin in tracer.origins(operands[0]))
+        elif _TAKES_FUNCTION.search(call.callee) and operands and tracer.functions(operands[0].value) is None:
+            yield from (
+                tracer.producer(origin) or function.name for origin in tracer.origins(operands[0].value)
+            )
             is_in_memory = True
     if is_in_memory:  # Perhaps in a library's container, such as a tuple.
         callees = (listing.functions.get(call.callee) for call in calls)
@@ -146,7 +151,7 @@ def _is_plain_library(listing: Listing, function: FunctionText) -> bool:
 
 
 def _can_inline(listing: Listing, call: Call) -> bool:
-    return listing.is_defined(call.callee) and not listing.functions[call.callee].prefix.startswith("weak ")
+    return listing.is_defined(call.callee) and listing.functions[call.callee].linkage != "weak"
 
 
 def _simplified(listing: Listing) -> Listing:

@@ -11,10 +11,12 @@ from enzbench.frontends.enzyme.request import call_derivative
 from enzbench.frontends.enzyme.rules import RuleAdapter
 from enzbench.frontends.llvm.abi import Prototype
 from enzbench.frontends.llvm.glue import Glue, zero
-from enzbench.frontends.llvm.listing import FunctionText, Listing, renamed
-from enzbench.frontends.llvm.syntax import NAME, Operand, spelled
 from enzbench.ir import libm, requests
-from enzbench.ir.types import I64, PTR, FloatType, IntType, is_float
+from enzbench.ir.builder import constant, index
+from enzbench.ir.core import Constant, Global, Symbol, Value
+from enzbench.ir.reader.listed import FunctionText, symbols_in
+from enzbench.ir.reader.listing import Listing
+from enzbench.ir.types import I64, PTR, ArrayType, FloatType, IntType, is_float
 
 _SLOTS = ("partials", "forward", "augmented", "reverse")
 _HEAP = frozenset({"malloc", "calloc", "aligned_alloc", "posix_memalign", "_Znwm", "_Znam"})
@@ -42,27 +44,30 @@ def register_all(listing: Listing, prototypes: Callable[[str], Prototype]) -> No
 
 
 def mark_inactive(listing: Listing, symbol: str) -> None:
-    listing.globals[listing.unused_name(requests.INACTIVE + symbol)] = f"constant ptr @{spelled(symbol)}"
+    _add_constant(listing, requests.INACTIVE + symbol, Symbol(PTR, symbol))
+
+
+def _add_constant(listing: Listing, name: str, content: Value) -> None:
+    listing.add_global(
+        Global(listing.unused_name(name), content.type, content, constant=True, align=PTR.align)
+    )
 
 
 def _keep_loads(listing: Listing, variable: str) -> None:
     """The optimiser would hand a stored value straight to a later load, with its derivative."""
-    for body in (function.body for function in listing.functions.values() if function.body):
-        inside = {f"@{spelled(variable)}"}
-        for position, line in enumerate(body):
-            found = re.match(rf" *(%{NAME}) = (load(?! volatile| atomic)|getelementptr) (.*)", line)
-            if found and not inside.isdisjoint(re.findall(rf"[@%]{NAME}", found[3])):
-                if found[2] == "load":
-                    body[position] = line.replace(" = load ", " = load volatile ", 1)
-                else:
-                    inside.add(found[1])
+    for function in listing.functions.values():
+        inside: set[str] = set()
+        for each in function.instructions():
+            if variable in symbols_in(each.line) or not inside.isdisjoint(each.locals):
+                if each.opcode == "load":
+                    each.make_volatile()
+                elif each.opcode == "getelementptr":
+                    inside.add(each.result)
 
 
 def _add_table(listing: Listing, prefix: str, symbols: Sequence[str | None]) -> None:
-    pointers = ", ".join(f"ptr @{spelled(symbol)}" if symbol else "ptr null" for symbol in symbols)
-    listing.globals[listing.unused_name(f"{prefix}{symbols[0]}")] = (
-        f"constant [{len(symbols)} x ptr] [{pointers}]"
-    )
+    table = tuple(Symbol(PTR, symbol) if symbol else zero(PTR) for symbol in symbols)
+    _add_constant(listing, f"{prefix}{symbols[0]}", Constant(ArrayType(PTR, len(table)), value=table))
 
 
 def _add_rules(
@@ -104,8 +109,8 @@ def _shield(listing: Listing, symbol: str, imitated: str | None = None) -> str:
         glue = Glue(listing, f"{symbol}.registered")
         names = {symbol: glue.name, **dict.fromkeys(_intrinsics_for(symbol), glue.name)}
         for other in listing.functions.values():
-            other.body = other.body and [renamed(line, names) for line in other.body]
-        callee = _declare_libm(listing, imitated, function) if imitated else symbol
+            other.rename_symbols(names)
+        callee = _in_libm(imitated, function) if imitated else ""
         function = listing.functions[glue.forward_to(function, callee)]
     function.set_linkage("weak")
     kept = re.sub(r"\b(alwaysinline|inlinehint|noinline)\b", "", listing.attributes_of(function))
@@ -128,9 +133,9 @@ def _shield_flat(listing: Listing, prototype: Prototype) -> str:
     listing.functions[original.name] = original
     flat = Glue(listing, f"{prototype.symbol}.flat", like=original)
     results = replace(prototype, symbol=original.name).call(flat, prototype.flat_params(flat), "alwaysinline")
-    flat.finish(flat.return_flat(results))
+    flat.finish(results)
 
-    params = iter([shell.param(param.type, "x", param.attributes) for param in original.params])
+    params = iter(shell.params_like(original.params))
     hidden = next(params) if prototype.result.indirect else None
     leaves = [
         leaf
@@ -140,16 +145,15 @@ def _shield_flat(listing: Listing, prototype: Prototype) -> str:
     results = shell.call_flat(prototype.result.type.leaves, flat.name, leaves)
     if hidden:
         prototype.result.type.store(shell, results, hidden)
-    shell.return_flat([] if hidden else prototype.result.pack(shell, results))
-    shell.finish(original.result, original.convention.strip(), "alwaysinline")
+    shell.finish(
+        [] if hidden else prototype.result.pack(shell, results), original.convention.strip(), "alwaysinline"
+    )
     return _shield(listing, flat.name)
 
 
-def _declare_libm(listing: Listing, name: str, like: FunctionText) -> str:
-    type = listing.type(like.result)
-    name = libm.c_name(name, type) if isinstance(type, FloatType) and name in libm.SIGNATURES else name
-    listing.declare(f"{like.result} @{spelled(name)}({', '.join(param.type for param in like.params)})")
-    return name
+def _in_libm(name: str, like: FunctionText) -> str:
+    type = next(iter(like.results), None)
+    return libm.c_name(name, type) if isinstance(type, FloatType) and name in libm.SIGNATURES else name
 
 
 def _partials_like(listing: Listing, prototype: Prototype, registration: Registration) -> str:
@@ -172,51 +176,43 @@ def _partials_like(listing: Listing, prototype: Prototype, registration: Registr
     function = listing.functions[prototype.symbol]
     model = Glue(listing, f"{prototype.symbol}.like", like=function)
     operands = [model.param(type) for type in types]
-    model.finish(
-        model.return_flat(model.call_flat(results, _declare_libm(listing, name, function), operands))
-    )
+    model.finish(model.call_flat(results, _in_libm(name, function), operands))
     glue = Glue(listing, f"{prototype.symbol}.partials", like=function)
     uses = tuple((Use.ACTIVE if is_float(type) else Use.CONSTANT).value for type in types)
     request = requests.NestedRequest(
         model.name, requests.Sweep.REVERSE, uses, (Use.ACTIVE.value,), want_value=False
     )
-    operands = [*(glue.param(type) for type in types), Operand(function.result, "1.0")]
-    return glue.finish(
-        glue.return_flat(call_derivative(glue, model.name, request, operands, [*filter(is_float, types)]))
-    )
+    operands = [*(glue.param(type) for type in types), constant(results[0], 1)]
+    return glue.finish(call_derivative(glue, model.name, request, operands, [*filter(is_float, types)]))
 
 
 def _use_heap(listing: Listing, registration: Registration) -> None:
     """An allocator that is built on the heap is differentiated as it stands. Any other is replaced by it."""
-    index, passed, release = registration.details
+    position, passed, release = registration.details
     allocate, free = listing.functions[registration.subject], listing.functions[release]
     if allocate.body and free.body and listing.reachable([allocate.name]) & _HEAP:
         return
-    size = dict(enumerate(allocate.params)).get(int(index))
-    blocks = [
-        param for param, role in zip(free.params, passed.split(","), strict=False) if role.strip() == "-1"
-    ]
+    size = dict(enumerate(allocate.params)).get(int(position))
+    blocks = [at for at, role in enumerate(passed.split(",")[: len(free.params)]) if role.strip() == "-1"]
     if not (
         size
-        and isinstance(listing.type(size.type), IntType)
+        and isinstance(size.type, IntType)
         and blocks
-        and blocks[0].type == allocate.result == "ptr"
+        and [free.params[blocks[0]].type] == allocate.results == [PTR]
     ):
         raise CompileError(
             "`__enzyme_allocation_like` does not fit its functions",
             registration.at,
             "give the index of the allocator's size argument, and -1 for the block among the deallocator's",
         )
-    listing.declare("ptr @calloc(i64, i64)")
-    listing.declare("void @free(ptr)")
     for function in (allocate, free):
         del listing.functions[function.name]
         glue = Glue(listing, function.name, like=function)
-        params = {param: glue.param(param.type) for param in function.params}
+        params = [glue.param(param.type) for param in function.params]
         if function is allocate:
-            bytes = glue.convert(params[size], I64, signed=False)
-            results = glue.call_flat([PTR], "calloc", [bytes, Operand("i64", "1")])
+            bytes = glue.convert(params[int(position)], I64, signed=False)
+            results = glue.call_flat([PTR], "calloc", [bytes, index(1)])
         else:
-            glue.call("void", "free", [params[blocks[0]]])
-            results = [] if function.result == "void" else [zero(listing.type(function.result))]
-        glue.finish(glue.return_flat(results), "")
+            glue.call_flat([], "free", [params[blocks[0]]])
+            results = [*map(zero, function.results)]
+        glue.finish(results, "")

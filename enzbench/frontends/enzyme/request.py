@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from enzbench.analysis.request import Use
 from enzbench.frontends.enzyme.grammar import FORWARDS, TAPE, Activity, Given, Invocation, is_borrowed
-from enzbench.frontends.llvm.abi import Passed, SourceType, flat_version
-from enzbench.frontends.llvm.glue import Glue, joined_type, zero
-from enzbench.frontends.llvm.syntax import Operand, spelled
+from enzbench.frontends.llvm.abi import SourceType, flat_version
+from enzbench.frontends.llvm.glue import Glue, zero
+from enzbench.ir.builder import constant, index
+from enzbench.ir.core import Symbol, Value
 from enzbench.ir.requests import DERIVATIVE_ATTRIBUTES, NestedRequest, Sweep
 from enzbench.ir.types import I64, PTR, Type, is_float
 
@@ -20,17 +21,13 @@ class Field:
 
     meaning: str  # Empty if nobody would miss it.
     type: SourceType
-    leaves: Sequence[Operand]
+    leaves: Sequence[Value]
 
 
 def call_derivative(
-    glue: Glue, function: str, request: NestedRequest, operands: Sequence[Operand], results: Sequence[Type]
-) -> list[Operand]:
-    operands = [Operand("ptr", f"@{spelled(function)}"), *operands]
-    parameters = ", ".join(operand.type for operand in operands)
-    attributes = " ".join(DERIVATIVE_ATTRIBUTES)
-    glue.listing.declare(f"{joined_type(results)} @{spelled(request.symbol)}({parameters}) {attributes}")
-    return glue.call_flat(results, request.symbol, operands)
+    glue: Glue, function: str, request: NestedRequest, operands: Sequence[Value], results: Sequence[Type]
+) -> list[Value]:
+    return glue.call_flat(results, request.symbol, [Symbol(PTR, function), *operands], DERIVATIVE_ATTRIBUTES)
 
 
 def emit_request(glue: Glue, call: Invocation) -> list[Field]:
@@ -56,7 +53,7 @@ def emit_request(glue: Glue, call: Invocation) -> list[Field]:
     if call.sweep in (Sweep.REVERSE, Sweep.SPLIT_REVERSE):
         operands += _seeds(glue, call)
     if call.sweep in (Sweep.SPLIT_REVERSE, Sweep.SPLIT_FORWARD):
-        operands += call.tape.unpack(glue, call.tape.parts) if call.tape else _stored_tape(glue, call)
+        operands += call.tape.leaves(glue) if call.tape else _stored_tape(glue, call)
     gives_value = request.want_value and call.sweep not in (Sweep.SPLIT_REVERSE, Sweep.BATCH)
     types = [PTR] * (call.sweep in _FIRST_SWEEPS) + list(result.leaves) * gives_value
     types += [type for type in _derivative_types(call, leaves, uses) for _ in range(call.width)]
@@ -105,48 +102,44 @@ def _derivative_types(call: Invocation, leaves: Sequence[Type], uses: Sequence[U
     return [leaf for leaf, active in pairs if active and (leaf == PTR or call.sweep not in _FIRST_SWEEPS)]
 
 
-def _leaves(glue: Glue, passed: Passed) -> list[Operand]:
-    return passed.unpack(glue, passed.parts)
-
-
-def _operands(glue: Glue, call: Invocation, given: Given) -> Iterator[Operand]:
-    lanes = [_leaves(glue, shadow) for shadow in given.shadows]
+def _operands(glue: Glue, call: Invocation, given: Given) -> Iterator[Value]:
+    lanes = [shadow.leaves(glue) for shadow in given.shadows]
     if given.stride:
         stride = glue.convert(given.stride, I64)
-        steps = (glue.value(I64, f"mul {stride}, {lane}") for lane in range(call.width))
-        lanes = [[glue.offset(lanes[0][0], step.value)] for step in steps]
-    for position, (leaf, use) in enumerate(zip(_leaves(glue, given.value), _uses(call, given), strict=True)):
+        steps = (glue.op("mul", stride, index(lane)) for lane in range(call.width))
+        lanes = [[glue.offset(lanes[0][0], step)] for step in steps]
+    for position, (leaf, use) in enumerate(zip(given.value.leaves(glue), _uses(call, given), strict=True)):
         if given.activity is not Activity.VECTOR:
             yield leaf
-        if use is not Use.CONSTANT and (leaf.type == "ptr" or call.sweep in (*FORWARDS, Sweep.BATCH)):
+        if use is not Use.CONSTANT and (leaf.type == PTR or call.sweep in (*FORWARDS, Sweep.BATCH)):
             yield from (lane[position] for lane in lanes)
 
 
-def _seeds(glue: Glue, call: Invocation) -> list[Operand]:
+def _seeds(glue: Glue, call: Invocation) -> list[Value]:
     result = call.prototype.result.type
     if not call.differentiates_result:
         return []
-    given = [leaf for seed in call.seeds for leaf in _leaves(glue, seed)]
+    given = [leaf for seed in call.seeds for leaf in seed.leaves(glue)]
     for shadow in call.result_shadows:
         given += result.load(glue, shadow)
         for leaf, offset in zip(result.leaves, result.offsets, strict=True):
             if is_float(leaf):  # As for any memory that the function writes, the seed is used up.
-                glue.store(zero(leaf), shadow, offset)
-    given = given or [Operand(str(leaf), "1.0") for _ in range(call.width) for leaf in result.leaves]
+                glue.write(zero(leaf), shadow, offset)
+    given = given or [constant(leaf, 1) for _ in range(call.width) for leaf in result.leaves]
     count = len(result.leaves)
     return [seed for at, leaf in enumerate(result.leaves) if is_float(leaf) for seed in given[at::count]]
 
 
-def _stored_tape(glue: Glue, call: Invocation) -> list[Operand]:
+def _stored_tape(glue: Glue, call: Invocation) -> list[Value]:
     assert call.tape_storage
-    return [glue.load(PTR, call.tape_storage)]
+    return [glue.read(PTR, call.tape_storage)]
 
 
-def _fields(glue: Glue, call: Invocation, results: Iterator[Operand], has_value: bool) -> Iterator[Field]:
+def _fields(glue: Glue, call: Invocation, results: Iterator[Value], has_value: bool) -> Iterator[Field]:
     name, result = call.prototype.name, call.prototype.result.type
     first = call.sweep in _FIRST_SWEEPS
     if first and call.tape_storage:
-        glue.store(next(results), call.tape_storage)
+        glue.write(next(results), call.tape_storage)
     elif first:
         yield Field("the tape", TAPE, [next(results)])
     value = [next(results) for _ in result.leaves] if has_value else []
@@ -167,7 +160,7 @@ def _fields(glue: Glue, call: Invocation, results: Iterator[Operand], has_value:
         yield from _lanes(meaning, result, active, call.width, results)
 
 
-def _adjoints(glue: Glue, call: Invocation, given: Given, results: Iterator[Operand]) -> Iterator[Field]:
+def _adjoints(glue: Glue, call: Invocation, given: Given, results: Iterator[Value]) -> Iterator[Field]:
     type = given.parameter.type
     active = [
         is_float(leaf) and use is Use.ACTIVE
@@ -182,12 +175,12 @@ def _adjoints(glue: Glue, call: Invocation, given: Given, results: Iterator[Oper
     for lane, shadow in zip(lanes, given.shadows, strict=True):
         for adjoint, offset, wanted in zip(lane.leaves, type.offsets, active, strict=True):
             if wanted:
-                old = glue.load(adjoint.type, shadow.parts[0], offset)
-                glue.store(glue.value(old.type, f"fadd {old}, {adjoint.value}"), shadow.parts[0], offset)
+                old = glue.read(adjoint.type, shadow.parts[0].value, offset)
+                glue.write(glue.op("fadd", old, adjoint), shadow.parts[0].value, offset)
 
 
 def _lanes(
-    meaning: str, type: SourceType, active: Sequence[bool], width: int, results: Iterator[Operand]
+    meaning: str, type: SourceType, active: Sequence[bool], width: int, results: Iterator[Value]
 ) -> list[Field]:
     """The engine gives each leaf's lanes in a row; users get one whole value for each lane."""
     rows = [

@@ -8,14 +8,13 @@ from typing import NamedTuple
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.llvm.abi import Passed, Prototype, SourceType, inlining, leaf_names
 from enzbench.frontends.llvm.glue import Glue, zero
-from enzbench.frontends.llvm.listing import Listing
-from enzbench.frontends.llvm.syntax import Operand
 from enzbench.frontends.signature import Pointer, Record
-from enzbench.ir.requests import TAPE_ALLOC
+from enzbench.ir.builder import index
+from enzbench.ir.core import Value
+from enzbench.ir.reader.listing import Listing
 from enzbench.ir.types import PTR, StructType, Type, is_float
 
-Leaves = list[Operand]
-_NULL = Operand("ptr", "null")
+Leaves = list[Value]
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,13 @@ class RuleAdapter:
             primal = results[parts.primal] if parts.primal else None
         results = self._call(glue, rule, [*self._doubled(glue, rule, twins, len(tape), True), *tape])
         wanted = self.function.result.type.leaves
-        if _types(results) == _names(wanted * 2):
+        if _types(results) == wanted * 2:
             primal, results = results[: len(wanted)], results[len(wanted) :]
-        if _types(results) != _names(wanted):
+        if _types(results) != wanted:
             raise self._mismatch(rule, "must return a struct of the result and its tangent")
         primal = primal or self._recomputed(glue, rule, twins)
         shadows = [leaf for leaf, type in zip(results, wanted, strict=True) if is_float(type) or type == PTR]
-        return glue.finish(glue.return_flat(primal + shadows))
+        return glue.finish(primal + shadows)
 
     def augmented(self, rule: Prototype) -> str:
         glue, twins = self._begin("fixaugment", rule, floats=False)
@@ -68,14 +67,12 @@ class RuleAdapter:
         primal = results[parts.primal] if parts.primal else self._recomputed(glue, rule, twins)
         shadow = results[parts.shadow] if parts.shadow else []
         wanted = self.function.result.type.leaves
-        if _types(primal) != _names(wanted) or (PTR in wanted and _types(shadow) != _names(wanted)):
+        if _types(primal) != wanted or (PTR in wanted and _types(shadow) != wanted):
             raise self._mismatch(
                 rule, "must return the result, or a struct of a tape, the result and its shadow"
             )
         tape = self._boxed(glue, results[parts.tape])
-        return glue.finish(
-            glue.return_flat([tape, *primal, *(leaf for leaf in shadow if leaf.type == "ptr")])
-        )
+        return glue.finish([tape, *primal, *(leaf for leaf in shadow if leaf.type == PTR)])
 
     def reverse(self, rule: Prototype, augmented: Prototype) -> str:
         glue, twins = self._begin("fixgradient", rule, floats=False)
@@ -94,16 +91,14 @@ class RuleAdapter:
             type = each.argument.type
             if self._is_spilled(position, each.argument, rule):
                 shadow = operands[self._position_in(rule, position, len(extras)) + 1][0]
-                adjoints += [
-                    leaf for leaf in type.load(glue, shadow) if is_float(self.listing.type(leaf.type))
-                ]
+                adjoints += [leaf for leaf in type.load(glue, shadow) if is_float(leaf.type)]
             else:
                 count = sum(map(is_float, type.leaves))
                 adjoints, results = adjoints + results[:count], results[count:]
         wanted = [leaf for each in twins for leaf in each.argument.type.leaves if is_float(leaf)]
-        if results or _types(adjoints) != _names(wanted):
+        if results or _types(adjoints) != tuple(wanted):
             raise self._mismatch(rule, f"must return the adjoints of the {len(wanted)} floating arguments")
-        return glue.finish(glue.return_flat(adjoints))
+        return glue.finish(adjoints)
 
     def _begin(self, prefix: str, rule: Prototype, floats: bool) -> tuple[Glue, list[_Twins]]:
         """The engine gives each pointer a shadow, and in forward mode each float. An integer is its own."""
@@ -164,8 +159,8 @@ class RuleAdapter:
 
     def _call(self, glue: Glue, rule: Prototype, operands: Sequence[Leaves]) -> Leaves:
         for parameter, leaves in zip(rule.arguments, operands, strict=True):
-            if _types(leaves) != _names(parameter.type.leaves):
-                given = ", ".join(_types(leaves))
+            if _types(leaves) != parameter.type.leaves:
+                given = ", ".join(map(str, _types(leaves)))
                 raise self._mismatch(
                     rule, f"takes `{parameter.type.declared} {parameter.name}` where it is given {given}"
                 )
@@ -195,22 +190,21 @@ class RuleAdapter:
             )
         return _Augmented(tape=slice(None))
 
-    def _boxed(self, glue: Glue, tape: Leaves) -> Operand:
+    def _boxed(self, glue: Glue, tape: Leaves) -> Value:
         """The engine carries one pointer between the sweeps, so any other tape goes into its arena."""
-        if _types(tape) in ([], ["ptr"]):
-            return tape[0] if tape else _NULL
-        layout = StructType(tuple(self.listing.type(leaf.type) for leaf in tape))
-        self.listing.declare(f"noalias ptr @{TAPE_ALLOC}(i64) nounwind")
-        (box,) = glue.call_flat([PTR], TAPE_ALLOC, [Operand("i64", str(layout.size))])
+        if _types(tape) in ((), (PTR,)):
+            return tape[0] if tape else zero(PTR)
+        layout = StructType(_types(tape))
+        box = glue.tape_block(index(layout.size))
         for leaf, offset in zip(tape, layout.offsets, strict=True):
-            glue.store(leaf, box, offset)
+            glue.write(leaf, box, offset)
         return box
 
-    def _unboxed(self, glue: Glue, box: Operand, types: tuple[Type, ...]) -> Leaves:
+    def _unboxed(self, glue: Glue, box: Value, types: tuple[Type, ...]) -> Leaves:
         if types == (PTR,):
             return [box]
         return [
-            glue.load(type, box, offset)
+            glue.read(type, box, offset)
             for type, offset in zip(types, StructType(types).offsets, strict=True)
         ]
 
@@ -221,15 +215,11 @@ class RuleAdapter:
         )
 
 
-def _spill(glue: Glue, type: SourceType, leaves: Leaves) -> Operand:
+def _spill(glue: Glue, type: SourceType, leaves: Leaves) -> Value:
     slot = glue.slot(type.size)
     type.store(glue, leaves, slot)
     return slot
 
 
-def _types(leaves: Sequence[Operand]) -> list[str]:
-    return [leaf.type for leaf in leaves]
-
-
-def _names(types: Sequence[Type]) -> list[str]:
-    return list(map(str, types))
+def _types(leaves: Sequence[Value]) -> tuple[Type, ...]:
+    return tuple(leaf.type for leaf in leaves)

@@ -1,28 +1,27 @@
 """One call of an entry point, and the glue function that takes its place."""
 
-import re
-from dataclasses import replace
-
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.enzyme.operands import Tracer
 from enzbench.frontends.llvm.glue import Glue
-from enzbench.frontends.llvm.listing import FunctionText
-from enzbench.frontends.llvm.syntax import Call, Operand
-from enzbench.ir.types import Type
+from enzbench.ir.core import Value
+from enzbench.ir.reader.lenient import is_local
+from enzbench.ir.reader.listed import Call
+from enzbench.ir.reader.syntax import Operand
+from enzbench.ir.types import StructType, Type
 
 
 class CallSite:
-    def __init__(self, tracer: Tracer, function: FunctionText, position: int, call: Call, kind: str) -> None:
-        """`kind` is the entry point's name without "__enzyme_"."""
+    def __init__(self, tracer: Tracer, call: Call, kind: str, *leading: Operand) -> None:
+        """`kind` is the entry point's name without "__enzyme_". `leading` go before the call's operands."""
         self.listing, self.tracer, self.kind = tracer.listing, tracer, kind
-        self.function, self._position, self.call = function, position, call
-        self.at = self.listing.span(call.rest)
+        self.function, self.call = call.function, call
+        self.at = self.listing.span(call.suffix)
         self.result_slot = next((operand for operand in call.operands if operand.pointee("sret")), None)
-        self.operands = [operand for operand in call.operands if operand is not self.result_slot]
+        self.operands = [operand for operand in (*leading, *call.operands) if operand is not self.result_slot]
         if not self.operands:
             raise self.error("has no operands", "give it a function first")
         self.glue = Glue(self.listing, f"enzyme.{kind}")
-        self._passed: list[Operand] = []
+        self._passed: list[Value] = []
 
     def error(self, problem: str, hint: str) -> SignatureError:
         return SignatureError(f"`__enzyme_{self.kind}` {problem}", self.at, hint)
@@ -30,30 +29,24 @@ class CallSite:
     @property
     def targets(self) -> list[str] | None:
         """The functions that the first operand can be, or None if that is only known at run time."""
-        return self.tracer.functions(self.operands[0])
+        return self.tracer.functions(self.operands[0].value)
 
     @property
     def declared_type(self) -> Type:
-        return self.listing.type((self.result_slot and self.result_slot.pointee("sret")) or self.call.type)
+        """Nothing counts as an empty struct."""
+        hidden = self.result_slot.pointee("sret") if self.result_slot else None
+        return hidden or next(iter(self.call.results), StructType(()))
 
     @property
     def result_is_used(self) -> bool:
-        use = re.compile(rf"[ (]{re.escape(self.call.result or '?')}(?![-\w$.]| =)")
-        return any(use.search(line) for line in self.function.body or () if "#dbg_" not in line)
+        return any(self.call.result in each.locals for each in self.function.instructions(self.call.result))
 
     def inside(self, operand: Operand) -> Operand:
         """The operand as the glue sees it: a constant as it is, and anything else as a new parameter."""
-        copied = tuple(word for word in operand.attributes if word.startswith("byval("))
-        if not operand.value.startswith("%"):
-            return replace(operand, attributes=copied)
-        self._passed.append(Operand(operand.type, operand.value))
-        return replace(self.glue.param(operand.type), attributes=copied)
+        if not is_local(operand.value):
+            return operand
+        self._passed.append(operand.value)
+        return operand._replace(value=self.glue.param(operand.type))
 
-    def finish(self, result: Operand | None, linkage: str = "internal", attributes: str = "") -> None:
-        self.glue.do(f"ret {result}" if result else "ret void")
-        callee = self.glue.finish(self.call.type, linkage, attributes)
-        call = replace(
-            self.call, callee=callee, operands=tuple(self._passed), rest=re.sub(r"^ #\d+", "", self.call.rest)
-        )
-        assert self.function.body
-        self.function.body[self._position] = str(call)
+    def finish(self, results: list[Value], linkage: str = "internal", attributes: str = "") -> None:
+        self.call.redirect(self.glue.finish(results, linkage, attributes), self._passed)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from enzbench.diagnostics import Source
 from enzbench.frontends.llvm.abi import Prototype, flat_version
 from enzbench.frontends.llvm.inferred import inferred_prototype
-from enzbench.frontends.llvm.listing import Listing
 from enzbench.frontends.llvm.pasted import read_pasted
 from enzbench.frontends.llvm.rust import define_allocator
 from enzbench.frontends.llvm.support import with_support
 from enzbench.frontends.llvm.unit import Unit, clean_text, make_unit
 from enzbench.frontends.signature import Signature
+from enzbench.ir.reader.listing import Listing
 
 
 def compile_llvm(source: Source) -> Unit:
@@ -29,7 +29,7 @@ def _public_names(listing: Listing) -> dict[str, str]:
         function.name: function.name for function in defined if not function.name.startswith(("_Z", "_R"))
     }
     for function in defined:
-        if function.name not in names and not re.match(r"linkonce|available_externally", function.prefix):
+        if function.name not in names and not function.linkage.startswith(("linkonce", "available")):
             name = _demangled(function.name)
             names[function.name] = function.name if name in names.values() else name
     return {function.name: names[function.name] for function in defined if function.name in names}

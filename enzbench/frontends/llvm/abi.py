@@ -6,13 +6,15 @@ source arguments, and the engine of scalars (*leaves*), so every crossing goes t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from enzbench.frontends.llvm.glue import Glue
-from enzbench.frontends.llvm.listing import FunctionText, Listing
-from enzbench.frontends.llvm.syntax import Operand
 from enzbench.frontends.signature import Argument, Record, Scalar, Shape, Signature, Static
-from enzbench.ir.types import Type, round_up
+from enzbench.ir.core import Value
+from enzbench.ir.reader.listed import FunctionText
+from enzbench.ir.reader.listing import Listing
+from enzbench.ir.reader.syntax import Operand
+from enzbench.ir.types import PTR, Type, round_up
 from enzbench.ir.types import leaves as leaves_of
 
 REGISTER = 8
@@ -31,12 +33,12 @@ class SourceType:
     def leaves(self) -> tuple[Type, ...]:
         return self.shape.leaves
 
-    def load(self, glue: Glue, pointer: Operand) -> list[Operand]:
-        return [glue.load(type, pointer, at) for type, at in zip(self.leaves, self.offsets, strict=True)]
+    def load(self, glue: Glue, pointer: Value) -> list[Value]:
+        return [glue.read(type, pointer, at) for type, at in zip(self.leaves, self.offsets, strict=True)]
 
-    def store(self, glue: Glue, leaves: Sequence[Operand], pointer: Operand) -> None:
+    def store(self, glue: Glue, leaves: Sequence[Value], pointer: Value) -> None:
         for leaf, at in zip(leaves, self.offsets, strict=True):
-            glue.store(leaf, pointer, at)
+            glue.write(leaf, pointer, at)
 
 
 VOID = SourceType(Static(None), "void", 0, ())
@@ -64,7 +66,7 @@ class Passed:
 
     @property
     def is_flat(self) -> bool:
-        return not self.indirect and [part.type for part in self.parts] == list(map(str, self.type.leaves))
+        return not self.indirect and tuple(part.type for part in self.parts) == self.type.leaves
 
     @property
     def passing(self) -> str:
@@ -74,7 +76,7 @@ class Passed:
             return (
                 "copied to the stack (byval)" if self.parts[0].pointee("byval") else "as a pointer to a copy"
             )
-        types = ", ".join(part.type for part in self.parts)
+        types = ", ".join(str(part.type) for part in self.parts)
         if not isinstance(self.type.shape, Record):
             return f"as {types}" if types else ""
         if len(self.parts) > 1:
@@ -87,10 +89,13 @@ class Passed:
     def argument(self) -> Argument:
         return Argument(self.name, self.type.shape, self.type.declared, self.passing)
 
-    def unpack(self, glue: Glue, parts: Sequence[Operand]) -> list[Operand]:
+    def leaves(self, glue: Glue) -> list[Value]:
+        """Its leaves, if its parts are values of `glue`."""
+        return self.unpack(glue, [part.value for part in self.parts])
+
+    def unpack(self, glue: Glue, parts: Sequence[Value]) -> list[Value]:
         """Its leaves, from values of its parts."""
-        parts = [Operand(part.type, part.value) for part in parts]
-        if self._has_own_leaves(glue.listing):
+        if self._has_own_leaves():
             return [leaf for part in parts for leaf in glue.take_apart(part)]
         if self.indirect:
             return self.type.load(glue, parts[0])
@@ -98,46 +103,46 @@ class Passed:
             unsigned = isinstance(self.type.shape, Scalar) and self.type.shape.dtype.kind == "u"
             return [glue.convert(parts[0], self.type.leaves[0], signed=not unsigned)]
         slot = glue.slot(self.type.size, self.name)
-        for part, offset in zip(parts, self._offsets(glue.listing), strict=True):
-            glue.store(part, slot, offset)
+        for part, offset in zip(parts, self._offsets(), strict=True):
+            glue.write(part, slot, offset)
         return self.type.load(glue, slot)
 
-    def pack(self, glue: Glue, leaves: Sequence[Operand]) -> list[Operand]:
+    def pack(self, glue: Glue, leaves: Sequence[Value]) -> list[Value]:
         """Values of its parts, from its leaves."""
-        if self._has_own_leaves(glue.listing):
+        if self._has_own_leaves():
             remaining = iter(leaves)
             return [glue.put_together(part.type, remaining) for part in self.parts]
         if not isinstance(self.type.shape, Record):
-            return [glue.convert(leaves[0], glue.listing.type(self.parts[0].type))]
+            return [glue.convert(leaves[0], self.parts[0].type)]
         slot = glue.slot(self.type.size, self.name)
         self.type.store(glue, leaves, slot)
         if self.indirect:
             return [slot]
-        offsets = self._offsets(glue.listing)
-        return [glue.load(part.type, slot, at) for part, at in zip(self.parts, offsets, strict=True)]
+        offsets = self._offsets()
+        return [glue.read(part.type, slot, at) for part, at in zip(self.parts, offsets, strict=True)]
 
-    def _has_own_leaves(self, listing: Listing) -> bool:
+    def _has_own_leaves(self) -> bool:
         """Otherwise the ABI has merged or moved them, and the way between is through memory."""
-        found = tuple(leaf for part in self.parts for _, leaf in leaves_of(listing.type(part.type)))
+        found = tuple(leaf for part in self.parts for _, leaf in leaves_of(part.type))
         return not self.indirect and found == self.type.leaves
 
-    def _offsets(self, listing: Listing) -> list[int]:
-        sizes = [round_up(listing.type(part.type).size, REGISTER) for part in self.parts]
+    def _offsets(self) -> list[int]:
+        sizes = [round_up(part.type.size, REGISTER) for part in self.parts]
         return [sum(sizes[:at]) for at in range(len(sizes))]
 
 
-def claim(listing: Listing, name: str, type: SourceType, operands: Sequence[Operand]) -> Passed:
+def claim(name: str, type: SourceType, operands: Sequence[Operand]) -> Passed:
     """The argument that the first few of `operands` carry."""
     if not type.leaves and not type.in_memory:
         return Passed(name, type, ())
     if not isinstance(type.shape, Record) or not operands:
         return Passed(name, type, tuple(operands[:1]))
-    too_large = type.size > 2 * REGISTER and operands[0].type == "ptr"
+    too_large = type.size > 2 * REGISTER and operands[0].type == PTR
     if type.in_memory or too_large or operands[0].pointee("byval"):
         return Passed(name, type, (operands[0],), indirect=True)
     count, covered = 0, 0
     while count < len(operands) and covered <= type.offsets[-1]:
-        covered += round_up(listing.type(operands[count].type).size, REGISTER)
+        covered += round_up(operands[count].type.size, REGISTER)
         count += 1
     return Passed(name, type, tuple(operands[:count]))
 
@@ -154,7 +159,6 @@ class Prototype:
     @classmethod
     def match(
         cls,
-        listing: Listing,
         function: FunctionText,
         name: str,
         arguments: Sequence[tuple[str, SourceType]],
@@ -165,11 +169,9 @@ class Prototype:
         if params and params[0].pointee("sret"):
             returned = Passed("return", result, (params.pop(0),), indirect=True)
         else:
-            returned = Passed(
-                "return", result, () if function.result == "void" else (Operand(function.result, ""),)
-            )
+            returned = Passed("return", result, tuple(Operand(Value(type)) for type in function.results))
         for argument, type in arguments:
-            passed.append(claim(listing, argument, type, params))
+            passed.append(claim(argument, type, params))
             params = params[len(passed[-1].parts) :]
         if params or any(each.type.leaves and not each.parts for each in passed):
             return None
@@ -187,7 +189,7 @@ class Prototype:
         arguments = (f"{each.type.declared} {each.name}".replace("* ", "*") for each in self.arguments)
         return f"{self.result.type.declared} {self.name}({', '.join(arguments)})"
 
-    def flat_params(self, glue: Glue) -> list[list[Operand]]:
+    def flat_params(self, glue: Glue) -> list[list[Value]]:
         """Gives `glue` a parameter for each leaf of each argument."""
         return [
             [
@@ -197,7 +199,7 @@ class Prototype:
             for each in self.arguments
         ]
 
-    def call(self, glue: Glue, arguments: Sequence[Sequence[Operand]], attributes: str = "") -> list[Operand]:
+    def call(self, glue: Glue, arguments: Sequence[Sequence[Value]], attributes: str = "") -> list[Value]:
         """Calls the function with the leaves of each argument, and gives the leaves of its result."""
         function = glue.listing.functions[self.symbol]
         hidden = [glue.slot(self.result.type.size, "returned")] if self.result.indirect else []
@@ -206,11 +208,7 @@ class Prototype:
             for each, leaves in zip(self.arguments, arguments, strict=True)
             for part in each.pack(glue, leaves)
         ]
-        operands = [
-            replace(param, value=value.value) for param, value in zip(function.params, values, strict=True)
-        ]
-        result = glue.call(function.result, self.symbol, operands, function.convention, attributes)
-        return self.result.unpack(glue, [result] if result else hidden)
+        return self.result.unpack(glue, glue.call_listed(function, values, attributes) or hidden)
 
 
 def flat_version(listing: Listing, prototype: Prototype) -> str:
@@ -221,10 +219,10 @@ def flat_version(listing: Listing, prototype: Prototype) -> str:
     if name not in listing.functions:
         glue = Glue(listing, name, like=listing.functions[prototype.symbol])
         results = prototype.call(glue, prototype.flat_params(glue), inlining(listing, prototype))
-        glue.finish(glue.return_flat(results))
+        glue.finish(results)
     return name
 
 
 def inlining(listing: Listing, prototype: Prototype) -> str:
     """The attribute with which a wrapper calls. A weak function has a custom rule, so its call must stay."""
-    return "" if listing.functions[prototype.symbol].prefix.startswith("weak ") else "alwaysinline"
+    return "" if listing.functions[prototype.symbol].linkage == "weak" else "alwaysinline"

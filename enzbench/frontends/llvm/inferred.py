@@ -6,9 +6,11 @@ import numpy as np
 
 from enzbench.diagnostics import CompileError
 from enzbench.frontends.llvm.abi import MAX_LEAVES, VOID, Passed, Prototype, SourceType
-from enzbench.frontends.llvm.listing import FunctionText, Listing
-from enzbench.frontends.llvm.syntax import NAME, Call, Operand, split, unspelled
 from enzbench.frontends.signature import Pointer, Record, Scalar, Shape
+from enzbench.ir.core import Value
+from enzbench.ir.reader.listed import Call, FunctionText
+from enzbench.ir.reader.listing import Listing
+from enzbench.ir.reader.syntax import Operand, unquote
 from enzbench.ir.types import (
     F32,
     F64,
@@ -21,22 +23,21 @@ from enzbench.ir.types import (
     StructType,
     Type,
     VectorType,
+    is_float,
     leaves,
 )
 
 _DTYPES: dict[Type, str] = {F32: "f4", F64: "f8", I1: "?"}
 _DTYPES |= {IntType(8 * size): f"i{size}" for size in (1, 2, 4, 8)}
 _CARRIERS = frozenset({"getelementptr", "bitcast", "phi", "select", "insertelement", "shufflevector"})
-_LOCAL = re.compile(rf"%{NAME}")
-_INSTRUCTION = re.compile(rf"\s*(?:(%{NAME}) = )?(\w+) (?:(?:atomic|volatile|inbounds|nuw|nusw) )*(.*)")
 
 
 def inferred_prototype(listing: Listing, function: FunctionText, name: str) -> Prototype:
     def passed(name: str, operand: Operand) -> Passed:
         pointee = operand.pointee("byval") or operand.pointee("sret")
-        type = listing.type(pointee or operand.type)
+        type = pointee or operand.type
         if type == PTR and not pointee:
-            shape: Shape = _pointer(_accessed(listing, function, operand.value, frozenset()), function)
+            shape: Shape = _pointer(_accessed(listing, function, operand.value.name, frozenset()), function)
             return Passed(name, SourceType(shape, "ptr", PTR.size), (operand,))
         parts = list(leaves(type)) if type.size <= MAX_LEAVES * PTR.size else [(0, type)]
         if not all(leaf == PTR or leaf in _DTYPES for _, leaf in parts):
@@ -47,18 +48,16 @@ def inferred_prototype(listing: Listing, function: FunctionText, name: str) -> P
             )
         shape = _shape(StructType((type,)) if pointee and len(parts) == 1 and parts[0][1] == type else type)
         offsets = tuple(offset for offset, _ in parts)
-        return Passed(
-            name, SourceType(shape, pointee or operand.type, type.size, offsets), (operand,), bool(pointee)
-        )
+        return Passed(name, SourceType(shape, str(type), type.size, offsets), (operand,), bool(pointee))
 
     params = function.params
     if params and params[0].pointee("sret"):
         result = passed("return", params.pop(0))
-    elif function.result == "void":
+    elif not function.results:
         result = Passed("return", VOID, ())
     else:
-        result = passed("return", Operand(function.result, ""))
-    names = (unspelled(param.value[1:]) for param in params)
+        result = passed("return", Operand(Value(function.results[0])))
+    names = (unquote(param.value.name[1:]) for param in params)
     arguments = (
         passed(f"arg{n}" if n.isdigit() else n, param) for n, param in zip(names, params, strict=True)
     )
@@ -78,46 +77,50 @@ def _pointer(accessed: set[Type], function: FunctionText) -> Pointer:
     floats = accessed & {F32, F64}
     if len(floats) == 1:
         accessed = {type for type in accessed if type in floats or type != I64}
-    elif any(re.search(r"bitcast .*\b(double|float)\b", line) for line in function.body or ()):
+    elif _reinterprets_floats(function):
         accessed = accessed - {I32, I64}
     if len(accessed) == 1 and accessed <= _DTYPES.keys():
         return Pointer(np.dtype(_DTYPES[accessed.pop()]))
     return Pointer(None, holds_pointers=PTR in accessed)
 
 
+def _reinterprets_floats(function: FunctionText) -> bool:
+    casts = (each.parts() for each in function.instructions("bitcast") if each.opcode == "bitcast")
+    return any(is_float(type) or is_float(operands[0].type) for type, operands, _ in casts)
+
+
 def _accessed(listing: Listing, function: FunctionText, pointer: str, calling: frozenset[str]) -> set[Type]:
     """The scalar types that are loaded or stored through `pointer`, here and in callees."""
     derived = _derived(function, pointer)
     types: set[Type] = set()
-    for line in function.body or ():
-        found = _INSTRUCTION.match(line)
-        if not found or derived.isdisjoint(_LOCAL.findall(found[3])):
+    for each in function.instructions():
+        if derived.isdisjoint(each.locals):
             continue
-        if call := Call.parse(line):
-            types |= _accessed_by_call(listing, call, derived, calling | {function.name})
-        elif found[2] in ("load", "store", "atomicrmw", "cmpxchg"):
-            first, second, *_ = split(found[3])
-            value, address = (first, second) if found[2] in ("load", "store") else (second, first)
-            if not derived.isdisjoint(_LOCAL.findall(address)):
-                types |= _scalars(listing, split(value, " ")[0])
+        if isinstance(each, Call):
+            types |= _accessed_by_call(listing, each, derived, calling | {function.name})
+        elif each.opcode in ("load", "store", "atomicrmw", "cmpxchg"):
+            type, operands, _ = each.parts()
+            if operands[each.opcode == "store"].name in derived:
+                types |= _scalars(type if each.opcode in ("load", "store") else operands[1].type)
     return types
 
 
 def _accessed_by_call(listing: Listing, call: Call, derived: set[str], calling: frozenset[str]) -> set[Type]:
     if re.match(r"llvm\.(masked|vp)\.|llvm\.experimental\.vp\.strided", call.callee):
-        return _scalars(listing, call.operands[0].type if call.type == "void" else call.type)
+        return _scalars(call.results[0] if call.results else call.operands[0].type)
     if call.callee in calling or not listing.is_defined(call.callee):
         return set()
     callee = listing.functions[call.callee]
     pairs = zip(callee.params, call.operands, strict=False)
     found = (
-        _accessed(listing, callee, param.value, calling) for param, given in pairs if given.value in derived
+        _accessed(listing, callee, param.value.name, calling)
+        for param, given in pairs
+        if given.value.name in derived
     )
     return set().union(*found)
 
 
-def _scalars(listing: Listing, text: str) -> set[Type]:
-    type = listing.type(text)
+def _scalars(type: Type) -> set[Type]:
     while isinstance(type, ArrayType):
         type = type.element
     return {leaf for _, leaf in leaves(type)}
@@ -127,11 +130,10 @@ def _derived(function: FunctionText, pointer: str) -> set[str]:
     """The values computed from `pointer`, also by way of a local variable."""
     derived, known = {pointer}, 0
     variables: set[str] = set()
-    instructions = [found for line in function.body or () if (found := _INSTRUCTION.match(line))]
+    instructions = [(each.result, each.opcode, each.locals) for each in function.instructions()]
     while known < len(derived) + len(variables):
         known = len(derived) + len(variables)
-        for result, opcode, operands in (found.groups() for found in instructions):
-            used = _LOCAL.findall(operands)
+        for result, opcode, used in instructions:
             sources = variables if opcode == "load" else derived if opcode in _CARRIERS else set()
             if opcode == "store" and len(used) == 2 and used[0] in derived:
                 variables.add(used[1])

@@ -3,15 +3,17 @@
 import re
 
 from enzbench.frontends.llvm.glue import Glue
-from enzbench.frontends.llvm.listing import Listing
-from enzbench.frontends.llvm.syntax import Operand
+from enzbench.ir.builder import constant, index
+from enzbench.ir.core import Global
+from enzbench.ir.reader.listing import Listing
+from enzbench.ir.types import I8, PTR, Type
 
 # The C function that does the work, and which of the Rust function's parameters it takes.
-_HEAP = {
-    "alloc": ("ptr", "aligned_alloc", (1, 0)),
-    "alloc_zeroed": ("ptr", "calloc", (0, None)),
-    "realloc": ("ptr", "realloc", (0, 3)),
-    "dealloc": ("void", "free", (0,)),
+_HEAP: dict[str, tuple[list[Type], str, tuple[int | None, ...]]] = {
+    "alloc": ([PTR], "aligned_alloc", (1, 0)),
+    "alloc_zeroed": ([PTR], "calloc", (0, None)),
+    "realloc": ([PTR], "realloc", (0, 3)),
+    "dealloc": ([], "free", (0,)),
 }
 _SHIM = "__rust_no_alloc_shim_is_unstable"  # Only there to make a link fail without the real allocator.
 
@@ -24,12 +26,12 @@ def define_allocator(listing: Listing) -> None:
         del listing.functions[name]
         glue = Glue(listing, name)
         params = [glue.param(param.type) for param in function.params]
-        result = None
+        results = []
         if found[1]:
-            type, callee, positions = _HEAP[found[1]]
-            operands = [Operand("i64", "1") if at is None else params[at] for at in positions]
-            listing.declare(f"{type} @{callee}({', '.join(operand.type for operand in operands)})")
-            result = glue.call(type, callee, operands)
-        glue.finish(glue.return_flat([result] if result else []))
+            types, callee, positions = _HEAP[found[1]]
+            results = glue.call_flat(
+                types, callee, [index(1) if at is None else params[at] for at in positions]
+            )
+        glue.finish(results)
     if _SHIM in listing.globals:
-        listing.globals[_SHIM] = "internal constant i8 0"
+        listing.add_global(Global(_SHIM, I8, constant(I8, 0), constant=True, align=1), "internal")

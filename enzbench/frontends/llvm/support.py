@@ -6,8 +6,8 @@ from pathlib import Path
 
 from enzbench.diagnostics import Source
 from enzbench.frontends.c.driver import run_clang
-from enzbench.frontends.llvm.listing import Listing
 from enzbench.ir.llvm import parsed
+from enzbench.ir.reader.listing import Listing
 
 _COMPLEX = "__(mul|div){letter}c3|c(abs|arg|exp|log|sqrt|pow|(sin|cos|tan)h?){suffix}"
 # Each part of the support library: the names that call for it, its file, and its macros.
@@ -44,7 +44,7 @@ def _compiled(file: str, macros: str) -> str:
         run_clang(source.text, source, file, ["-g0", *(f"-D{macro}" for macro in macros.split())]), {}
     )
     for function in part.functions.values():
-        if function.body and not function.prefix.startswith("internal "):
+        if function.body and function.linkage != "internal":
             function.set_linkage("linkonce")
     for name in part.globals:
         if name.startswith("_Z"):

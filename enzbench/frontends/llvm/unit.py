@@ -1,5 +1,6 @@
 """A compiled cell of C, C++ or LLVM IR, and the functions that it defines."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,10 +9,10 @@ from enzbench.diagnostics import CompileError, Source, Span
 from enzbench.frontends.enzyme import restate
 from enzbench.frontends.llvm import startup
 from enzbench.frontends.llvm.abi import VOID, Passed, Prototype
-from enzbench.frontends.llvm.listing import Listing
 from enzbench.frontends.signature import Definition, Program, Shape, Signature
 from enzbench.ir import requests
 from enzbench.ir.options import Options
+from enzbench.ir.reader.listing import Listing
 
 MAX_SOURCE = 2_000_000  # Characters.
 
@@ -74,7 +75,7 @@ def make_unit(
     """`names` has the functions that Python sees, by symbol."""
     (source,) = listing.sources.values()
     start = Span(source, source.first_line)
-    spans = {symbol: listing.span(listing.functions[symbol].suffix) or start for symbol in names}
+    spans = {symbol: listing.span_of(symbol) or start for symbol in names}
     startup.complete(listing)
     constructors = startup.add_initializer(listing)
     for symbol in names:
@@ -104,10 +105,10 @@ def _isolate(listing: Listing, entry: str) -> None:
     registrations = [name for name in listing.globals if name.startswith(requests.PREFIX)]
     listing.keep_only(listing.reachable([entry, *registrations]), members=False)
     for name in listing.globals.keys() - registrations:
-        if listing.initializer(name) and not listing.globals[name].startswith("private "):
+        if listing.is_initialised(name) and not listing.globals[name].startswith("private "):
             listing.set_global_linkage(name, "internal")
     for name, function in listing.functions.items():
-        if function.body and not function.prefix.startswith("weak "):
+        if function.body and function.linkage != "weak":
             function.set_linkage("" if name == entry else "internal")
 
 
@@ -120,6 +121,11 @@ def _default(listing: Listing, names: Mapping[str, str], targets: Mapping[str, l
     found = (target for caller in callers for target in targets.get(caller, ()) if target in names)
     others = (symbol for symbol in reversed(list(names)) if symbol != "main")
     return names[next(found, None) or next(others, last)]
+
+
+def debug_file_name(source: Source) -> str:
+    """Programs from several cells may be linked, and their lines are told apart by this name."""
+    return f"cell-{hashlib.sha256(ascii((source, source.text)).encode()).hexdigest()[:8]}.{source.lang}"
 
 
 def clean_text(source: Source) -> str:

@@ -11,7 +11,7 @@ from itertools import count
 
 from enzbench.diagnostics import Source, Span
 from enzbench.frontends.python.reading.source import Code, File
-from enzbench.ir.cfg import GraphBuilder, add_string
+from enzbench.ir.cfg import GraphBuilder, string_constant
 from enzbench.ir.core import Function, Global, Module, Origin, Region, Symbol, Value
 from enzbench.ir.references import symbols_in
 from enzbench.ir.types import PTR, Type
@@ -123,7 +123,9 @@ class ProgramCode:
         return self._origins[place]
 
     def string(self, data: bytes) -> Symbol:
-        return add_string(self.module, self._strings.setdefault(data, f".str.{len(self._strings)}"), data)
+        name = self._strings.setdefault(data, f".str.{len(self._strings)}")
+        self.module.globals[name] = string_constant(name, data)
+        return Symbol(PTR, name)
 
     def text(self, entry: FunctionCode) -> str:
         """Everything that `entry` needs. This gives each function its name."""

@@ -1,4 +1,8 @@
-"""LLVM text to control-flow graphs. It reads only what LLVM itself prints, never a user's spelling."""
+"""Takes LLVM text apart.
+
+`syntax.py` has the tokens and the grammar. `listing.py` cuts what LLVM printed into lines, which front
+ends may edit, and `read` makes control-flow graphs of those. Only `layout.py` meets a user's own spelling.
+"""
 
 from enzbench.ir.reader.module import read
 

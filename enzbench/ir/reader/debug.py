@@ -1,62 +1,91 @@
-"""Debug metadata: where an instruction comes from, and which variable holds a value."""
+"""Metadata: where an instruction comes from, which variable holds a value, and what type it had."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from enzbench.diagnostics import Source, Span
 from enzbench.ir.core import Origin
 from enzbench.ir.reader.syntax import unquote
 
-_NODE = re.compile(r"^(!\d+) = (?:distinct )?(!DI.*)", re.MULTILINE)
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
+_ITEM = re.compile(r' ?((?:"[^"]*"|[^,}])+)')
+
+
+@dataclass(frozen=True)
+class Node:
+    """`!DIKind(key: value, ...)`, or a tuple `!{...}` whose kind is empty."""
+
+    kind: str = ""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    items: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> "Node":
+        text = text.removeprefix("distinct ")
+        if text.startswith("!{"):
+            return cls(items=tuple(_ITEM.findall(text[2:])))
+        return cls(text[1:].partition("(")[0], dict(_FIELD.findall(text)))
+
+    def text(self, key: str) -> str:
+        return unquote(self.fields.get(key, ""))
+
+    def number(self, key: str) -> int:
+        value = self.fields.get(key, "")
+        return int(value) if value.lstrip("-").isdigit() else 0
 
 
 class DebugInfo:
-    """Nodes are parsed when first asked for: most describe types, which nobody needs."""
+    """Nodes are parsed when first asked for: most describe types, which few need."""
 
-    def __init__(self, text: str, sources: Mapping[str, Source]) -> None:
-        self._sources = sources
-        self._texts: dict[str, str] = dict(_NODE.findall(text))
-        self._nodes: dict[str, dict[str, str]] = {}
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self.sources = sources  # By file name in the debug information.
+        self.metadata: dict[str, str] = {}  # What follows the `=`.
+        self._nodes: dict[str, Node] = {}
         self._files: dict[str, Source | None] = {}
         self._origins: dict[str, Origin] = {}
 
-    def _node(self, number: str | None) -> dict[str, str]:
-        if number not in self._texts:
-            return {}
-        if number not in self._nodes:
-            self._nodes[number] = dict(_FIELD.findall(self._texts[number]))
-        return self._nodes[number]
+    def node(self, number: str | None) -> Node:
+        text = self.metadata.get(number or "", "")
+        if text not in self._nodes:
+            self._nodes[text] = Node.parse(text)
+        return self._nodes[text]
 
-    def _source(self, node: dict[str, str]) -> Source | None:
-        while node and "file" not in node:
-            node = self._node(node.get("scope"))
-        number = node.get("file", "")
-        if number not in self._files:
-            name, folder = (unquote(self._node(number).get(key, "")) for key in ("filename", "directory"))
-            self._files[number] = self._sources.get(name) or self._sources.get(f"{folder}/{name}")
-        return self._files[number]
+    def child(self, node: Node, key: str) -> Node:
+        return self.node(node.fields.get(key))
 
-    def span(self, number: str | None) -> Span | None:
-        """The innermost place in the user's own text, through any inlined calls."""
-        node = self._node(number)
-        while node:
-            if (line := int(node.get("line", 0))) and (source := self._source(node)):
-                return Span(source, line, int(node.get("column", 0)))
-            node = self._node(node.get("inlinedAt"))
-        return None
+    def attached(self, line: str, kind: str = "dbg") -> Node:
+        found = re.search(rf"!{kind} (!\d+)", line)
+        return self.node(found[1] if found else None)
+
+    def span(self, line: str) -> Span | None:
+        """The user's place for an instruction, a global or a function's suffix."""
+        node = self.attached(line)
+        return self._place(self.child(node, "var") if node.kind == "DIGlobalVariableExpression" else node)
 
     def origin(self, location: str) -> Origin:
         if location not in self._origins:
-            self._origins[location] = Origin(self.span(location))
+            self._origins[location] = Origin(self._place(self.node(location)))
         return self._origins[location]
-
-    def name(self, number: str | None) -> str:
-        return unquote(self._node(number).get("name", ""))
-
-    def is_argument(self, variable: str) -> bool:
-        return "arg" in self._node(variable)
 
     def variable(self, number: str) -> str:
         """A variable's name, unless it belongs to a header or a library."""
-        return self.name(number) if self._source(self._node(number)) else ""
+        node = self.node(number)
+        return node.text("name") if self._source(node) else ""
+
+    def _place(self, node: Node) -> Span | None:
+        """The innermost place in the user's own text, through any inlined calls."""
+        while node.kind:
+            if (line := node.number("line")) and (source := self._source(node)):
+                return Span(source, line, node.number("column"))
+            node = self.child(node, "inlinedAt")
+        return None
+
+    def _source(self, node: Node) -> Source | None:
+        while node.kind and "file" not in node.fields:
+            node = self.child(node, "scope")
+        number = node.fields.get("file", "")
+        if number not in self._files:
+            name, folder = (self.node(number).text(key) for key in ("filename", "directory"))
+            self._files[number] = self.sources.get(name) or self.sources.get(f"{folder}/{name}")
+        return self._files[number]

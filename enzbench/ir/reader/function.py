@@ -24,7 +24,7 @@ def refusal(found: Unsupported, at: Span | None) -> CompileError:
     return CompileError(f"{what} is not supported", at, *hint)
 
 
-def _display(name: str) -> str:
+def displayed(name: str) -> str:
     """LLVM's numbers for unnamed values change with every pass, so they are not worth keeping."""
     return "" if name.isdigit() else unquote(name)
 
@@ -73,7 +73,7 @@ class BodyReader:
 
     def _block(self, label: str) -> Block:
         if label not in self._blocks:
-            self._blocks[label] = Block(_display(label))
+            self._blocks[label] = Block(displayed(label))
             self._unread.append(label)
         return self._blocks[label]
 
@@ -101,7 +101,7 @@ class BodyReader:
         block = self._blocks[label]
         if code == "phi":
             cursor.words()
-            param = self._values[name] = Value(cursor.type(), _display(name))
+            param = self._values[name] = Value(cursor.type(), displayed(name))
             block.params.append(param)
             self._phis.setdefault(block, []).append((cursor, param.type))
         elif code == "br":
@@ -116,7 +116,7 @@ class BodyReader:
         elif value := read_instruction(builder, code, cursor):
             self._values[name] = value
             if value.op and not value.name:
-                value.name = _display(name)
+                value.name = displayed(name)
 
     def _edge(self, source: str, cursor: Cursor) -> Edge:
         cursor.accept(",")
@@ -157,15 +157,11 @@ class BodyReader:
             edge.arguments = [choices[source] for choices in incoming.get(edge.target, ())]
 
     def _incoming(self, cursor: Cursor, type: Type) -> dict[str, Value]:
-        choices = {}
-        while cursor.accept("["):
+        def read() -> Value:
             unread = cursor.next[0] == "%" and cursor.next[1:] not in self._values  # From a dead block.
-            value = Value(type, cursor.take()) if unread else cursor.value(type)
-            cursor.expect(",")
-            choices[cursor.take()[1:]] = value
-            cursor.expect("]")
-            cursor.accept(",")
-        return choices
+            return Value(type, cursor.take()) if unread else cursor.value(type)
+
+        return {label: value for value, label in cursor.choices(read)}
 
     def _name_values(self) -> None:
         for name, number, block in self._variables:
@@ -174,7 +170,7 @@ class BodyReader:
                 continue
             # A variable that merely ends up equal to a parameter or a phi does not name it.
             if value in self._function.params:
-                if self._debug.is_argument(number) or value.name.partition(".")[0] in ("", variable):
+                if "arg" in self._debug.node(number).fields or value.name.partition(".")[0] in ("", variable):
                     value.variable = variable
             elif value.op or value in block.params or value.name.startswith(variable):
                 value.variable = variable

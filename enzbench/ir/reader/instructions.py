@@ -6,7 +6,7 @@ from typing import Any
 from enzbench.ir import opcodes
 from enzbench.ir.builder import Builder, index, number_in
 from enzbench.ir.core import Constant, Op, Symbol, Value
-from enzbench.ir.reader.syntax import Cursor, Unsupported, steps, unquote
+from enzbench.ir.reader.syntax import Cursor, Unsupported, steps
 from enzbench.ir.types import (
     I1,
     I8,
@@ -210,14 +210,9 @@ def _member(builder: Builder, code: str, cursor: Cursor) -> Value:
 def _call(builder: Builder, code: str, cursor: Cursor) -> Value | None:
     """[byval] and [sret] give the pointee's type by argument position, and [align] a pointer's."""
     attrs: dict[str, Any] = {}
-    cursor.words()
-    types = cursor.result_types()
-    if cursor.accept("("):
-        cursor.listed(lambda: cursor.accept("...") or cursor.type(), ")")
-    callee = cursor.value(PTR)
-    cursor.expect("(")
+    types, callee, operands = cursor.call()
     arguments: list[Value] = []
-    for argument, marks in cursor.listed(lambda: _argument(cursor), ")"):
+    for argument, marks, _ in operands:
         for mark in marks.keys() & {"byval", "sret"}:
             attrs.setdefault(mark, {})[len(arguments)] = marks[mark]
         if "align" in marks and callee.name.startswith("llvm.masked."):
@@ -228,11 +223,3 @@ def _call(builder: Builder, code: str, cursor: Cursor) -> Value | None:
     else:
         op = builder.emit("call_indirect", [callee, *arguments], types, **attrs)
     return op.result if types else None
-
-
-def _argument(cursor: Cursor) -> tuple[Value, dict[str, Any]]:
-    if cursor.accept("metadata"):  # Only a string means anything: the predicate of `llvm.vp.fcmp`.
-        return Constant(PTR, unquote(cursor.take()[1:]), value=0), {}
-    type = cursor.type()
-    marks = cursor.attributes()
-    return cursor.value(type), marks

@@ -1,21 +1,17 @@
 """A module's top level. Only what the roots reach is read."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 
 from enzbench.diagnostics import CompileError, Source, Span
 from enzbench.ir.cfg import Graph
 from enzbench.ir.core import Declaration, Function, Global, Module, Region, Symbol, Value
-from enzbench.ir.reader.debug import DebugInfo
-from enzbench.ir.reader.function import BodyReader, refusal
-from enzbench.ir.reader.syntax import NAME, Cursor, Unsupported, unquote
+from enzbench.ir.reader.function import BodyReader, displayed, refusal
+from enzbench.ir.reader.listed import FunctionText
+from enzbench.ir.reader.listing import Listing
+from enzbench.ir.reader.syntax import Cursor, Unsupported
 from enzbench.ir.types import PTR, StructType, Type
 
-_NAMED_TYPE = re.compile(rf"^%({NAME}) = type (.*)", re.MULTILINE)
-_GLOBAL = re.compile(rf"^@({NAME}) = (.*)", re.MULTILINE)
-_FUNCTION = re.compile(rf"^(?:define|declare) (?:[^@\"\n]|\"[^\"]*\")*@({NAME})\(.*", re.MULTILINE)
-_ATTRIBUTES = re.compile(r"^attributes (#\d+) = \{ (.*) \}", re.MULTILINE)
 _DECLARED = {"noreturn": "noreturn", "memory(none)": "readnone", "memory(read)": "readonly"}
 _DECLARED["memory(argmem: read)"] = "readonly"
 
@@ -25,23 +21,10 @@ def read(text: str, roots: Iterable[str], sources: Mapping[str, Source]) -> tupl
     return _ModuleReader(text, sources).read(roots)
 
 
-@dataclass
-class _Header:
-    results: list[Type]
-    params: Sequence[tuple[Type, Mapping[str, object], str]]  # With its attributes and its name.
-    variadic: bool
-    attributes: str
-    subprogram: str | None
-
-
 class _ModuleReader:
     def __init__(self, text: str, sources: Mapping[str, Source]) -> None:
-        code = text.partition("\n!")[0]
-        self._text, self._debug = code, DebugInfo(text[len(code) :], sources)
-        self._type_texts: dict[str, str] = dict(_NAMED_TYPE.findall(code))
-        self._global_texts = {unquote(name): rest for name, rest in _GLOBAL.findall(code)}
-        self._headers = {unquote(match[1]): match for match in _FUNCTION.finditer(code)}
-        self._attributes: dict[str, str] = dict(_ATTRIBUTES.findall(code))
+        self._listing = Listing(text, sources)
+        self._global_texts, self._functions = self._listing.globals, self._listing.functions
         self._types: dict[str, Type] = {}
         self._symbols: dict[tuple[str, int], Symbol] = {}
         self._wanted: list[str] = []
@@ -50,24 +33,24 @@ class _ModuleReader:
     def read(self, roots: Iterable[str]) -> tuple[Module, list[Graph]]:
         module, graphs = Module(), {}
         for root in roots:
-            if root not in self._headers and root not in self._global_texts:
+            if root not in self._functions and root not in self._global_texts:
                 raise CompileError(f"there is no function called `{root}`")
             self.symbol(root)
         for name in self._wanted:  # It grows as we read.
             try:
                 if name in self._global_texts:
                     module.globals[name] = self._global(name)
-                elif self._headers[name][0].startswith("define"):
-                    graphs[name] = self._function(name)
+                elif self._listing.is_defined(name):
+                    graphs[name] = self._function(self._functions[name])
                 elif not name.startswith("llvm."):
-                    module.declarations[name] = self._declaration(name)
+                    module.declarations[name] = self._declaration(self._functions[name])
             except Unsupported as found:
                 raise refusal(found, self._place(name)) from None
-        return module, [graphs[name] for name in self._headers if name in graphs]
+        return module, [graphs[name] for name in self._functions if name in graphs]
 
     def named_type(self, name: str) -> Type:
         if name not in self._types:
-            text = self._type_texts[name]
+            text = self._listing.names.types[name]
             self._types[name] = StructType(()) if text == "opaque" else Cursor(text, self).type()
         return self._types[name]
 
@@ -96,9 +79,7 @@ class _ModuleReader:
 
     def _place(self, name: str) -> Span | None:
         """The user's definition of `name`, or else the user's first use of it."""
-        text = self._global_texts.get(name) or self._headers[name][0]
-        described = re.search(r"!dbg (!\d+)", text)
-        return (self._debug.span(described[1]) if described else None) or self._named_at[name]
+        return self._listing.span_of(name) or self._named_at[name]
 
     def _global(self, name: str) -> Global:
         cursor = Cursor(self._global_texts[name], self)
@@ -112,46 +93,25 @@ class _ModuleReader:
         align = int(rest[rest.index("align") + 1]) if "align" in rest else type.align
         return Global(name, type, initializer, "constant" in words, align)
 
-    def _header(self, name: str) -> _Header:
-        cursor = Cursor(self._headers[name][0], self)
-        cursor.words()
-        results, params = cursor.result_types(), []
-        cursor.take()
-        cursor.expect("(")
-        while cursor.next not in (")", "..."):
-            type, marks = cursor.type(), cursor.attributes()
-            params.append((type, marks, cursor.take()[1:] if cursor.next[0] == "%" else ""))
-            cursor.accept(",")
-        rest = cursor.tokens[cursor.position :]
-        attributes = " ".join(self._attributes.get(token, "") for token in rest)
-        subprogram = rest[rest.index("!dbg") + 1] if "!dbg" in rest else None
-        return _Header(results, params, rest[0] == "...", f" {attributes} ", subprogram)
+    def _declaration(self, text: FunctionText) -> Declaration:
+        header, attributes = Cursor(text.head, self).header(), self._listing.attributes_of(text)
+        attrs = frozenset(ours for theirs, ours in _DECLARED.items() if f" {theirs} " in attributes)
+        params = tuple(param.type for param in header.params)
+        return Declaration(text.name, params, tuple(header.results), header.variadic, attrs)
 
-    def _declaration(self, name: str) -> Declaration:
-        header = self._header(name)
-        attrs = frozenset(ours for theirs, ours in _DECLARED.items() if f" {theirs} " in header.attributes)
-        params = tuple(type for type, _, _ in header.params)
-        return Declaration(name, params, tuple(header.results), header.variadic, attrs)
-
-    def _function(self, name: str) -> Graph:
-        header = self._header(name)
+    def _function(self, text: FunctionText) -> Graph:
+        (results, params, _), listing = Cursor(text.head, self).header(), self._listing
+        names = [param.value.name[1:] for param in params]
         function = Function(
-            name,
-            Region(
-                [Value(type, "" if local.isdigit() else unquote(local)) for type, _, local in header.params]
-            ),
-            self._place(name),
-            {word for word in ("noinline", "alwaysinline") if f" {word} " in header.attributes},
-            {position for position, (_, marks, _) in enumerate(header.params) if "noalias" in marks},
-            self._debug.name(header.subprogram),
+            text.name,
+            Region([Value(param.type, displayed(name)) for param, name in zip(params, names, strict=True)]),
+            self._place(text.name),
+            {word for word in ("noinline", "alwaysinline") if f" {word} " in listing.attributes_of(text)},
+            {position for position, param in enumerate(params) if "noalias" in param.marks},
+            listing.attached(text.suffix).text("name"),
         )
-        start = self._headers[name].end() + 1
-        body = self._text[start : self._text.index("\n}", start) + 1]
-        locals_ = [local for _, _, local in header.params]
-        graph = BodyReader(self, self._debug, function, locals_).read(body, header.results)
-        for position, (_, marks, _) in enumerate(header.params):
-            if isinstance(pointee := marks.get("byval"), Type):
-                graph.byval[position] = pointee
+        graph = BodyReader(self, listing, function, names).read("\n".join([*(text.body or ()), ""]), results)
+        graph.byval = {at: type for at, param in enumerate(params) if (type := param.pointee("byval"))}
         self._note_uses(graph)
         return graph
 

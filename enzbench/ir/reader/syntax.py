@@ -1,12 +1,13 @@
-"""The tokens of one line, and the types and constants that they spell."""
+"""The tokens of one line, and the types, values, calls and headers that they spell."""
 
 import re
 import struct
-from collections.abc import Callable, Iterator
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from enzbench.ir.cfg import Verbatim
 from enzbench.ir.core import Constant, Symbol, Value
 from enzbench.ir.types import (
     F32,
@@ -28,11 +29,11 @@ from enzbench.ir.types import (
 T = TypeVar("T")
 NAME = r'(?:"[^"]*"|[-\w$.]+)'
 
-_TOKEN = re.compile(r'[%@!c]?"[^"]*"|[-\w$.%@!#+]+|\S')
+TOKEN = re.compile(r'[%@!$c]?"[^"]*":?|[%@!#$]?[-\w$.+]+:?|;[^\n]*|\S')
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 _TYPES: dict[str, Type] = {str(type): type for type in (I1, I8, I16, I32, I64, F32, F64, PTR)}
 _TYPES["x86_fp80"] = FloatType("x86_fp80", 80)
-_FOREIGN_TYPES = frozenset({"half", "bfloat", "fp128", "ppc_fp128", "x86_amx", "token", "label", "target"})
+FOREIGN_TYPES = frozenset({"half", "bfloat", "fp128", "ppc_fp128", "x86_amx", "token", "label", "target"})
 _SIMPLE = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "undef": None, "poison": None}
 _CASTS = frozenset({"ptrtoint", "inttoptr", "bitcast", "trunc"})
 _ARITHMETIC = frozenset({"add", "sub", "xor"})
@@ -55,6 +56,29 @@ class Scope(Protocol):
 
     def expression(self, code: str, operands: list[Value], type: Type) -> Value:
         """The value of a constant expression that is no plain address."""
+
+
+class Operand(NamedTuple):
+    """A parameter or an argument."""
+
+    value: Value
+    marks: Mapping[str, Type | int | None] = {}  # Its attributes.
+    attributes: str = ""  # The same, as LLVM spells them.
+
+    @property
+    def type(self) -> Type:
+        return self.value.type
+
+    def pointee(self, mark: str) -> Type | None:
+        """The type in `sret(type)` or `byval(type)`."""
+        found = self.marks.get(mark)
+        return found if isinstance(found, Type) else None
+
+
+class Header(NamedTuple):
+    results: list[Type]
+    params: list[Operand]
+    variadic: bool
 
 
 def unescape(text: str) -> bytes:
@@ -83,9 +107,9 @@ class Cursor:
     """Reads one line from left to right."""
 
     def __init__(self, line: str, scope: Scope) -> None:
-        self.tokens: list[str] = [*_TOKEN.findall(line), ""]
+        self.tokens: list[str] = [*TOKEN.findall(line), ""]
         self.position = 0
-        self.scope = scope
+        self.line, self.scope = line, scope
 
     @property
     def next(self) -> str:
@@ -105,6 +129,16 @@ class Cursor:
             if not self.accept(token):
                 raise Unsupported(f"`{self.next}` in this position")
 
+    def since(self, start: int) -> str:
+        return " ".join(self.tokens[start : self.position])
+
+    def rest(self) -> str:
+        """The text after the last token that was taken."""
+        end = len(self.line)
+        for token in reversed(self.tokens[self.position : -1]):
+            end = self.line.rindex(token, 0, end)
+        return self.line[len(self.line[:end].rstrip()) :]
+
     def listed(self, read: Callable[[], T], closing: str) -> list[T]:
         items = []
         while not self.accept(closing):
@@ -112,14 +146,14 @@ class Cursor:
             self.accept(",")
         return items
 
-    def _skip_parentheses(self) -> None:
+    def skip_parentheses(self) -> None:
         depth = int(self.accept("("))
         while depth:
             depth += {"(": 1, ")": -1}.get(self.take(), 0)
 
     def _at_type(self) -> bool:
         token = self.next
-        if token in _TYPES or token in _FOREIGN_TYPES or token == "void" or token[0] in "%[<{":
+        if token in _TYPES or token in FOREIGN_TYPES or token == "void" or token[0] in "%[<{":
             return True
         return token[0] == "i" and token[1:].isdigit()
 
@@ -128,7 +162,7 @@ class Cursor:
         words = []
         while not self._at_type():
             words.append(self.take())
-            self._skip_parentheses()
+            self.skip_parentheses()
         return words
 
     def attributes(self) -> dict[str, Type | int | None]:
@@ -144,7 +178,7 @@ class Cursor:
                 self.expect(")")
             else:
                 found[word] = None
-                self._skip_parentheses()
+                self.skip_parentheses()
         return found
 
     def result_types(self) -> list[Type]:
@@ -196,6 +230,50 @@ class Cursor:
             values.append(self.typed())
         return values
 
+    def choices(self, read: Callable[[], Value]) -> Iterator[tuple[Value, str]]:
+        """A phi's values, each with the label of the block that it comes from."""
+        while self.accept("["):
+            value = read()
+            self.expect(",")
+            yield value, self.take()[1:]
+            self.expect("]")
+            self.accept(",")
+
+    def call(self) -> tuple[list[Type], Value, list[Operand]]:
+        """What follows `call` or `invoke`: the results, the callee and the arguments."""
+        self.words()
+        results = self.result_types()
+        self.skip_parentheses()  # A variadic function's type.
+        callee = self.value(PTR)
+        self.expect("(")
+        return results, callee, self.listed(self._argument, ")")
+
+    def _argument(self) -> Operand:
+        if self.accept("metadata"):  # Only a string means anything, as the name of a constant.
+            return Operand(Constant(PTR, unquote(self.take()[1:]), value=0))
+        return self._operand(self.value)
+
+    def _operand(self, read: Callable[[Type], Value]) -> Operand:
+        type, start = self.type(), self.position
+        marks, attributes = self.attributes(), self.since(start)
+        return Operand(read(type), marks, attributes)
+
+    def header(self) -> Header:
+        """What follows `define` or `declare`. A declaration's parameters are given numbers."""
+        self.words()
+        results = self.result_types()
+        self.take()
+        self.expect("(")
+        params: list[Operand] = []
+
+        def named(type: Type) -> Value:
+            return Verbatim(type, self.take() if self.next[0] == "%" else f"%{len(params)}")
+
+        while self.next not in (")", "..."):
+            params.append(self._operand(named))
+            self.accept(",")
+        return Header(results, params, self.next == "...")
+
     def value(self, type: Type) -> Value:
         token = self.take()
         first = token[0]
@@ -225,7 +303,7 @@ class Cursor:
             raise Unsupported(f"the constant expression `{code}`")
         while (word := self.take()) != "(":
             if word == "inrange":
-                self._skip_parentheses()
+                self.skip_parentheses()
         if code == "getelementptr":
             value = self._address()
         elif code == "splat":

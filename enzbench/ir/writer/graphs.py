@@ -15,18 +15,20 @@ from enzbench.ir.writer.text import FunctionText, Line, ModuleText
 class GraphText(FunctionText):
     """Blocks come in any order, so a value or a label is named where it first appears."""
 
-    def __init__(
-        self, shared: ModuleText, graph: Graph, files: Mapping[Source, str], scope: str = ""
-    ) -> None:
-        """`files` has the name of each source. Unless a `scope` is given, the function's span makes one."""
+    def __init__(self, shared: ModuleText, graph: Graph, files: Mapping[Source, str]) -> None:
+        """`files` has the name of each source."""
         super().__init__(shared, graph.function)
         self._graph, self._files, self._metadata = graph, files, shared.metadata
         self._labels: dict[Block, str] = {}
         self._locations: dict[int, str] = {}
         self._dbg = ""  # What ends the instructions of the current origin.
-        if not scope and (span := self.function.span):
-            scope = self._metadata.function(self.function.source_name, self._file(span), span.line)
-        self._scope = scope
+        self._scope = self._unplaced = ""
+        if span := self.function.span:
+            self._scope = self._metadata.function(self.function.source_name, self._file(span), span.line)
+
+    def stand_in(self, scope: str, line: int) -> None:
+        """Puts a function without spans on one line."""
+        self._scope, self._unplaced = scope, on_instruction(self._metadata.location(scope, line))
 
     def name(self, value: Value) -> str:
         return self._names.get(value) or super().name(value)
@@ -93,7 +95,7 @@ class GraphText(FunctionText):
             self._locations[id(origin)] = self._metadata.location(
                 self._scope_at(span), span.line, span.column
             )
-        self._dbg = on_instruction(self._locations[id(origin)]) if span else ""
+        self._dbg = on_instruction(self._locations[id(origin)]) if span else self._unplaced
 
     def _file(self, span: Span) -> str:
         return self._metadata.file(self._files[span.source])

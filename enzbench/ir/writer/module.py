@@ -2,19 +2,21 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from enzbench.diagnostics import Source
+from enzbench.diagnostics import Source, Span
 from enzbench.ir import libm
 from enzbench.ir.cfg import Graph
 from enzbench.ir.core import Declaration, Global, Module, Symbol
 from enzbench.ir.references import reachable
 from enzbench.ir.writer.control import write_function
 from enzbench.ir.writer.graphs import GraphText
+from enzbench.ir.writer.metadata import Metadata, on_function, on_instruction
 from enzbench.ir.writer.spelling import identifier, literal, result_type, string
 from enzbench.ir.writer.text import FunctionText, Line, ModuleText
 
 _LIBRARY_NAMES = {"memcpy", "memmove", "memset"} | {
     name + suffix for name in (*libm.SIGNATURES, "frexp", "sincos") for suffix in libm.SUFFIXES.values()
 }
+_SPARE_NODES = 1_000_000  # From here on, no listing has metadata of its own.
 _ATTRIBUTES = {"noreturn": "noreturn cold", "readnone": "memory(none)", "readonly": "memory(read)"}
 _ATTRIBUTES |= {"willreturn": "willreturn", "nomerge": "nomerge"}
 
@@ -25,7 +27,7 @@ def write(module: Module, *, roots: Iterable[str] | None = None, fastmath: bool 
     With `roots` (functions or globals), only what they reach is written, and only they are visible
     from outside. `fastmath` lets LLVM reassociate, but NaN and infinity are still honoured.
     """
-    return "".join([line.text + "\n" for line in listing(module, roots=roots, fastmath=fastmath)])
+    return _joined(listing(module, roots=roots, fastmath=fastmath))
 
 
 def listing(module: Module, *, roots: Iterable[str] | None = None, fastmath: bool = False) -> list[Line]:
@@ -33,7 +35,7 @@ def listing(module: Module, *, roots: Iterable[str] | None = None, fastmath: boo
     everything = [*module.globals, *module.functions, *module.declarations]
     exported = set(everything if roots is None else roots)
     kept = exported if roots is None else reachable(module, exported)
-    return module_lines(ModuleText(module, fastmath), kept, exported)
+    return _module_lines(ModuleText(module, fastmath), kept, exported)
 
 
 def write_graphs(
@@ -46,19 +48,49 @@ def write_graphs(
             used |= {op.attrs.get("callee", ""), *(v.name for v in op.operands if isinstance(v, Symbol))}
         linkage = "" if graph.function.name in roots else f"{graph.linkage} "
         functions.append(GraphText(shared, graph, files).definition(linkage))
-    return "".join(
-        [line.text + "\n" for line in module_lines(shared, reachable(module, used), roots, functions)]
-    )
+    return _joined(_module_lines(shared, reachable(module, used), roots, functions))
 
 
-def module_lines(
+def write_addition(module: Module, graph: Graph, metadata: Metadata, scope: str = "", line: int = 0) -> str:
+    """One function and its declarations, to join existing text. With a `scope`, it all stands at `line`."""
+    shared = ModuleText(module, fastmath=False, metadata=metadata)
+    out = GraphText(shared, graph, {})
+    if scope:
+        out.stand_in(scope, line)
+    function = out.definition(f"{graph.linkage} ".lstrip())
+    return _joined(_module_lines(shared, set(module.declarations), (), [function]))
+
+
+def with_numbered_spans(lines: Iterable[Line]) -> tuple[str, list[Span]]:
+    """The text of a `listing` in which each instruction's debug line is the number of its span, from 1."""
+    metadata = Metadata(_SPARE_NODES, "LineTablesOnly")
+    numbers: dict[Span, int] = {}
+    text, scope = [], ""
+    for line in lines:
+        if line.text.startswith("define"):
+            scope = metadata.function("f", metadata.file("spans"), 0)
+            text.append(f"{line.text.removesuffix(' {')}{on_function(scope)} {{")
+        elif line.text.startswith("  "):
+            span = (line.op and line.op.origin.span) or (line.function and line.function.span)
+            number = numbers.setdefault(span, len(numbers) + 1) if span else 0
+            text.append(line.text + on_instruction(metadata.location(scope, number)))
+        else:
+            text.append(line.text)
+    return "\n".join([*text, *metadata.lines()]), list(numbers)
+
+
+def _joined(lines: Iterable[Line]) -> str:
+    return "".join([line.text + "\n" for line in lines])
+
+
+def _module_lines(
     shared: ModuleText, kept: set[str], exported: Collection[str], written: Sequence[list[Line]] = ()
 ) -> list[Line]:
     """What is `kept` of the module, around any functions that are already `written`."""
     module = shared.module
     for name, declaration in module.declarations.items():
         if name in kept:
-            shared.declarations[name] = _declaration(declaration)
+            shared.declarations[name] = write_declaration(declaration)
 
     def linkage(name: str) -> str:
         """A private name is no symbol, so it cannot be mistaken for libm's `cos` or the section `.text`."""
@@ -70,7 +102,9 @@ def module_lines(
         for name, function in module.functions.items()
         if name in kept
     ]
-    data = [_global(variable, linkage(name)) for name, variable in module.globals.items() if name in kept]
+    data = [
+        write_global(variable, linkage(name)) for name, variable in module.globals.items() if name in kept
+    ]
     data += [
         f"@{name} = private constant [{len(text)} x i8] c{string(text)}"
         for text, name in shared.strings.items()
@@ -87,7 +121,7 @@ def module_lines(
     return [line for section in sections if section for line in (Line(""), *section)][1:]
 
 
-def _global(variable: Global, linkage: str) -> str:
+def write_global(variable: Global, linkage: str) -> str:
     kind = f"{'constant' if variable.constant else 'global'} {variable.type}"
     if variable.initializer is None:
         return f"@{identifier(variable.name)} = external {kind}"
@@ -95,7 +129,7 @@ def _global(variable: Global, linkage: str) -> str:
     return f"@{identifier(variable.name)} = {linkage}{kind} {content}, align {variable.align}"
 
 
-def _declaration(declaration: Declaration) -> str:
+def write_declaration(declaration: Declaration) -> str:
     params = ", ".join([*map(str, declaration.params), *["..."] * declaration.variadic])
     attributes = [text for name, text in _ATTRIBUTES.items() if name in declaration.attrs]
     if {"readnone", "readonly"} <= declaration.attrs:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from enzbench.ir.cfg import Verbatim
 from enzbench.ir.core import Constant, Symbol, Value
 from enzbench.ir.types import (
     F32,
@@ -58,6 +59,8 @@ def literal(value: Value) -> str:
     type = value.type
     if isinstance(value, Symbol):
         return _address(value)
+    if isinstance(value, Verbatim):
+        return value.name
     assert isinstance(value, Constant), f"{value} is used outside the region that defines it"
     content = value.value or 0
     if isinstance(content, bytes):
