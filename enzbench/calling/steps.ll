@@ -8,11 +8,10 @@ declare ptr @PyBytes_AsString(ptr)
 declare double @PyFloat_AsDouble(ptr)
 declare ptr @PyObject_Type(ptr)
 declare i32 @PyObject_GetBuffer(ptr, ptr, i32)
-declare i32 @PyBuffer_IsContiguous(ptr, i8 signext)
 declare void @PyBuffer_Release(ptr)
 declare i32 @PyErr_ExceptionMatches(ptr)
 declare void @PyErr_Clear()
-declare i32 @strcmp(ptr, ptr)
+declare i32 @PyObject_RichCompareBool(ptr, ptr, i32)
 declare ptr @PyFloat_FromDouble(double)
 declare i64 @PyLong_AsLongLongAndOverflow(ptr, ptr)
 declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
@@ -222,6 +221,14 @@ define i1 @step_equal(ptr %one, ptr %other, ptr, ptr, ptr, ptr) {
   ret i1 %ok
 }
 
+define i1 @step_equivalent(ptr %one, ptr %other, ptr, ptr, ptr, ptr) {
+  %x = load ptr, ptr %one
+  %y = load ptr, ptr %other
+  %answer = call i32 @PyObject_RichCompareBool(ptr %x, ptr %y, i32 2) ; Py_EQ
+  %ok = icmp eq i32 %answer, 1
+  ret i1 %ok
+}
+
 define i1 @step_type(ptr %object, ptr %one, ptr %other, ptr, ptr, ptr) {
   %o = load ptr, ptr %object
   %type = call ptr @PyObject_Type(ptr %o)
@@ -242,32 +249,31 @@ define i1 @step_length(ptr %tuple, ptr %expected, ptr, ptr, ptr, ptr) {
   ret i1 %ok
 }
 
-; Fills a view of an array, which must be C-contiguous, and have this format and rank.
-define i1 @step_array(ptr %view, ptr %object, ptr %format, ptr %ndim, ptr %writable, ptr) {
+; Fills a view of an array, which must be C-contiguous, and have this alignment and rank.
+define i1 @step_array(ptr %view, ptr %object, ptr %alignment, ptr %ndim, ptr %writable, ptr) {
 entry:
   %v = load ptr, ptr %view
   %o = load ptr, ptr %object
-  %status = call i32 @PyObject_GetBuffer(ptr %o, ptr %v, i32 28) ; PyBUF_STRIDES | PyBUF_FORMAT
+  %status = call i32 @PyObject_GetBuffer(ptr %o, ptr %v, i32 56) ; PyBUF_C_CONTIGUOUS
   %filled = icmp eq i32 %status, 0
   br i1 %filled, label %compare, label %decline
 
 compare:
   %found = load %View, ptr %v
+  %data = extractvalue %View %found, 0
   %read_only = extractvalue %View %found, 4
   %rank = extractvalue %View %found, 5
-  %letters = extractvalue %View %found, 6
-  %f = load ptr, ptr %format
+  %a = load i32, ptr %alignment
   %n = load i32, ptr %ndim
   %w = load i32, ptr %writable
-  %other_format = call i32 @strcmp(ptr %letters, ptr %f)
+  %address = ptrtoint ptr %data to i32
+  %low_bits = sub i32 %a, 1
+  %misaligned = and i32 %address, %low_bits
   %other_rank = xor i32 %rank, %n
   %protected = and i32 %read_only, %w
-  %other_type = or i32 %other_format, %other_rank
-  %differences = or i32 %other_type, %protected
-  %alike = icmp eq i32 %differences, 0
-  %order = call i32 @PyBuffer_IsContiguous(ptr %v, i8 signext 67) ; 'C'
-  %contiguous = icmp ne i32 %order, 0
-  %ok = and i1 %alike, %contiguous
+  %other_layout = or i32 %misaligned, %other_rank
+  %differences = or i32 %other_layout, %protected
+  %ok = icmp eq i32 %differences, 0
   ret i1 %ok
 
 decline:

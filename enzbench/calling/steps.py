@@ -117,13 +117,13 @@ class Steps:
         return number if dtype.itemsize == 8 else self._value("narrow", number)
 
     def array(self, given: Slot, example: np.ndarray[Any, Any]) -> ArraySlots:
-        """Requires a contiguous array with the format and the rank of `example`, and as writable."""
+        """Requires an aligned, contiguous array with the type and the rank of `example`, and as writable."""
         self._require_type(given, np.ndarray)
-        # The format also tells the byte order, and whether the elements are aligned.
-        self._kept.append(text := ctypes.create_string_buffer(example.data.format.encode()))
-        data, size, lengths = Slot(), Slot(), Slot()
-        view = self._view()
-        self._step("array", view, given, ctypes.addressof(text), example.ndim, example.flags.writeable)
+        # This is quicker than to have NumPy spell out the buffer's format.
+        dtype = self._new("PyObject_GetAttr", given, self.constant("dtype"))
+        self._step("equivalent", dtype, self.constant(example.dtype))
+        data, size, lengths, view = Slot(), Slot(), Slot(), self._view()
+        self._step("array", view, given, example.dtype.alignment, example.ndim, example.flags.writeable)
         self._step("layout", view, data, size, lengths)
         shape = [self._value("load", lengths, 8 * axis) for axis in range(example.ndim)]
         return ArraySlots(given, example.dtype, data, size, shape)
