@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.calling.aliasing import overlaps_itself
+from enzbench.calling.trees import items_of
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import shape_of
 from enzbench.frontends.signature import Array, Capture, Pointer, Record, Scalar, Shape, Static
@@ -35,7 +36,7 @@ def floated(shape: Shape, value: Any, wanted: Any = True) -> Shape:
                 if isinstance(wanted, tuple | list) and len(wanted) == len(fields)
                 else [True] * len(fields)
             )
-            return Record(tuple(map(floated, fields, value, each)), names)
+            return Record(tuple(map(floated, fields, items_of("", shape, value), each)), names)
     return shape
 
 

@@ -102,6 +102,9 @@ class Steps:
     def number(self, given: Slot, example: Any, dtype: np.dtype[Any]) -> Slot:
         """Requires a number like `example`, and converts it to `dtype`."""
         kind = type(example)
+        if kind is np.bool_:
+            self._require_type(given, kind)
+            return self.number(self.called(bool, given), True, dtype)
         if kind in (float, np.float64, np.float32) and dtype.kind == "f":
             self._require_type(given, *((kind,) if kind is np.float32 else (float, np.float64)))
             number = self._value("double", given)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.analysis.request import Mode
+from enzbench.api.function import as_function
 from enzbench.api.inplace import Const
 from enzbench.calling.parameters import Argnums
 from enzbench.calling.trees import NDArray, Part
@@ -59,7 +60,7 @@ def check(f: Callable[..., Any], /, *args: Any, argnums: Argnums | None = None, 
     values = [arg.value if isinstance(arg, Const) else arg for arg in args]
 
     def job(mode: Mode, **changes: Any) -> Example:
-        return Example(f, values, mode.value, argnums, 1, constants, **options | changes)
+        return Example(as_function(f, options | changes), values, mode.value, argnums, constants=constants)
 
     experiment = Experiment(job(Mode.FORWARD), job(Mode.REVERSE))
     with discarding_output(), np.errstate(all="ignore"):
