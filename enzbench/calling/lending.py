@@ -1,7 +1,8 @@
 """Calls that work in place. The caller lends its own arrays, and for `ez.autodiff` their shadows too."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from enzbench.calling.aliasing import copies_of
 from enzbench.calling.call import Call
 from enzbench.calling.conversion import Buffer, to_array, to_pointer
-from enzbench.calling.plan import Groups, Plan
+from enzbench.calling.plan import Groups, Plan, Shadow
 from enzbench.calling.trees import Part
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Pointer
@@ -69,6 +70,7 @@ def shadows_may_meet(plan: Plan, call: Call[Any], groups: Groups) -> bool:
     for group in groups:
         for first, second in combinations(filter(call.lent.__contains__, group), 2):
             _require_same_overlap(call, first, second)
+        _require_shadows_lent(plan, call, group)
     shadows = [(part, shadow) for part, lanes in call.lent.items() for shadow in lanes]
     shared = False
     for (first, one), (second, other) in combinations(shadows, 2):
@@ -78,6 +80,17 @@ def shadows_may_meet(plan: Plan, call: Call[Any], groups: Groups) -> bool:
                 raise call.callee.refusal(f"two shadows of `{names}` overlap", "make separate ones")
             shared = True
     return shared or bool(call.opaque) or any(shadow.opacity for _, shadow in shadows)
+
+
+def _require_shadows_lent(plan: Plan, call: Call[Any], group: Sequence[Part]) -> None:
+    """A captured array gets a shadow of its own, from which no derivative could reach a lent one."""
+    captured = [leaf.part for leaf in plan.leaves if leaf.shadow in (Shadow.ZEROS, Shadow.UNUSED)]
+    for lent, other in product(filter(call.lent.__contains__, group), filter(group.__contains__, captured)):
+        if _share_memory(call.buffers[lent], call.buffers[other]):
+            raise call.callee.refusal(
+                f"`{lent.name}` overlaps `{other.name}`, which has no annotation, and one of them is written",
+                hint=f"pass a copy for `{lent.name}`, or pass `{other.name}` in ez.Duplicated too",
+            )
 
 
 def _require_same_overlap(call: Call[Any], first: Part, second: Part) -> None:

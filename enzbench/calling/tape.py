@@ -22,14 +22,10 @@ class Tape:
             part: [returned_shadow(part, values[part], lane) for lane in lanes]
             for part, lanes in shadows.items()
         }
-
-    @property
-    def forms(self) -> Forms:
-        """Those of the seeds of the float results."""
-        plan = self.space.plan
-        return {
-            part: ((plan.width, *(self._returned[part][0].shape if part.is_memory else ())), part.dtype)
-            for part in plan.callee.float_results
+        # Those of the seeds of the float results.
+        self.forms: Forms = {
+            part: ((space.plan.width, *(self._returned[part][0].shape if part.is_memory else ())), part.dtype)
+            for part in space.plan.callee.float_results
         }
 
     def pull(self, seeds: Lanes) -> Outcome:

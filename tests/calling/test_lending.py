@@ -114,3 +114,15 @@ def test_a_struct_of_pointers_needs_the_callers_shadow(c):
 def test_misuse_is_refused(c, mode, x, k, why):
     with pytest.raises(ez.SignatureError, match=why):
         ez.autodiff(mode, c.norm, x, ez.Const(3), k)
+
+
+def test_an_argument_that_is_written_may_not_be_a_captured_array_too():
+    store = np.full(1, 3.0)
+
+    def square(x):
+        x[0] *= x[0]
+        return store[0]
+
+    with pytest.raises(ez.SignatureError, match="`x` overlaps `store`"):
+        ez.autodiff(ez.Reverse, square, ez.Duplicated(store, np.zeros(1)))
+    assert ez.grad(square)(store) == 6
