@@ -17,12 +17,23 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.backend import jit
+from enzbench.backend import jit, runtime
 from enzbench.backend.entry import Entry, native_entries
 from enzbench.calling.parameters import Arity
 
-_FASTCALL_WITH_KEYWORDS = 0x82
+_FASTCALL_WITH_KEYWORDS, _EQUALS, _WRITABLE, _C_CONTIGUOUS = 0x82, 2, 0x1, 0x38  # From `Python.h`.
 _ALL_BITS = 2**64 - 1
+
+
+class _View(ctypes.Structure):
+    """`Py_buffer`, which is part of the stable ABI."""
+
+    _fields_ = (
+        *((name, ctypes.c_void_p) for name in ("buf", "obj")),
+        *((name, ctypes.c_ssize_t) for name in ("len", "itemsize")),
+        *((name, ctypes.c_int) for name in ("readonly", "ndim")),
+        *((name, ctypes.c_void_p) for name in ("format", "shape", "strides", "suboffsets", "internal")),
+    )
 
 
 class Uncommon(Exception):
@@ -32,7 +43,6 @@ class Uncommon(Exception):
 @dataclass(eq=False)
 class Slot:
     initial: int = 0
-    owned: bool = False  # It will hold a reference, which is dropped when the call ends.
 
 
 @dataclass(frozen=True)
@@ -52,21 +62,35 @@ class Steps:
         self.arguments = [Slot(id(default)) for default in arity.defaults]
         self._steps: list[tuple[str, tuple[Slot, ...]]] = []
         self._rows = dict.fromkeys(self.arguments)  # Slots that must stay in this order.
-        self._record = Slot()
-        self._all_views, self._views = Slot(), 0
-        self._preparations = 0  # How many steps come before the run.
-        self._frees_heap = False
+        self._releases: list[tuple[str, tuple[Slot, ...]]] = []  # These follow, even if a step has stopped.
+        self._run = 0  # The number of the step that runs the entry.
         self._kept: list[object] = [arity]
 
     def _step(self, name: str, *operands: Slot | int) -> None:
-        self._steps.append((name, tuple(each if isinstance(each, Slot) else Slot(each) for each in operands)))
+        self._steps.append((name, _slots(operands)))
 
-    def _value(self, name: str, *operands: Slot | int, owned: bool = False) -> Slot:
-        self._step(name, result := Slot(owned=owned), *operands)
+    def _value(self, name: str, *operands: Slot | int) -> Slot:
+        self._step(name, result := Slot(), *operands)
         return result
 
+    def _release(self, function: int, taken: Slot, *more: int) -> Slot:
+        self._releases.append(("release", _slots((function, taken, *more))))
+        return taken
+
+    def _borrowed(self, function: str, *operands: Slot | int) -> Slot:
+        return self._value("call", _c_function(function), *operands)
+
     def _new(self, function: str, *operands: Slot | int) -> Slot:
-        return self._value("call", _c_function(function), *operands, owned=True)
+        return self._owned(self._borrowed(function, *operands))
+
+    def _owned(self, reference: Slot) -> Slot:
+        return self._release(_c_function("Py_DecRef"), reference)
+
+    def _expect(self, expected: int, function: str, *operands: Slot | int) -> None:
+        self._step("expect", expected, _c_function(function), *operands)
+
+    def _require(self, word: Slot, wanted: Slot | int, mask: int = _ALL_BITS) -> None:
+        self._step("either", word, wanted, wanted, mask)
 
     def constant(self, value: object) -> Slot:
         self._kept.append(value)
@@ -81,23 +105,24 @@ class Steps:
             return self._new("PyObject_GetAttr", self.constant(holder), self.constant("cell_contents"))
         if not isinstance(holder, dict):
             return self.called(partial(holder.__getitem__, name))
-        return self._value("call", _c_function("PyDict_GetItem"), self.constant(holder), self.constant(name))
+        return self._borrowed("PyDict_GetItem", self.constant(holder), self.constant(name))
 
     def held(self, given: Slot) -> Slot:
         """Keeps an object for the call, lest another thread rebind the variable that it came from."""
         return self._new("Py_NewRef", given)
 
     def require_same(self, given: Slot, value: object) -> None:
-        self._step("equal", given, self.constant(value))
+        self._require(given, self.constant(value))
 
     def _require_type(self, given: Slot, kind: type, alternative: type | None = None) -> None:
-        self._step("type", given, self.constant(kind), self.constant(alternative or kind))
+        found = self._new("PyObject_Type", given)
+        self._step("either", found, self.constant(kind), self.constant(alternative or kind), _ALL_BITS)
 
     def items(self, given: Slot, example: tuple[Any, ...]) -> list[Slot]:
         """Requires a tuple like `example`."""
         self._require_type(given, type(example))
-        self._step("length", given, len(example))
-        return [self._value("call", _c_function("PyTuple_GetItem"), given, k) for k in range(len(example))]
+        self._expect(len(example), "PyTuple_Size", given)
+        return [self._borrowed("PyTuple_GetItem", given, k) for k in range(len(example))]
 
     def number(self, given: Slot, example: Any, dtype: np.dtype[Any]) -> Slot:
         """Requires a number like `example`, and converts it to `dtype`."""
@@ -107,16 +132,15 @@ class Steps:
             return self.number(self.called(bool, given), True, dtype)
         if kind in (float, np.float64, np.float32) and dtype.kind == "f":
             self._require_type(given, *((kind,) if kind is np.float32 else (float, np.float64)))
-            number = self._value("double", given)
         elif kind is bool or ((kind is int or isinstance(example, np.integer)) and dtype.kind != "b"):
             self._require_type(given, kind)
             limits = np.iinfo(dtype if dtype.kind in "iu" else np.int64)
             number = self._value("integer", given, limits.min, min(limits.max, 2**63 - 1))
             if dtype.kind != "f":
                 return number
-            number = self._value("integer_to_double", number)
         else:
             raise Uncommon
+        number = self._value("double", given)
         return number if dtype.itemsize == 8 else self._value("narrow", number)
 
     def array(self, given: Slot, example: np.ndarray[Any, Any]) -> ArraySlots:
@@ -124,24 +148,25 @@ class Steps:
         self._require_type(given, np.ndarray)
         # This is quicker than to have NumPy spell out the buffer's format.
         dtype = self._new("PyObject_GetAttr", given, self.constant("dtype"))
-        self._step("equivalent", dtype, self.constant(example.dtype))
-        data, size, lengths, view = Slot(), Slot(), Slot(), self._view()
-        self._step("array", view, given, example.dtype.alignment, example.ndim, example.flags.writeable)
-        self._step("layout", view, data, size, lengths)
-        shape = [self._value("load", lengths, 8 * axis) for axis in range(example.ndim)]
-        return ArraySlots(given, example.dtype, data, size, shape)
+        self._expect(1, "PyObject_RichCompareBool", dtype, self.constant(example.dtype), _EQUALS)
+        view = self._view(given, _C_CONTIGUOUS | _WRITABLE * example.flags.writeable)
+        shift = 8 * (_View.ndim.offset % 8)
+        self._require(view["ndim"], example.ndim << shift, (2**32 - 1) << shift)
+        self._require(view["buf"], 0, example.dtype.alignment - 1)
+        shape = [self._value("load", view["shape"], 8 * axis) for axis in range(example.ndim)]
+        return ArraySlots(given, example.dtype, view["buf"], view["len"], shape)
 
-    def _view(self) -> Slot:
-        """The address of a `Py_buffer`, which is released when the call ends."""
-        self._views += 1
-        return self._value("view", self._all_views, self._views - 1)
+    def _view(self, array: Slot, flags: int) -> dict[str, Slot]:
+        """The slot of each field of a `Py_buffer`. To release one that was never filled does nothing."""
+        row = self._row([Slot() for _ in range(ctypes.sizeof(_View) // 8)])
+        address = self._release(_c_function("PyBuffer_Release"), self._value("address", row[0]))
+        self._expect(0, "PyObject_GetBuffer", array, address, flags)
+        return {name: row[getattr(_View, name).offset // 8] for name, *_ in _View._fields_}
 
     def _own(self, array: Slot, dtype: np.dtype[Any], shape: list[Slot]) -> ArraySlots:
         """An array that these steps have made."""
-        data, size, view = Slot(), Slot(), self._view()
-        self._step("bytes", view, array)
-        self._step("layout", view, data, size, Slot())
-        return ArraySlots(array, dtype, data, size, shape)
+        view = self._view(array, _WRITABLE)
+        return ArraySlots(array, dtype, view["buf"], view["len"], shape)
 
     def _bytes(self, dtype: np.dtype[Any], shape: Sequence[Slot]) -> Slot:
         size = Slot(dtype.itemsize)
@@ -162,7 +187,7 @@ class Steps:
 
     def require_shape(self, array: ArraySlots, shape: Sequence[Slot]) -> None:
         for length, wanted in zip(array.shape, shape, strict=True):
-            self._step("equal", length, wanted)
+            self._require(length, wanted)
 
     def require_apart(self, one: ArraySlots, other: ArraySlots) -> None:
         self._step("apart", one.data, one.bytes, other.data, other.bytes)
@@ -182,7 +207,7 @@ class Steps:
         """Adjacent slots with the contents of `words`. A slot that has its place already is copied."""
         start = len(self._rows)
         for word in words:
-            self._rows[self._copied(word) if word.owned or word in self._rows else word] = None
+            self._rows[self._value("multiply_add", word, 1, 0) if word in self._rows else word] = None
         return list(self._rows)[start:]
 
     def run(self, entry: Entry, operands: Sequence[Slot | ArraySlots]) -> list[Slot]:
@@ -192,18 +217,18 @@ class Steps:
         results = [Slot() for _ in entry.results]
         frame = self._row([*params, *results, Slot()])
         extents = self._row([*(word for array in arrays for word in (array.data, array.bytes)), Slot()])
-        self._preparations = len(self._steps)
-        self._step("run", self._record, entry.thunk, frame[0], extents[0], len(arrays), entry.may_run_long)
-        self._frees_heap = entry.frees_heap
+        self._run = len(self._steps)
+        record = self._value("run", entry.thunk, frame[0], extents[0], len(arrays), entry.may_run_long)
+        self._release(runtime.symbols()["enzbench_end"], record, entry.frees_heap)
         self._kept.append(entry)
         return results
 
     def boxed(self, number: Slot, dtype: np.dtype[Any]) -> Slot:
         """A Python number, except that a float32 keeps its type."""
         if dtype.kind == "f" and dtype.itemsize == 8:
-            return self._value("float", number, owned=True)
+            return self._owned(self._value("float", number))
         if dtype.kind == "f":
-            wide = self._value("float", self._value("widen", number), owned=True)
+            wide = self._owned(self._value("float", self._value("widen", number)))
             return self.called(np.float32, wide)
         if dtype.kind == "i":
             return self._new("PyLong_FromLongLong", self._value("extend", number, 64 - 8 * dtype.itemsize))
@@ -212,7 +237,7 @@ class Steps:
     def copied_out(self, data: Slot, shape: list[Slot], dtype: np.dtype[Any]) -> Slot:
         """A new array with the contents of a returned one."""
         array = self._allocate(np.empty, dtype, shape)
-        self._value("call", _c_function("memmove"), array.data, data, array.bytes)
+        self._borrowed("memmove", array.data, data, array.bytes)
         return array.object
 
     def tangents(
@@ -230,9 +255,6 @@ class Steps:
         row = self._value("address", self._row([*arguments, Slot()])[0])
         return self._new("PyObject_Vectorcall", self.constant(function), row, len(arguments), 0)
 
-    def _copied(self, word: Slot) -> Slot:
-        return self._value("multiply_add", word, 1, 0)
-
     def packed(self, tree: Any) -> Slot:
         """The object for a slot, None, or a tuple of such."""
         if not isinstance(tree, tuple):
@@ -240,26 +262,28 @@ class Steps:
         items = [self.packed(item) for item in tree]
         made = self._new("PyTuple_New", len(items))
         for k, item in enumerate(items):
-            self._step("put", made, k, item)
+            self._expect(0, "PyTuple_SetItem", made, k, self._borrowed("Py_NewRef", item))
         return made
 
     def finish(self, result: Slot, fallback: Callable[..., Any]) -> Callable[..., Any]:
-        mentioned = [slot for _, operands in self._steps for slot in operands]
-        slots = list(dict.fromkeys([*self._rows, self._record, self._all_views, result, *mentioned]))
-        slots.sort(key=lambda slot: slot.owned)
+        result = self._borrowed("Py_NewRef", result)
+        steps = [*self._steps, *reversed(self._releases)]
+        slots = list(dict.fromkeys([*self._rows, *(slot for _, operands in steps for slot in operands)]))
         number = {slot: k for k, slot in enumerate(slots)}
-        first_owned = sum(not slot.owned for slot in slots)
-        words = [self._arity.most, len(slots), len(self._steps), first_owned]
-        words += [number[result], number[self._record], self._frees_heap, id(fallback), self._arity.fewest]
-        words += [self._views, number[self._all_views], self._preparations]
+        words = [self._arity.fewest, self._arity.most, len(slots), number[result]]
+        words += [self._run, len(self._steps), len(steps), id(fallback)]
         words += [slot.initial & _ALL_BITS for slot in slots]
         library, definition = _native()
-        for name, operands in self._steps:
+        for name, operands in steps:
             words += [library[f"step_{name}"], *map(number.__getitem__, operands), *[0] * (6 - len(operands))]
         new = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
         state = (struct.pack(f"{len(words)}Q", *words), fallback, self._kept, library, definition)
         function: Callable[..., Any] = new(_c_function("PyCFunction_NewEx"))(definition, state, None)
         return function
+
+
+def _slots(operands: Sequence[Slot | int]) -> tuple[Slot, ...]:
+    return tuple(each if isinstance(each, Slot) else Slot(each) for each in operands)
 
 
 @cache
