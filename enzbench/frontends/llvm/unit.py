@@ -105,7 +105,7 @@ def _isolate(listing: Listing, entry: str) -> None:
     registrations = [name for name in listing.globals if name.startswith(requests.PREFIX)]
     listing.keep_only(listing.reachable([entry, *registrations]), members=False)
     for name in listing.globals.keys() - registrations:
-        if listing.is_initialised(name) and not listing.globals[name].startswith("private "):
+        if listing.is_initialised(name) and listing.global_linkage(name) != "private":
             listing.set_global_linkage(name, "internal")
     for name, function in listing.functions.items():
         if function.body and function.linkage != "weak":

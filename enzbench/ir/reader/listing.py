@@ -148,6 +148,9 @@ class Listing(DebugInfo):
     def initializer(self, name: str) -> Value | None:
         return cursor.typed() if self.is_initialised(name) and (cursor := self._content(name)) else None
 
+    def global_linkage(self, name: str) -> str:
+        return found[1] if (found := LINKAGE.match(self.globals[name])) else ""
+
     def set_global_linkage(self, name: str, linkage: str) -> None:
         kind = re.search(r"\b(global|constant|alias) ", self.globals[name])
         assert kind

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from enzbench.diagnostics import Source, Span
 from enzbench.ir import libm
-from enzbench.ir.cfg import Graph
+from enzbench.ir.cfg import Graph, string_constant
 from enzbench.ir.core import Declaration, Global, Module, Symbol
 from enzbench.ir.references import reachable
 from enzbench.ir.writer.control import write_function
 from enzbench.ir.writer.graphs import GraphText
 from enzbench.ir.writer.metadata import Metadata, on_function, on_instruction
-from enzbench.ir.writer.spelling import identifier, literal, result_type, string
+from enzbench.ir.writer.spelling import identifier, literal, result_type
 from enzbench.ir.writer.text import FunctionText, Line, ModuleText
 
 _LIBRARY_NAMES = {"memcpy", "memmove", "memset"} | {
@@ -105,10 +105,7 @@ def _module_lines(
     data = [
         write_global(variable, linkage(name)) for name, variable in module.globals.items() if name in kept
     ]
-    data += [
-        f"@{name} = private constant [{len(text)} x i8] c{string(text)}"
-        for text, name in shared.strings.items()
-    ]
+    data += [write_global(string_constant(name, text), "private ") for text, name in shared.strings.items()]
     defined = kept & module.functions.keys()
     declared = [text for name, text in shared.declarations.items() if name not in defined]
     sections = [
