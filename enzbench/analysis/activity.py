@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from enzbench.analysis.affine import Polynomial, address
 from enzbench.analysis.flows import Flow, Node, flows_of, transparent_functions
+from enzbench.analysis.indices import address
 from enzbench.analysis.kinds import Kind, Kinds
 from enzbench.analysis.memory import Memory, MemoryObject, Storage, analyse_memory
 from enzbench.analysis.nesting import is_literal, root_of
@@ -42,13 +42,11 @@ def name_of(node: Node) -> str:
 def cell_name(pointer: Value, size: int) -> str:
     """`x[i + 1]` for an element of `size` bytes, as nearly as its address tells."""
     root, offset = address(pointer)
+    elements = offset.divided_by(size)
     step = pointer.op.operands if pointer.op and pointer.op.code == "gep" else None
     if step and step[0] is root and step[1].variable:
         position = step[1].variable
-    elif all(value.variable for value in offset.unknowns) and not any(
-        f % size for f in offset.terms.values()
-    ):
-        elements = Polynomial({product: factor // size for product, factor in offset.terms.items()})
+    elif elements and elements * size == offset and all(value.variable for value in offset.unknowns):
         position = elements.show(lambda value: value.variable)
     else:
         position = "…"

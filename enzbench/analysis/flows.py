@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from enzbench.analysis.kinds import Kinds
-from enzbench.analysis.memory import Memory, MemoryObject, accesses
+from enzbench.analysis.memory import Memory, MemoryObject
 from enzbench.analysis.nesting import is_literal
-from enzbench.analysis.plumbing import moves, reachable
+from enzbench.analysis.plumbing import moves
 from enzbench.ir.core import Function, Op, Value
-from enzbench.ir.opcodes import COPIES, INTEGER, PURE
+from enzbench.ir.effects import accesses
+from enzbench.ir.libc import carries_no_derivative
+from enzbench.ir.opcodes import COPIES, INTEGER, PURE, Effect
 from enzbench.ir.types import I1, PTR, is_float
-from enzbench.rules.library import carries_no_derivative
 from enzbench.rules.table import RULES, STEPS, rule_name
 
 Node = Value | MemoryObject
@@ -59,16 +60,10 @@ def transparent_functions(memory: Memory) -> list[Function]:
     return functions
 
 
-def opaque_effects(call: Op, memory: Memory, writes: bool) -> list[MemoryObject]:
-    """What an opaque call may write, or read, of the memory that its caller can see."""
-    if memory.is_foreign(call):
-        return memory.touched_by(call, writes)
-    ops = (op for function in reachable(memory.module, call.attrs["callee"]) for op in function.body.walk())
-    touched = {target for op in ops for target in memory.touched_by(op, writes)}
-    returned = memory.closure(
-        t for result in call.results if result.type == PTR for t in memory.pointees(result)
-    )
-    return [target for target in [*memory.handed_to(call), *returned] if target in touched]
+def opaque_effects(call: Op, memory: Memory, effects: Effect) -> list[MemoryObject]:
+    """The memory that its caller can see, on which an opaque call may have one of `effects`."""
+    visible = memory.reached_from(value for value in (*call.operands, *call.results) if value.type == PTR)
+    return [target for target in memory.touched_by(call, effects) if target in visible]
 
 
 def flows_of(op: Op, memory: Memory, kinds: Kinds) -> Iterator[Flow]:
@@ -92,10 +87,10 @@ def _all_flows(op: Op, memory: Memory, kinds: Kinds) -> Iterator[Flow]:
             for target in memory.pointees(op.operands[0]):
                 yield Flow(source, target, op, "is copied from {}")
     else:
-        for pointer, writes, value in accesses(op):
-            if value is not None and kinds.of(value).may_be_real:
-                for place in memory.pointees(pointer):
-                    if writes:
+        for access in accesses(op):
+            if (value := access.value) is not None and kinds.of(value).may_be_real:
+                for place in memory.pointees(access.pointer):
+                    if access.writes:
                         yield Flow(value, place, op, "has {} stored in it")
                     else:
                         yield Flow(place, value, op, "is loaded from {}")
@@ -128,6 +123,6 @@ def _through_call(op: Op, memory: Memory) -> Iterator[Flow]:
     inputs: list[Node] = [value for value in op.operands if is_float(value.type) or not by_rule]
     inputs += memory.handed_to(op)
     outputs: list[Node] = [result for result in op.results if is_float(result.type)]
-    outputs += [] if blocked else opaque_effects(op, memory, writes=True)
+    outputs += [] if blocked else opaque_effects(op, memory, Effect.CHANGES)
     for source in inputs:
         yield from (Flow(source, target, op, how, blocked) for target in outputs)

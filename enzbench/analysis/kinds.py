@@ -10,11 +10,12 @@ from enum import Flag, auto
 from math import lcm
 from typing import NamedTuple
 
-from enzbench.analysis.memory import Memory, MemoryObject, accesses
-from enzbench.analysis.offsets import Offsets
+from enzbench.analysis.indices import Offsets
+from enzbench.analysis.memory import Memory, MemoryObject
 from enzbench.analysis.plumbing import moves
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Constant, Op, Value
+from enzbench.ir.effects import accesses
 from enzbench.ir.opcodes import COPIES
 from enzbench.ir.types import F32, F64, I32, I64, PTR, IntType, Type
 
@@ -153,9 +154,9 @@ class Kinds:
             for operand in op.operands:
                 self._mark(op.result, self.of(operand) & kept)
                 self._mark(operand, self.of(op.result) & Kind.FLOAT)
-        for pointer, _, value in accesses(op):
-            if value is not None:
-                self._spread_access(pointer, value)
+        for access in accesses(op):
+            if access.value is not None:
+                self._spread_access(access.pointer, access.value)
 
     def _spread_access(self, pointer: Value, value: Value) -> None:
         size = value.type.size

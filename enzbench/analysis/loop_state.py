@@ -6,10 +6,10 @@ from enzbench.analysis.activity import Activity
 from enzbench.analysis.memory import MemoryObject, Storage
 from enzbench.analysis.nesting import uses_in
 from enzbench.analysis.overwrites import Overwrites
-from enzbench.analysis.plumbing import reachable
-from enzbench.analysis.reductions import has_outside_effects
 from enzbench.analysis.shadows import Shadows
 from enzbench.ir.core import Function, Op, Symbol, Value
+from enzbench.ir.effects import effects_of
+from enzbench.ir.opcodes import Effect
 from enzbench.ir.types import PTR
 
 
@@ -28,21 +28,15 @@ def blocks_to_snapshot(
     loop: Op, function: Function, activity: Activity, shadows: Shadows, overwrites: Overwrites
 ) -> list[Block] | Unrepeatable:
     """The memory that the loop uses and that changes, in it or after it."""
-    memory, nesting = activity.memory, overwrites.nesting(function)
-    if has_outside_effects(loop, activity):
+    memory, dependences = activity.memory, overwrites.dependences[function]
+    if Effect.OUTSIDE in effects_of(loop, memory.module):
         return Unrepeatable("it prints or calls outside code, which must not happen twice")
-    callees = {op.attrs["callee"] for op in loop.walk() if op.attrs.get("callee") in memory.module.functions}
-    called = [
-        op for name in callees for callee in reachable(memory.module, name) for op in callee.body.walk()
-    ]
-    ops = [op for op in [*loop.walk(), *called] if not memory.is_foreign(op)]
-    fresh = {memory.sites[op] for op in ops if op in memory.sites}
-    used = dict.fromkeys(t for op in ops for writes in (True, False) for t in memory.touched_by(op, writes))
-    written = {target for op in ops for target in memory.touched_by(op, writes=True)}
-    freed = {t for op in ops if op.code in {"free", "free_later"} for t in memory.pointees(op.operands[0])}
-    outer = [value for value, _ in uses_in(loop) if not nesting.is_inside(value, loop) and value.type == PTR]
-    kept = [*outer, *(column.next for column in loop.carried)]
-    if not freed <= fresh or fresh & set(memory.closure(t for value in kept for t in memory.pointees(value))):
+    fresh = memory.touched_in(loop.walk(), Effect.ALLOCATES | Effect.FREES)
+    used = memory.touched_in(loop.walk(), Effect.READS | Effect.CHANGES)
+    written = memory.touched_in(loop.walk(), Effect.CHANGES)
+    pointers_used = dict.fromkeys(value for value, _ in uses_in(loop) if value.type == PTR)
+    outer = [value for value in pointers_used if not dependences.nesting.is_inside(value, loop)]
+    if not all(dependences.is_private(target, loop) for target in fresh):
         return Unrepeatable(
             "it hands heap blocks from one iteration to the next; update arrays in place instead"
         )
@@ -67,15 +61,12 @@ def _pointers_into(
     activity: Activity,
     overwrites: Overwrites,
 ) -> list[Value]:
-    nesting, memory = overwrites.nesting(function), activity.memory
+    nesting, memory = overwrites.dependences[function].nesting, activity.memory
     if target.storage is Storage.GLOBAL:
         return [Symbol(PTR, target.name)]
-    if target.site and nesting.region_of.get(target.site) in set(nesting.regions_around(loop)):
-        return [target.site.result] if nesting.position[target.site] < nesting.position[loop] else []
+    if target.site and target.site in nesting.position and nesting.exists_before(target.site.result, loop):
+        return [target.site.result]
     if target.storage is Storage.ARGUMENT and function is activity.functions[0]:
         return [function.params[target.param or 0]]
     # One object may stand for several blocks, so every way into it is kept, unless one is hidden in memory.
-    is_held = any(target in memory.held_by(holder) for holder in memory.objects)
-    return (
-        [] if is_held else list(dict.fromkeys(value for value in outer if target in memory.pointees(value)))
-    )
+    return [] if memory.is_held(target) else [value for value in outer if target in memory.pointees(value)]

@@ -1,4 +1,4 @@
-"""Which memory each pointer may point to.
+"""The alias analysis: which memory each pointer may point to, and so which pointers may meet.
 
 Memory is abstracted into objects: one for each allocation in the text, global and pointer argument.
 The analysis is Andersen's (1994): it ignores the order of operations and the place of a call, and
@@ -8,16 +8,18 @@ repeats "the target may point wherever the source does" until nothing changes.
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
+from functools import cached_property
 
-from enzbench.analysis.offsets import ANYWHERE, Offsets, offsets_of
-from enzbench.analysis.plumbing import moves, reachable
+from enzbench.analysis.indices import ANYWHERE, Offsets, offsets_of
+from enzbench.analysis.plumbing import moves
 from enzbench.diagnostics import Span
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Constant, Function, Module, Op, Symbol, Value
-from enzbench.ir.opcodes import ALLOCATIONS, COPIES
-from enzbench.ir.types import I8, I16, I32, I64, PTR, ArrayType, StructType, Type, leaves, scalar_of
-from enzbench.rules.library import only_reads
+from enzbench.ir.effects import accesses, pointers_used
+from enzbench.ir.libc import foreign_effects
+from enzbench.ir.opcodes import ALLOCATIONS, CALLS, COPIES, Effect
+from enzbench.ir.references import called_from
+from enzbench.ir.types import I8, I16, I32, I64, PTR, StructType, holds_pointers, leaves, scalar_of
 
 
 class Storage(Enum):
@@ -43,33 +45,6 @@ class MemoryObject:
         return self.site is not None
 
 
-class Access(NamedTuple):
-    pointer: Value
-    writes: bool
-    value: Value | None = None  # What is read or written, unless it is a block of bytes.
-
-
-def accesses(op: Op) -> list[Access]:
-    """How `op` itself uses memory; calls are left to `Memory`."""
-    operands = op.operands
-    match op.code:
-        case "load" | "masked_load" | "gather":
-            return [Access(operands[0], False, op.result)]
-        case "store" | "masked_store" | "scatter":
-            return [Access(operands[1], True, operands[0])]
-        case "accumulate":
-            return [Access(operands[1], False), Access(operands[1], True, operands[0])]
-        case "atomicrmw" | "cmpxchg":
-            return [Access(operands[0], False, op.results[0]), Access(operands[0], True, operands[-1])]
-        case "memcpy" | "memmove":
-            return [Access(operands[1], False), Access(operands[0], True)]
-        case "memset":
-            return [Access(operands[0], True)]
-        case "realloc":
-            return [Access(operands[0], False), Access(op.result, True)]
-    return []
-
-
 Targets = dict[MemoryObject, Offsets]
 
 
@@ -78,7 +53,7 @@ class Memory:
 
     def __init__(self, module: Module, entry: str, disjoint: bool) -> None:
         self.module = module
-        self.functions: list[Function] = reachable(module, entry)
+        self.functions: list[Function] = called_from(module, entry)
         self.disjoint = disjoint
         self.outside = MemoryObject("outside memory", Storage.OUTSIDE)
         self.earlier = MemoryObject("memory behind a global pointer", Storage.EARLIER)
@@ -86,7 +61,8 @@ class Memory:
         self.reached: dict[int, MemoryObject] = {}
         self.globals: dict[str, MemoryObject] = {}
         self.sites: dict[Op, MemoryObject] = {}
-        self._allocated_by: dict[str, set[MemoryObject]] = {}
+        self._summaries: dict[tuple[str, Effect], list[MemoryObject]] = {}
+        self._reach: dict[Op, set[MemoryObject]] = {}
         self.targets: dict[Value, Targets] = {}
         self.contents: dict[MemoryObject, dict[Offsets, Targets]] = {
             self.outside: {ANYWHERE: {self.outside: Offsets(0)}},
@@ -95,7 +71,11 @@ class Memory:
 
     @property
     def objects(self) -> list[MemoryObject]:
-        groups = self.arguments, self.reached, self.globals, self.sites
+        return [*self._not_local, *self.sites.values()]
+
+    @property
+    def _not_local(self) -> list[MemoryObject]:
+        groups = self.arguments, self.reached, self.globals
         return [*(target for group in groups for target in group.values()), self.earlier, self.outside]
 
     def pointees(self, value: Value) -> Mapping[MemoryObject, Offsets]:
@@ -104,18 +84,19 @@ class Memory:
             return {self._global(value.name): Offsets(value.offset)} if known else {}
         return self.targets.get(value, {})
 
+    def may_alias(self, one: MemoryObject, other: MemoryObject) -> bool:
+        """Whether the two are one, or the caller may have made them the same memory."""
+        if one is other:
+            return True
+        storages = {one.storage, other.storage}
+        # A caller that vouches for its arguments does not vouch for what is behind their pointers.
+        distinct = {Storage.ARGUMENT, Storage.GLOBAL} if self.disjoint else {Storage.GLOBAL}
+        return self._is_exposed(one) and self._is_exposed(other) and not storages <= distinct
+
     def aliases(self, target: MemoryObject) -> list[MemoryObject]:
-        """`target`, and the objects that the caller may have made the same memory."""
-        if not self._is_exposed(target):
-            return [target]
-        is_global = target.storage is Storage.GLOBAL
-        others = [*self.arguments.values(), *self.reached.values(), self.earlier, self.outside]
-        others += () if is_global else self.globals.values()
-        if self.disjoint:
-            # The caller vouches for its arguments, but not for what is behind their pointers.
-            vouched = {Storage.ARGUMENT, Storage.GLOBAL}
-            others = [other for other in others if not {other.storage, target.storage} <= vouched]
-        return [target, *(other for other in others if other is not target and self._is_exposed(other))]
+        """`target`, and then the other objects that may alias it."""
+        others = self._not_local if self._is_exposed(target) else ()
+        return [target, *(other for other in others if other is not target and self.may_alias(target, other))]
 
     def _is_exposed(self, target: MemoryObject) -> bool:
         if target.storage is Storage.GLOBAL:
@@ -138,40 +119,58 @@ class Memory:
             pending += new
         return list(found)
 
-    def handed_to(self, call: Op) -> list[MemoryObject]:
-        pointers = (value for value in call.operands if value.type == PTR)
-        return self.closure(target for pointer in pointers for target in self.pointees(pointer))
+    def reached_from(self, values: Iterable[Value]) -> list[MemoryObject]:
+        return self.closure(target for value in values for target in self.pointees(value))
 
-    def within_reach(self, call: Op, targets: Iterable[MemoryObject]) -> list[MemoryObject]:
-        """Those of `targets` that this very call can get at, whatever other calls pass to its callee."""
-        given = (target for value in call.operands for target in self.pointees(value))
-        reached = set(self.closure([*given, *self.globals.values(), self.outside]))
-        callee = call.attrs["callee"]
-        if callee not in self._allocated_by:
-            ops = (op for function in reachable(self.module, callee) for op in function.body.walk())
-            self._allocated_by[callee] = {self.sites[op] for op in ops if op in self.sites}
-        return [target for target in targets if target in reached or target in self._allocated_by[callee]]
+    def handed_to(self, call: Op) -> list[MemoryObject]:
+        return self.reached_from(value for value in call.operands if value.type == PTR)
+
+    @cached_property
+    def escaping(self) -> frozenset[MemoryObject]:
+        """What the caller of the entry can get at, before the call or after it."""
+        return frozenset([*self.closure(self._not_local), *self.reached_from(self.functions[0].body.yields)])
+
+    def is_held(self, target: MemoryObject) -> bool:
+        """Whether a pointer to it may be stored anywhere."""
+        return any(target in self.held_by(holder) for holder in self.contents)
 
     def is_foreign(self, op: Op) -> bool:
         """Whether `op` calls code that cannot be seen."""
-        return op.code == "call_indirect" or (
-            op.code == "call" and op.attrs["callee"] not in self.module.functions
-        )
+        return op.code in CALLS and op.attrs.get("callee") not in self.module.functions
 
-    def touched_by(self, op: Op, writes: bool) -> list[MemoryObject]:
-        """What `op` itself may write, or read. The operations of a visible callee answer for themselves."""
+    def touched_by(self, op: Op, effects: Effect) -> list[MemoryObject]:
+        """The memory on which `op`, or a function that it calls, may have one of `effects`."""
+        if op.code != "call" or self.is_foreign(op):
+            return self._touched_directly(op, effects)
+        # A summary merges all calls of a function, but this one gets only at what it is given or makes.
+        if op not in self._reach:
+            given = [*self.reached_from(op.operands), *self.closure([*self.globals.values(), self.outside])]
+            self._reach[op] = {*given, *self._summary(op.attrs["callee"], Effect.ALLOCATES)}
+        return [target for target in self._summary(op.attrs["callee"], effects) if target in self._reach[op]]
+
+    def touched_in(self, ops: Iterable[Op], effects: Effect) -> list[MemoryObject]:
+        return list(dict.fromkeys(target for op in ops for target in self.touched_by(op, effects)))
+
+    def _touched_directly(self, op: Op, effects: Effect) -> list[MemoryObject]:
         if self.is_foreign(op):
-            return (
-                [] if writes and only_reads(op.attrs.get("callee", ""), self.module) else self.handed_to(op)
-            )
-        pointers = (access.pointer for access in accesses(op) if access.writes == writes)
-        return [target for pointer in pointers for target in self.pointees(pointer)]
+            known = foreign_effects(op.attrs.get("callee", ""), self.module)
+            return self.handed_to(op) if known & effects else []
+        return [target for pointer in pointers_used(op, effects) for target in self.pointees(pointer)]
+
+    def _summary(self, function: str, effects: Effect) -> list[MemoryObject]:
+        if (function, effects) not in self._summaries:
+            ops = (op for callee in called_from(self.module, function) for op in callee.body.walk())
+            touched = (target for op in ops for target in self._touched_directly(op, effects))
+            self._summaries[function, effects] = list(dict.fromkeys(touched))
+        return self._summaries[function, effects]
+
+    def touched_anywhere(self, effects: Effect) -> list[MemoryObject]:
+        return self._summary(self.functions[0].name, effects)
 
     @property
     def written_params(self) -> frozenset[int]:
         """The entry's pointer parameters behind which something may be written."""
-        ops = (op for function in self.functions for op in function.body.walk())
-        written = (target for op in ops for target in self.touched_by(op, writes=True))
+        written = self.touched_anywhere(Effect.CHANGES)
         return frozenset(target.param for target in written if target.param is not None)
 
     def _global(self, name: str) -> MemoryObject:
@@ -179,7 +178,7 @@ class Memory:
             variable = self.module.globals[name]
             self.globals[name] = holder = MemoryObject(name, Storage.GLOBAL)
             self.contents[holder] = cells = {}
-            if not variable.constant and _holds_pointers(variable.type):
+            if not variable.constant and holds_pointers(variable.type):
                 # An earlier call may have left any pointer here.
                 for offset, leaf in leaves(variable.type):
                     if leaf == PTR:
@@ -187,12 +186,6 @@ class Memory:
             for offset, symbol in symbols_in(variable.initializer):
                 cells.setdefault(Offsets(offset), {}).update(self.pointees(symbol))
         return self.globals[name]
-
-
-def _holds_pointers(type: Type) -> bool:
-    if isinstance(type, StructType):
-        return any(map(_holds_pointers, type.fields))
-    return _holds_pointers(type.element) if isinstance(type, ArrayType) else type == PTR
 
 
 def symbols_in(initializer: Value | None, offset: int = 0) -> Iterator[tuple[int, Symbol]]:
@@ -318,12 +311,12 @@ class _Solver:
                 if result.type == PTR:
                     anything = dict.fromkeys([memory.outside, *memory.handed_to(op)], ANYWHERE)
                     self._include(memory.targets.setdefault(result, {}), anything)
-        for pointer, writes, value in accesses(op):
-            if value is None or not _may_be_address(value):
+        for access in accesses(op):
+            if (value := access.value) is None or not _may_be_address(value):
                 continue
             lanes = Offsets(0, 8 if value.type.size > 8 else 0)
-            for holder, offsets in list(memory.pointees(pointer).items()):
-                if not writes:
+            for holder, offsets in list(memory.pointees(access.pointer).items()):
+                if not access.writes:
                     for cell, targets in self._cells(holder):
                         if cell.overlaps(8, offsets.plus(lanes), min(value.type.size, 8)):
                             self._include(memory.targets.setdefault(value, {}), targets)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from enzbench.ir.core import Constant, Op, Region, Symbol, Value
+from enzbench.ir.core import Constant, Op, Origin, Region, Symbol, Value
 from enzbench.ir.opcodes import LOOPS
 
 
@@ -42,8 +42,17 @@ class Nesting:
         """From the innermost outwards."""
         return [op for op in self.ops_around(item) if op.code in LOOPS]
 
-    def is_inside(self, item: Op | Value, op: Op) -> bool:
-        return op in self.ops_around(item)
+    def is_inside(self, item: Op | Value, scope: Op | Region) -> bool:
+        return any(scope is region or scope is self.owner.get(region) for region in self.regions_around(item))
+
+    def exists_before(self, value: Value, op: Op) -> bool:
+        """Whether code just before `op` could use `value`."""
+        if value not in self.region_of:
+            return True
+        is_earlier = value.op is None or (
+            self.position[value.op] < self.position[op] and not self.is_inside(op, value.op)
+        )
+        return is_earlier and self.is_inside(op, self.region_of[value])
 
 
 def is_literal(value: Value) -> bool:
@@ -66,8 +75,10 @@ def uses_in(op: Op) -> Iterator[tuple[Value, Op]]:
                 yield value, inner
 
 
-def free_values(op: Op) -> list[Value]:
-    """The outer values that `op` and its regions use, in order of first use."""
+def free_values(op: Op | Region) -> list[Value]:
+    """The outer values that it uses, in order of first use."""
+    if isinstance(op, Region):
+        op = Op("if", [], [], Origin(), regions=[op])
     inside = defined_in(op) if op.regions else ()
     used = dict.fromkeys(value for value, _ in uses_in(op))
     return [value for value in used if value not in inside and not is_literal(value)]

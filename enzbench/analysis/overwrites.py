@@ -1,17 +1,16 @@
-"""Whether the reverse sweep can repeat a load, or its memory will have changed by then."""
+"""Whether the reverse sweep can repeat a read, or its memory will have changed by then."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
-from enzbench.analysis.memory import Memory, MemoryObject, Storage, accesses
-from enzbench.analysis.nesting import Nesting, root_of
-from enzbench.analysis.plumbing import reachable
+from enzbench.analysis.dependence import Dependences
+from enzbench.analysis.flows import is_opaque
+from enzbench.analysis.memory import Memory, MemoryObject
+from enzbench.analysis.references import Reference
 from enzbench.analysis.request import Mode, Request
 from enzbench.ir.core import Function, Op
-from enzbench.ir.opcodes import ALLOCATIONS
-
-_KNOWN_START = {Storage.ARGUMENT, Storage.GLOBAL}
+from enzbench.ir.opcodes import Effect
 
 
 @dataclass(frozen=True)
@@ -23,102 +22,81 @@ class Overwrite:
 class Overwrites:
     def __init__(self, memory: Memory, request: Request, is_differentiated: Callable[[Op], bool]) -> None:
         self._memory = memory
-        self._is_differentiated = is_differentiated
-        self._nesting = {function: Nesting(function.body) for function in memory.functions}
-        self._summaries: dict[tuple[str, bool], dict[MemoryObject, None]] = {}
-        self._writers: dict[Function, dict[MemoryObject, list[Op]]] = {}
+        self.dependences = {function: Dependences(memory, function) for function in memory.functions}
+        # A `free` in differentiated code is put off if need be; elsewhere it destroys the block.
+        calls = (op for function in memory.functions for op in function.body.walk() if op.code == "call")
+        unchanged = (op for op in calls if is_opaque(op, memory) or not is_differentiated(op))
+        self._destroyed = set(memory.touched_in(unchanged, Effect.FREES))
+        self._writes: dict[Function, dict[MemoryObject, list[Reference]]] = {}
         for function in memory.functions:
-            self._writers[function] = writers = defaultdict[MemoryObject, list[Op]](list)
-            for op in function.body.walk():
-                for target in self.written_by(op):
-                    writers[target].append(op)
+            self._writes[function] = writes = defaultdict[MemoryObject, list[Reference]](list)
+            for write in self._writes_in(function):
+                for target in write.targets:
+                    writes[target].append(write)
         self._after_return: dict[Function, dict[MemoryObject, Op | None]] = defaultdict(dict)
         if request.mode is Mode.SPLIT:
             self._after_return[memory.functions[0]] = dict.fromkeys(self._left_to_caller(request))
         self._spread_to_callees()
 
-    def nesting(self, function: Function) -> Nesting:
-        return self._nesting[function]
+    def _writes_in(self, function: Function) -> Iterator[Reference]:
+        dependences = self.dependences[function]
+        for op in function.body.walk():
+            if not self._memory.touched_by(op, Effect.CHANGES | Effect.FREES):
+                continue
+            for reference in dependences.references(op):
+                if reference.effect in Effect.CHANGES:
+                    yield reference
+                elif reference.effect is Effect.FREES and op.code == "call":
+                    targets = reference.targets.items()
+                    yield replace(reference, targets={t: at for t, at in targets if t in self._destroyed})
 
-    def written_by(self, op: Op) -> list[MemoryObject]:
-        """What `op` or the functions that it calls may change."""
-        if op.code != "call" or self._memory.is_foreign(op):
-            return self._memory.touched_by(op, writes=True)
-        # A `free` in differentiated code is put off if need be; elsewhere it destroys the block.
-        key = op.attrs["callee"], self._is_differentiated(op)
-        if key not in self._summaries:
-            self._summaries[key] = found = {}
-            for inner in (o for f in reachable(self._memory.module, key[0]) for o in f.body.walk()):
-                found.update(dict.fromkeys(self._memory.touched_by(inner, writes=True)))
-                if inner.code in {"free", "free_later"} and not key[1]:
-                    found.update(dict.fromkeys(self._memory.pointees(inner.operands[0])))
-                elif inner.code == "call" and key[1] and not self._is_differentiated(inner):
-                    found.update(dict.fromkeys(self.written_by(inner)))
-        return self._memory.within_reach(op, self._summaries[key]) if self._summaries[key] else []
-
-    def after(self, load: Op, function: Function, within: Op | None = None) -> Overwrite | None:
-        """A later write to what `load` reads. With `within`, only in the same iteration of that loop."""
-        nesting, pointer = self._nesting[function], load.operands[0]
-        allocation = root_of(pointer).op
-        allocation = allocation if allocation and allocation.code in ALLOCATIONS else None
-        if not self._memory.pointees(pointer):
-            return Overwrite(self._memory.outside, load)  # An address from nowhere: nothing is known.
-        for read in self._memory.pointees(pointer):
-            for target in self._memory.aliases(read):
-                for write in self._later(load, function, target):
-                    if within and not self._in_same_iteration(write, load, within, nesting):
-                        continue
-                    if not self._misses(write, load, target, nesting, allocation):
-                        return Overwrite(read, write)
-                is_own_local = allocation is not None and allocation.code == "alloca"
-                if target in self._after_return[function] and not within and not is_own_local:
-                    return Overwrite(read, self._after_return[function][target])
+    def after(self, read: Reference, function: Function, within: Op | None = None) -> Overwrite | None:
+        """A later write to what `read` reads. With `within`, only in the same iteration of that loop."""
+        if not read.targets:
+            return Overwrite(self._memory.outside, read.op)  # An address from nowhere: nothing is known.
+        made_by = read.cells and read.cells.root.op
+        outlives_call = not within and not (made_by and made_by.code == "alloca")
+        for target in read.targets:
+            for alias in self._memory.aliases(target):
+                for write in self._later(read.op, function, alias):
+                    if self._may_follow(read, write, self.dependences[function], within):
+                        return Overwrite(target, write.op)
+                if outlives_call and alias in self._after_return[function]:
+                    return Overwrite(target, self._after_return[function][alias])
         return None
 
+    @staticmethod
+    def _may_follow(read: Reference, write: Reference, dependences: Dependences, within: Op | None) -> bool:
+        """The write comes later in the same iteration of all loops around both, or in a later one of one."""
+        nesting = dependences.nesting
+        around = [loop for loop in nesting.loops_around(read.op) if nesting.is_inside(write.op, loop)]
+        if within and within not in around:
+            return False
+        body = around[0].body if around else nesting.root
+        follows = nesting.position[write.op] >= nesting.position[read.op]
+        if follows and not dependences.between(read, write, body).independent:
+            return True
+        repeating = around[: around.index(within)] if within else around
+        return not all(dependences.between(read, write, loop, later=True).independent for loop in repeating)
+
     def from_here_on(self, op: Op, function: Function, target: MemoryObject) -> bool:
-        """Whether `target` may change once `op` has begun."""
+        """Whether any part of `target` may change once `op` has begun."""
         return any(
             self._later(op, function, alias) or alias in self._after_return[function]
             for alias in self._memory.aliases(target)
         )
 
-    def _later(self, op: Op, function: Function, target: MemoryObject) -> list[Op]:
+    def _later(self, op: Op, function: Function, target: MemoryObject) -> list[Reference]:
         """The writes that may run after `op`: those that follow it, and all in the loops around it."""
-        nesting = self._nesting[function]
+        nesting = self.dependences[function].nesting
         start = nesting.position[[op, *nesting.loops_around(op)][-1]]
         later = []
-        for write in reversed(self._writers[function].get(target, ())):
-            if nesting.position[write] < start:
+        for write in reversed(self._writes[function].get(target, ())):
+            if nesting.position[write.op] < start:
                 break
-            if write is not op or nesting.loops_around(op):
+            if write.op is not op or nesting.loops_around(op):
                 later.append(write)
         return later[::-1]
-
-    @staticmethod
-    def _in_same_iteration(write: Op, load: Op, loop: Op, nesting: Nesting) -> bool:
-        if not nesting.is_inside(write, loop):
-            return False
-        around = nesting.loops_around(load)
-        return nesting.position[write] > nesting.position[[load, *around[: around.index(loop)]][-1]]
-
-    def _misses(
-        self, write: Op, load: Op, target: MemoryObject, nesting: Nesting, allocation: Op | None
-    ) -> bool:
-        stores = [access for access in accesses(write) if access.writes]
-        if not stores:
-            return False
-        pointer, _, value = stores[0]
-        loops = nesting.loops_around(allocation) if allocation and root_of(pointer).op is allocation else []
-        if loops and not self._in_same_iteration(write, load, loops[0], nesting):
-            return True  # Each iteration has a block of its own.
-        read_at = self._memory.pointees(load.operands[0]).get(target)
-        if value is None or read_at is None or not (target.is_local or target.storage in _KNOWN_START):
-            return False
-        if len(self._memory.pointees(load.operands[0])) > 1 and len(self._memory.aliases(target)) > 1:
-            return False
-        return not read_at.overlaps(
-            load.result.type.size, self._memory.pointees(pointer)[target], value.type.size
-        )
 
     def _left_to_caller(self, request: Request) -> list[MemoryObject]:
         memory = self._memory
@@ -126,8 +104,10 @@ class Overwrites:
         roots += [
             target for name, target in memory.globals.items() if not memory.module.globals[name].constant
         ]
-        roots += [target for result in memory.functions[0].body.yields for target in memory.pointees(result)]
-        return memory.closure([*roots, memory.outside])
+        return [
+            *memory.closure([*roots, memory.outside]),
+            *memory.reached_from(memory.functions[0].body.yields),
+        ]
 
     def _spread_to_callees(self) -> None:
         """What is written after a call is written after the callee returns."""
@@ -139,9 +119,9 @@ class Overwrites:
             if op.attrs.get("callee") in functions
         ]
         for caller, call, callee in calls:
-            for target in self._writers[caller]:
+            for target in self._writes[caller]:
                 if target not in self._after_return[callee] and (later := self._later(call, caller, target)):
-                    self._after_return[callee][target] = later[0]
+                    self._after_return[callee][target] = later[0].op
         changed = True
         while changed:
             changed = False

@@ -2,19 +2,7 @@
 
 from collections.abc import Iterator
 
-from enzbench.ir.core import Function, Module, Op, Value
-
-
-def reachable(module: Module, entry: str) -> list[Function]:
-    """`entry`, then every function with a body that it may call."""
-    names, seen = [entry], {entry}
-    for name in names:
-        for op in module.functions[name].body.walk():
-            callee = op.attrs.get("callee")
-            if callee in module.functions and callee not in seen:
-                seen.add(callee)
-                names.append(callee)
-    return [module.functions[name] for name in names]
+from enzbench.ir.core import Module, Op, Value
 
 
 def moves(op: Op, module: Module) -> Iterator[tuple[Value, Value]]:

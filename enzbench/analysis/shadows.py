@@ -7,15 +7,14 @@ At width W a shadow is either W *rows*, each shaped like the primal and with its
 block with *adjacent* lanes, where the W derivatives of an element are one vector.
 """
 
-from collections.abc import Iterator
-
 from enzbench.analysis.activity import Activity
 from enzbench.analysis.flows import is_opaque
 from enzbench.analysis.kinds import Kind
 from enzbench.analysis.memory import MemoryObject, Storage
-from enzbench.analysis.plumbing import reachable
 from enzbench.analysis.request import Request, Use
 from enzbench.ir.core import Op, Symbol, Value
+from enzbench.ir.opcodes import Effect
+from enzbench.ir.references import called_from
 from enzbench.ir.types import PTR
 
 _MAYBE_CONSTANT = {Storage.REACHED, Storage.EARLIER}
@@ -39,14 +38,9 @@ class Shadows:
         # The rest of the local objects are allocated behind a custom rule, which makes their shadows.
         self.allocated_here = frozenset(memory.sites[op] for op in self._ops if op in memory.sites)
         self.adjacent = self._adjacent() if request.width > 1 else frozenset()
-        read = {target for op in self._all_ops() for target in memory.touched_by(op, writes=False)}
+        read = set(memory.touched_anywhere(Effect.SEES))
         unwanted = (target for k, target in memory.arguments.items() if request.params[k] is Use.NO_NEED)
         self._unwanted = frozenset(unwanted) - read
-
-    def _all_ops(self) -> Iterator[Op]:
-        """Those behind custom rules too, but not the calls that only ask about an address."""
-        ops = (op for function in self._memory.functions for op in function.body.walk())
-        return (op for op in ops if op.attrs.get("callee") not in self._memory.module.inactive)
 
     def is_unwanted(self, store: Op) -> bool:
         """Whether it writes a primal output that the caller has no need of, and that is never read."""
@@ -85,7 +79,7 @@ class Shadows:
     def _summary(self, callee: str) -> tuple[bool, bool]:
         """Whether a function or its callees touch shadowed memory, and whether they reach it by a global."""
         if callee not in self._summaries:
-            functions = reachable(self._memory.module, callee)
+            functions = called_from(self._memory.module, callee)
             used = [value for f in functions for op in f.body.walk() for value in op.operands]
             shadowed = list(filter(self.has_shadow, used))
             self._summaries[callee] = bool(shadowed), any(isinstance(value, Symbol) for value in shadowed)
@@ -96,7 +90,7 @@ class Shadows:
         possible = [target for target in self._memory.objects if target not in self._activity.shadowless]
         results = zip(self._memory.functions[0].body.yields, request.results, strict=True)
         pointers = (result for result, use in results if use is not Use.CONSTANT)
-        returned = self._memory.closure(t for pointer in pointers for t in self._memory.pointees(pointer))
+        returned = self._memory.reached_from(pointers)
         found = {target for target in possible if self._activity.is_active(target) or target in returned}
         while holders := {
             t for t in possible if t not in found and not found.isdisjoint(self._memory.held_by(t))
@@ -111,7 +105,7 @@ class Shadows:
             t for t in self.objects & self.allocated_here if kinds.inside(t) in {Kind.FLOAT, Kind.DOUBLE}
         }
         chosen -= {t for t in chosen if t in self.escaping or (t.site and t.site.attrs.get("rows"))}
-        chosen -= {target for holder in memory.objects for target in memory.held_by(holder)}
+        chosen -= {target for target in chosen if memory.is_held(target)}
         for op in self._ops:
             if op.code == "inttoptr":
                 chosen -= set(memory.pointees(op.result))

@@ -10,9 +10,13 @@ from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
-from enzbench.analysis.privacy import Families, Family, flows_in
+from enzbench.analysis.memory import analyse_memory
+from enzbench.analysis.plumbing import moves
+from enzbench.analysis.privacy import Families, Family
 from enzbench.ir import opcodes
 from enzbench.ir.core import Function, Module, Op, Region, Value
+from enzbench.ir.effects import effects_of
+from enzbench.ir.opcodes import Effect
 
 
 class Layout(Enum):
@@ -52,7 +56,7 @@ class Uniformity:
 
     def layout(self, pointer: Value) -> Layout:
         family = self.families.of(pointer)
-        if family.public or not family.allocations:
+        if family.public:
             return Layout.PUBLIC
         if _Separated(family) in self.reasons:
             return Layout.SEPARATE
@@ -100,25 +104,24 @@ _Edge = tuple[
 
 class _Graph:
     def __init__(self, module: Module, functions: Mapping[str, Function]) -> None:
-        self.module, self.functions, self.families = module, functions, Families(functions)
+        self.module, self.functions = module, functions
+        self.families = Families(analyse_memory(module, next(iter(functions))), functions)
         self.edges: dict[Hashable | None, list[tuple[Hashable, str]]] = {}
-        bodies = [function.body for function in functions.values()]
-        regions = [*bodies, *(region for body in bodies for op in body.walk() for region in op.regions)]
-        for region in regions:
+        for region in (region for function in functions.values() for region in function.body.regions()):
             for op in region.ops:
                 for cause, item, text in self._edges(op, region):
                     self.edges.setdefault(cause, []).append((item, text))
 
     def _edges(self, op: Op, region: Region) -> Iterator[_Edge]:
-        for value, receiver in flows_in(op, self.functions):
-            yield value, receiver, "receives a per-lane value"
+        if op.regions or op.attrs.get("callee") in self.functions:
+            yield from ((*pair, "receives a per-lane value") for pair in moves(op, self.module))
         if op.regions:
             yield from self._control(op, region)
         elif callee := self.functions.get(op.attrs.get("callee", "")):
             yield region, callee.body, "is called by only some lanes"
         elif op.code in opcodes.ALLOCATIONS or op.code in ("store", "accumulate", "free", "free_later"):
             yield from self._private_memory(op, region)
-        elif op.code == "tape_mark" or self._depends_on_operands_alone(op):
+        elif self._depends_on_operands_alone(op):
             for result in op.results:
                 yield from ((value, result, "is computed from a per-lane value") for value in op.operands)
             if op.code == "load" and not (family := self.families.of(op.operands[0])).public:
@@ -129,12 +132,9 @@ class _Graph:
             )
 
     def _depends_on_operands_alone(self, op: Op) -> bool:
-        declared = self.module.declarations.get(op.attrs.get("callee", ""))
-        if declared:
-            return bool(declared.attrs & {"readnone", "readonly"})
-        return op.code in opcodes.PURE or (
-            op.code == "load" and not op.attrs.keys() & {"ordering", "volatile"}
-        )
+        """And on memory, where that is the same for all lanes."""
+        is_hidden_call = op.attrs.get("callee") in self.module.functions
+        return not is_hidden_call and effects_of(op, self.module) in Effect.READS
 
     def _control(self, op: Op, region: Region) -> Iterator[_Edge]:
         decider = op.body.yields[0] if op.code == "while" else op.operands[0]
@@ -144,8 +144,10 @@ class _Graph:
             yield decider, inner, f"lies in {what} that lanes take differently"
         for result in op.results:
             yield decider, result, f"comes out of {what} that lanes take differently"
-        for column in op.carried if op.code == "for" else ():
-            yield decider, column.param, "goes round a loop whose count differs by lane"
+        for column in op.carried if op.code != "if" else ():
+            yield column.param, column.result, "comes out of a loop that carries it for each lane"
+            if op.code == "for":
+                yield decider, column.param, "goes round a loop whose count differs by lane"
 
     def _private_memory(self, op: Op, region: Region) -> Iterator[_Edge]:
         pointer = op.result if op.results else op.operands[-1]

@@ -16,6 +16,7 @@ from enzbench.calling.callee import Callee
 from enzbench.calling.trees import Part
 from enzbench.diagnostics import EnzymeWarning, Span
 from enzbench.driver.cache import COMPILING, once
+from enzbench.driver.passes import differentiate
 from enzbench.driver.state import (
     STATES,
     GlobalState,
@@ -25,13 +26,13 @@ from enzbench.driver.state import (
 )
 from enzbench.frontends.signature import Argument, Pointer, Program, Scalar
 from enzbench.ir.core import Module
+from enzbench.ir.effects import accesses
 from enzbench.ir.options import Options
 from enzbench.ir.references import reachable
 from enzbench.ir.types import F32, F64, Type
 from enzbench.normalize import optimise, structured
 from enzbench.transforms.checks import add_checks
 from enzbench.transforms.derivative import Derivative
-from enzbench.transforms.differentiate import differentiate
 from enzbench.transforms.markers import Lowered, lengthen_series, lower_markers
 
 T = TypeVar("T")
@@ -158,7 +159,7 @@ class Stages(Callee):
         module = self.normalized
         if self.options.checks:
             module = add_checks(module, entry=self.entry, bounds_checked=self.program.bounds_checked)
-        lowered = lower_markers(module, self.options)
+        lowered = lower_markers(module, self.options, differentiate)
         warn(lowered.warnings)
         return lowered
 
@@ -188,12 +189,10 @@ class Stages(Callee):
 
 def _floats_behind(memory: Memory) -> dict[int, np.dtype[Any]]:
     types: dict[int, set[Type]] = {}
-    for op in (op for function in memory.functions for op in function.body.walk()):
-        if op.code in ("load", "store"):
-            value = op.result if op.code == "load" else op.operands[0]
-            for target in memory.pointees(op.operands[-1]):
-                if target.param is not None:
-                    types.setdefault(target.param, set()).add(value.type)
+    for access in (each for f in memory.functions for op in f.body.walk() for each in accesses(op)):
+        for target in memory.pointees(access.pointer):
+            if access.value and target.param is not None:
+                types.setdefault(target.param, set()).add(access.value.type)
     return {
         position: np.dtype(np.float32 if found == {F32} else np.float64)
         for position, found in types.items()

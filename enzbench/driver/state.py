@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from enzbench.frontends.signature import Definition
-from enzbench.ir.builder import copy_region
+from enzbench.ir.builder import copy_function
 from enzbench.ir.core import Constant, Global, Module, Symbol, Value
 from enzbench.ir.references import addresses_in, symbols_in
-from enzbench.ir.types import I8, PTR, ArrayType, StructType, Type
+from enzbench.ir.types import I8, PTR, holds_pointers
 
 _ALIGNMENT = 64
 
@@ -37,7 +37,7 @@ class GlobalState:
 
     def adopt(self, name: str, variable: Global | None, address: int, library: object) -> None:
         """`variable` is None for a function."""
-        size = variable.type.size if variable and not _holds_pointers(variable.type) else 0
+        size = variable.type.size if variable and not holds_pointers(variable.type) else 0
         self.storage[name] = Storage(address, size, library)
 
     def contents(self) -> dict[str, bytes]:
@@ -50,12 +50,6 @@ class GlobalState:
 
 # Python code that calls a C function knows only its definition.
 STATES: WeakKeyDictionary[Definition, GlobalState] = WeakKeyDictionary()
-
-
-def _holds_pointers(type: Type) -> bool:
-    if isinstance(type, StructType):
-        return any(map(_holds_pointers, type.fields))
-    return _holds_pointers(type.element) if isinstance(type, ArrayType) else type == PTR
 
 
 def functions_pointed_to(module: Module, users: Collection[str]) -> set[str]:
@@ -85,12 +79,11 @@ def with_outside_addresses(module: Module, functions: Collection[str]) -> Module
 
     module = module.copy()
     for name, function in module.functions.items():
-        body = copy_region(function.body, {})
-        for op in body.walk():
-            op.operands[:] = map(redirect, op.operands)
-        for region in (body, *(region for op in body.walk() for region in op.regions)):
+        module.functions[name] = copy = copy_function(function)
+        for region in copy.body.regions():
             region.yields[:] = map(redirect, region.yields)
-        module.functions[name] = replace(function, body=body)
+            for op in region.ops:
+                op.operands[:] = map(redirect, op.operands)
     for name, variable in module.globals.items():
         module.globals[name] = replace(
             variable, initializer=variable.initializer and redirect(variable.initializer)

@@ -1,10 +1,11 @@
 """Builds new IR. Every operation gets the builder's current origin."""
 
-from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from enzbench.ir.core import Constant, Global, Module, Op, Origin, Region, Symbol, Value
+from enzbench.ir.core import Constant, Function, Global, Module, Op, Origin, Region, Symbol, Value
 from enzbench.ir.failure import RAISE, Site
 from enzbench.ir.types import I1, I8, I32, I64, PTR, ArrayType, Type, VectorType, is_float, shaped_like
 
@@ -104,6 +105,11 @@ class Builder:
             return constant(left.type, (a or 0) * (b or 0))
         return right if a == 1 else left if b == 1 else self.op("mul", left, right, name=name, flags=("nsw",))
 
+    def bytes_of(self, allocation: Op, count: Value | None = None) -> Value:
+        """The size of what `allocation` makes. `count` is this code's own version of its operand."""
+        unit = allocation.attrs["element"].size if allocation.code == "alloca" else 1
+        return self.multiply(count or allocation.operands[-1], index(unit))
+
     def gep(self, pointer: Value, position: Value, element: Type = I8, name: str = "") -> Value:
         if number_in(position) == 0:
             return pointer
@@ -202,16 +208,6 @@ class Builder:
         self.if_(condition, fail)
 
 
-def replace_uses(region: Region, renaming: Mapping[Value, Value]) -> None:
-    """Edits `region` in place."""
-    if renaming:
-        region.yields = [renaming.get(value, value) for value in region.yields]
-        for op in region.ops:
-            op.operands = [renaming.get(value, value) for value in op.operands]
-            for inner in op.regions:
-                replace_uses(inner, renaming)
-
-
 def copy_region(region: Region, renaming: Renaming, origin: Origin | None = None) -> Region:
     """A deep copy. `renaming` replaces outer values, and learns the copy of each inner one."""
     new = Region([twin(value) for value in region.params], label=region.label)
@@ -221,3 +217,8 @@ def copy_region(region: Region, renaming: Renaming, origin: Origin | None = None
         builder.copy(op, renaming, origin)
     new.yields = [renaming.get(value, value) for value in region.yields]
     return new
+
+
+def copy_function(function: Function) -> Function:
+    """A deep copy, to be edited in place."""
+    return replace(function, body=copy_region(function.body, {}))

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from itertools import count
 from typing import Any, NamedTuple
 
 from enzbench.diagnostics import Span
@@ -50,6 +51,8 @@ class Value:
     name: str = ""  # Need not be unique: the writer sees to that.
     op: Op | None = field(default=None, repr=False)  # None for a parameter.
     variable: str = ""  # The source variable that holds this value, if any.
+    # Orders values in the same way in every run, as their addresses would not.
+    serial: int = field(default_factory=count().__next__, repr=False, kw_only=True)
 
 
 @dataclass(eq=False, slots=True)
@@ -65,9 +68,15 @@ class Constant(Value):
 
 @dataclass(eq=False, slots=True)
 class Symbol(Value):
-    """The address of the global or function called `name`, plus `offset` bytes."""
+    """The address of the global or function called `name`, plus `offset` bytes. Equal ones are one."""
 
     offset: int = 0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Symbol) and (self.name, self.offset) == (other.name, other.offset)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.offset))
 
 
 class Carried(NamedTuple):
@@ -109,6 +118,11 @@ class Op:
         columns = self.operands[counted:], self.body.params[counted:], self.body.yields[1 - counted :]
         return list(map(Carried, *columns, self.results))
 
+    @property
+    def counter(self) -> Value:
+        assert self.code == "for"
+        return self.body.params[0]
+
     def set_carried(self, carried: Sequence[Carried]) -> None:
         counted = int(self.code == "for")
         self.operands[counted:] = [column.initial for column in carried]
@@ -143,6 +157,10 @@ class Region:
             yield op
             for region in reversed(op.regions):
                 pending += reversed(region.ops)
+
+    def regions(self) -> list[Region]:
+        """This one, and every one inside."""
+        return [self, *(region for op in self.walk() for region in op.regions)]
 
     @property
     def never_ends(self) -> bool:

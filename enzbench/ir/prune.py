@@ -1,35 +1,24 @@
 """Removes operations, results and carried values that nothing needs (mark and sweep)."""
 
-from collections.abc import Callable, Iterable
-
 from enzbench.ir.core import Function, Op, Region, Value
-from enzbench.ir.opcodes import PURE
-
-_HARMLESS = PURE | {"if", "for", "load", "masked_load", "gather", "block_size"}
-_ALLOCATES = {"alloca", "malloc", "tape_alloc", "tape_mark"}
+from enzbench.ir.opcodes import REMOVABLE
 
 
-def has_effect(op: Op) -> bool:
-    """Whether `op` itself matters when its results do not. A `while` does: it might never end."""
-    return (op.code not in _HARMLESS and op.code not in _ALLOCATES) or bool(op.attrs.get("volatile"))
+def _matters(op: Op) -> bool:
+    return op.code not in REMOVABLE or bool(op.attrs.get("volatile"))
 
 
-def prune(
-    code: Function | Region,
-    essential: Callable[[Op], bool] = has_effect,
-    relies_on: Callable[[Op], Iterable[Op]] = lambda op: (),
-) -> None:
-    """Edits `code` in place. `relies_on` names what a live operation needs beyond its operands."""
+def prune(code: Function | Region) -> None:
+    """Edits `code` in place."""
     root = code.body if isinstance(code, Function) else code
     marks = _Marks(root)
-    pending: list[Op | Value] = [*root.yields, *filter(essential, root.walk())]
+    pending: list[Op | Value] = [*root.yields, *filter(_matters, root.walk())]
     while pending:
         item = pending.pop()
         if item not in marks.live:
             marks.live.add(item)
             if isinstance(item, Op):
                 pending += marks.needs_of(item)
-                pending += relies_on(item)
             elif item in marks.sources:
                 pending += marks.sources[item]
             elif item.op and item.op in marks.parent:

@@ -28,6 +28,17 @@ def callees_of(function: Function) -> Iterator[str]:
     return (op.attrs["callee"] for op in function.body.walk() if op.code == "call")
 
 
+def called_from(module: Module, entry: str) -> list[Function]:
+    """`entry`, then every function with a body that it may call."""
+    names, seen = [entry], {entry}
+    for name in names:
+        for callee in callees_of(module.functions[name]):
+            if callee in module.functions and callee not in seen:
+                seen.add(callee)
+                names.append(callee)
+    return [module.functions[name] for name in names]
+
+
 def reachable(module: Module, roots: Iterable[str], *, registered: bool = False) -> set[str]:
     """The roots, and all that they call or name. `registered` adds custom rules and shadows."""
     found: set[str] = set()

@@ -135,6 +135,12 @@ def is_float(type: Type) -> bool:
     return isinstance(scalar_of(type), FloatType)
 
 
+def holds_pointers(type: Type) -> bool:
+    if isinstance(type, StructType):
+        return any(map(holds_pointers, type.fields))
+    return holds_pointers(type.element) if isinstance(type, ArrayType) else type == PTR
+
+
 def leaves(type: Type, offset: int = 0) -> Iterator[tuple[int, Type]]:
     """The scalars inside `type`, in order, each with its byte offset."""
     if isinstance(type, StructType):

@@ -6,38 +6,19 @@
 - A call matches its callee, and a symbol names something in the module.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from enzbench.ir import opcodes
 from enzbench.ir.core import Function, Module, Op, Region, Symbol, Value
 from enzbench.ir.types import I1, I8, I64, PTR, IntType, Type, VectorType, is_float, scalar_of, shaped_like
 
-# The operand and result types of operations that have only one signature.
-_FIXED: dict[str, tuple[list[Type], list[Type]]] = {
-    "unreachable": ([], []),
-    "fence": ([], []),
-    "memcpy": ([PTR, PTR, I64], []),
-    "memmove": ([PTR, PTR, I64], []),
-    "memset": ([PTR, I8, I64], []),
-    "alloca": ([I64], [PTR]),
-    "malloc": ([I64], [PTR]),
-    "realloc": ([PTR, I64], [PTR]),
-    "free": ([PTR], []),
-    "block_size": ([PTR], [I64]),
-    "tape_alloc": ([I64], [PTR]),
-    "tape_mark": ([], [PTR]),
-    "tape_release": ([PTR], []),
-    "free_later": ([PTR], []),
-}
-_REQUIRED = {"icmp": "predicate", "fcmp": "predicate", "math": "function", "intrinsic": "function"}
-_REQUIRED |= {"gep": "element", "alloca": "element", "call": "callee", "atomicrmw": "operation"}
-_REQUIRED |= {"shufflevector": "mask", "extractvalue": "indices", "insertvalue": "indices"}
+_NAMED: dict[str, Type] = {"i1": I1, "i8": I8, "i64": I64, "ptr": PTR}
 
 
-def verify(module: Module) -> None:
+def verify(module: Module, functions: Iterable[Function] | None = None) -> None:
     """Raises an AssertionError that names the function and the operation at fault."""
-    for name, function in module.functions.items():
-        assert name == function.name, f"@{function.name} is filed under {name}"
+    for function in module.functions.values() if functions is None else functions:
+        assert module.functions.get(function.name) is function, f"@{function.name} is filed elsewhere"
         _Verifier(module, function).region(function.body)
 
 
@@ -83,9 +64,8 @@ class _Verifier:
             self.require(
                 all(result.op is op for result in op.results), op, "a result names another operation"
             )
-            self.require(
-                op.code not in _REQUIRED or _REQUIRED[op.code] in op.attrs, op, "it lacks an attribute"
-            )
+            needed = opcodes.TABLE[op.code].attribute
+            self.require(not needed or needed in op.attrs, op, "it lacks an attribute")
             for inner in op.regions:
                 self.region(inner, op)
             self.signature(op)
@@ -124,18 +104,21 @@ class _Verifier:
         self, op: Op, operands: list[Type], results: list[Type]
     ) -> tuple[list[Type], list[Type]] | None:
         """The operand and result types that `op` should have, judging by one of them."""
-        code = op.code
-        if code in _FIXED:
-            return _FIXED[code]
-        if code == "call":
+        row = opcodes.TABLE[op.code]
+        if op.code == "call":
             return self.callee(op.attrs["callee"], operands, results)
-        if code in ("call_indirect", "math", "intrinsic") or code in opcodes.LANES:
-            return operands, results
-        if code in opcodes.CASTS:
-            return operands[:1], results[:1]
-        if code in opcodes.PURE:
-            return _arithmetic(code, operands, results[0])
-        return _memory(code, (results or operands)[0])
+        if op.code == "gep":
+            widest = operands[isinstance(operands[1], VectorType)]
+            return [shaped_like(operands[0], PTR), shaped_like(operands[1], I64)], [shaped_like(widest, PTR)]
+        if row.operands == ("*",):
+            return operands, results[: None if row.results == ("*",) else 1]
+        given = zip(row.results + row.operands, results + operands, strict=True)
+        data = next((type for word, type in given if word == "T"), PTR)
+        if not _computes_on(op.code, data):
+            return None
+        mask = I1 if op.code == "select" and operands[0] == I1 else shaped_like(data, I1)
+        types = _NAMED | {"T": data, "mask": mask, "pointers": shaped_like(data, PTR)}
+        return [types[word] for word in row.operands], [types[word] for word in row.results]
 
     def callee(self, name: str, operands: list[Type], results: list[Type]) -> tuple[list[Type], list[Type]]:
         if function := self.module.functions.get(name):
@@ -146,36 +129,7 @@ class _Verifier:
         return operands, results  # The writer declares what the runtime defines.
 
 
-def _arithmetic(code: str, operands: list[Type], type: Type) -> tuple[list[Type], list[Type]] | None:
-    if code in ("icmp", "fcmp"):
-        return (
-            (operands[:1] * 2, [shaped_like(operands[0], I1)])
-            if is_float(operands[0]) == (code == "fcmp")
-            else None
-        )
-    if code == "select":
-        return [I1 if operands[0] == I1 else shaped_like(type, I1), type, type], [type]
-    if code == "gep":
-        widest = operands[isinstance(operands[1], VectorType)]
-        return [shaped_like(operands[0], PTR), shaped_like(operands[1], I64)], [shaped_like(widest, PTR)]
+def _computes_on(code: str, type: Type) -> bool:
     if code in opcodes.INTEGER:
-        return ([type, type], [type]) if isinstance(scalar_of(type), IntType) else None
-    if code in opcodes.FLOAT and not is_float(type):
-        return None
-    return [type] * (2 if code in opcodes.FLOAT - {"fneg"} else 1), [type]
-
-
-def _memory(code: str, data: Type) -> tuple[list[Type], list[Type]] | None:
-    mask, pointers = shaped_like(data, I1), shaped_like(data, PTR)
-    signatures: dict[str, tuple[list[Type], list[Type]]] = {
-        "load": ([PTR], [data]),
-        "store": ([data, PTR], []),
-        "accumulate": ([data, PTR], []),
-        "atomicrmw": ([PTR, data], [data]),
-        "cmpxchg": ([PTR, data, data], [data, I1]),
-        "masked_load": ([PTR, mask, data], [data]),
-        "masked_store": ([data, PTR, mask], []),
-        "gather": ([pointers, mask, data], [data]),
-        "scatter": ([data, pointers, mask], []),
-    }
-    return signatures.get(code)
+        return isinstance(scalar_of(type), IntType)
+    return is_float(type) if code in opcodes.FLOAT or code == "fcmp" else code != "icmp" or not is_float(type)

@@ -3,21 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from enzbench.ir.builder import Builder, index, number_in
+from enzbench.analysis.indices import Facts, Polynomial, bits_of, limits, offsets_of, term, wrapped
+from enzbench.ir.builder import Builder, index
+from enzbench.ir.conditions import comparison, mirrored
 from enzbench.ir.core import Value
 from enzbench.ir.types import PTR
-from enzbench.normalize.induction import Induction, Invariants
-from enzbench.normalize.linear import Facts, Linear, bits_of, comparison, limits, materialise, term, wrapped
-from enzbench.normalize.tidy import source
-
-_MIRRORED = str.maketrans("lg", "gl")
+from enzbench.normalize.induction import Induction, Preheader
 
 
 @dataclass(frozen=True)
 class Count:
     """`distance / stride`, rounded up. A count below 1 means none."""
 
-    distance: Linear
+    distance: Polynomial
     stride: int
     unsigned: bool = False  # It comes from a test that reads its operands as unsigned.
     whole: bool = False  # The test is `!=`, so the count is never negative.
@@ -25,8 +23,8 @@ class Count:
     def emit(self, builder: Builder) -> Value:
         padded = self.distance + (self.stride - 1)
         if quotient := padded.divided_by(self.stride):
-            return materialise(builder, quotient, "count")
-        dividend = materialise(builder, self.distance if self.whole else padded)
+            return quotient.emit(builder, "count")
+        dividend = (self.distance if self.whole else padded).emit(builder)
         return builder.op("sdiv", dividend, index(self.stride), name="count")
 
 
@@ -34,16 +32,16 @@ class Count:
 class _Side:
     """One operand of the test: `first + step * iteration`."""
 
-    first: Linear
+    first: Polynomial
     step: int
     exact: bool  # It is known not to wrap.
 
 
 class Counter:
     def __init__(
-        self, inductions: Mapping[Value, Induction], invariants: Invariants, facts: Facts, before: Builder
+        self, inductions: Mapping[Value, Induction], preheader: Preheader, facts: Facts, before: Builder
     ) -> None:
-        self.inductions, self.invariants, self.facts, self.before = inductions, invariants, facts, before
+        self.inductions, self.preheader, self.facts, self.before = inductions, preheader, facts, before
 
     def count(self, again: Value) -> Count | None:
         """For how many iterations in a row `again` is true."""
@@ -55,7 +53,7 @@ class Counter:
         if not moving or not bound or moving.step == bound.step:
             return None
         if not moving.step:
-            predicate, moving, bound = predicate.translate(_MIRRORED), bound, moving
+            predicate, moving, bound = mirrored(predicate), bound, moving
         if predicate == "ne":
             count = self._until_equal(moving, bound, left)
         else:
@@ -75,33 +73,33 @@ class Counter:
             self._narrowed(modular.first, value, signed), wrapped(modular.step, bits), False
         )
 
-    def _split(self, form: Linear, modulo: int = 64) -> _Side | None:
-        rest, first, step, exact = form, Linear(), 0, True
-        for (value, signed), factor in form.terms.items():
+    def _split(self, form: Polynomial, modulo: int = 64) -> _Side | None:
+        rest, first, step, exact = form, Polynomial.of(0), 0, True
+        for (value, signed), factor in form.linear_terms:
             if induction := self.inductions.get(value):
                 narrow = bits_of(value) < modulo
-                if induction.step.terms or (narrow and not (signed and induction.exact)):
+                if induction.step.number is None or (narrow and not (signed and induction.exact)):
                     return None
                 rest -= term(value, signed) * factor
                 first += self.facts.form(induction.column.initial, modulo=modulo) * factor
                 step, exact = step + induction.step.offset * factor, exact and induction.exact
-        invariant = self.invariants.form(rest)
+        invariant = self.preheader.form(rest)
         return _Side(first + invariant, step, exact) if invariant and abs(step) < 1 << 31 else None
 
-    def _narrowed(self, form: Linear, like: Value, signed: bool) -> Linear:
+    def _narrowed(self, form: Polynomial, like: Value, signed: bool) -> Polynomial:
         """`form`, wrapped into the range of a value's type."""
         bits = bits_of(like)
-        if not form.terms:
-            return Linear(wrapped(form.offset, bits, signed))
-        reread = Linear(form.offset)
-        for atom, factor in form.terms.items():
+        if form.number is not None:
+            return Polynomial.of(wrapped(form.offset, bits, signed))
+        reread = Polynomial.of(form.offset)
+        for atom, factor in form.linear_terms:
             reread += (
                 self.facts.form(atom.value, signed) if bits_of(atom.value) == bits else term(*atom)
             ) * factor
         for candidate in (form, reread):
             if self.facts.fits(candidate, bits, signed):
                 return candidate
-        return term(self.before.cast("trunc", materialise(self.before, form), like.type), signed)
+        return term(self.before.cast("trunc", form.emit(self.before), like.type), signed)
 
     def _while_ordered(self, predicate: str, moving: _Side, bound: _Side, bits: int) -> Count | None:
         signed, upward, inclusive = predicate[0] == "s", predicate[1] == "l", predicate[2] == "e"
@@ -119,7 +117,7 @@ class Counter:
         elif not self.facts.proves(low - overshoot * (not upward)):
             if overshoot:
                 return None
-            ends = [materialise(self.before, end) for end in (high, low)]
+            ends = [end.emit(self.before) for end in (high, low)]
             return Count(
                 term(self.before.op("intrinsic", *ends, name="count", function="usub.sat")), 1, True, True
             )
@@ -129,7 +127,7 @@ class Counter:
         """Only a step that cannot jump over the bound gives a count."""
         step, bits = moving.step - bound.step, bits_of(left)
         distance, stride = (bound.first - moving.first) * (1 if step > 0 else -1), abs(step)
-        multiples = [factor << _low_zero_bits(atom.value) for atom, factor in distance.terms.items()]
+        multiples = [factor * _power_of_two_in(atom.value) for atom, factor in distance.linear_terms]
         if left.type != PTR and any(number % stride for number in (distance.offset, *multiples)):
             return None
         if bits < 64 and not (
@@ -141,11 +139,7 @@ class Counter:
         return None if self.facts.bounds(distance)[1] < 0 else Count(distance, stride, True, True)
 
 
-def _low_zero_bits(value: Value, depth: int = 4) -> int:
-    """A vectorised loop runs up to a multiple of its width, such as `n & -8`."""
-    op, number = source(value).op, number_in(value)
-    if isinstance(number, int):
-        return (number & -number).bit_length() - 1 if number else 64
-    if op is None or not depth or op.code not in ("and", "sext", "zext", "trunc"):
-        return 0
-    return max(_low_zero_bits(operand, depth - 1) for operand in op.operands)
+def _power_of_two_in(value: Value) -> int:
+    """Other factors would not survive wrapping."""
+    factor = offsets_of(value).factor
+    return factor & -factor

@@ -9,9 +9,9 @@ from enzbench.ir.core import Function, Module, Op, Origin, Region, Symbol, Value
 from enzbench.ir.failure import Site
 from enzbench.ir.llvm import is_registration
 from enzbench.ir.references import symbols_in
+from enzbench.ir.rewrite import rewrite
 from enzbench.ir.types import I1, PTR, Type
 from enzbench.normalize.library import lowering_for
-from enzbench.normalize.tidy import redefine
 
 LONGEST_CHAIN = 4
 
@@ -50,18 +50,15 @@ def devirtualise(module: Module) -> None:
             candidates.setdefault(types, []).append(name)
         elif (declared := module.declarations.get(name)) and "noreturn" not in declared.attrs:
             candidates.setdefault((declared.params, declared.results), []).append(name)
+
+    def choose(builder: Builder, op: Op) -> list[Value] | None:
+        if op.code != "call_indirect":
+            return None
+        types = tuple(value.type for value in op.operands[1:]), tuple(value.type for value in op.results)
+        return _choose(builder, op, candidates[types], module) if types in candidates else None
+
     for function in functions:
-        for region in [function.body, *(region for op in function.body.walk() for region in op.regions)]:
-            ops, region.ops = region.ops, []
-            for op in ops:
-                types = (
-                    tuple(value.type for value in op.operands[1:]),
-                    tuple(value.type for value in op.results),
-                )
-                if op.code == "call_indirect" and types in candidates:
-                    _choose(Builder(region, op.origin), op, candidates[types], module)
-                else:
-                    region.ops.append(op)
+        rewrite(function.body, choose)
 
 
 def _address_taken(module: Module) -> Iterator[str]:
@@ -75,7 +72,7 @@ def _address_taken(module: Module) -> Iterator[str]:
     return (symbol.name for value in values for symbol in symbols_in(value))
 
 
-def _choose(builder: Builder, op: Op, names: list[str], module: Module) -> None:
+def _choose(builder: Builder, op: Op, names: list[str], module: Module) -> list[Value]:
     pointer, *arguments = op.operands
     matches = {name: builder.compare("eq", pointer, Symbol(PTR, name), "callee") for name in names}
 
@@ -98,5 +95,4 @@ def _choose(builder: Builder, op: Op, names: list[str], module: Module) -> None:
         "point it at a function that the cell defines or names",
     )
     builder.raise_if(builder.op("xor", any_of(names), constant(I1, 1), name="unknown"), module, site)
-    for result, value in zip(op.results, call(names), strict=True):
-        redefine(builder, result, value)
+    return call(names)

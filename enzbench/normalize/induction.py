@@ -3,76 +3,45 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from enzbench.ir import opcodes
-from enzbench.ir.builder import Builder, number_in
+from enzbench.analysis.indices import Facts, Polynomial, bits_of, term, wrapped
+from enzbench.analysis.invariants import Invariants
+from enzbench.analysis.nesting import defined_in
+from enzbench.ir.builder import Builder
 from enzbench.ir.core import Carried, Op, Value
+from enzbench.ir.effects import effects_of, is_speculatable
+from enzbench.ir.opcodes import Effect
 from enzbench.ir.types import I8, I64, PTR, IntType, Type
-from enzbench.normalize.linear import Atom, Facts, Linear, bits_of, materialise, term, wrapped
 from enzbench.normalize.tidy import is_undefined
 
 EXACT = 128  # As `modulo`: wider than any value that we look into.
-_READ_ONLY = opcodes.PURE | {"copy", "if", "for", "while", "load"}
 
 
-def is_speculatable(op: Op) -> bool:
-    """Whether it is harmless to run `op` where the program would not have."""
-    if op.code in opcodes.DIVISIONS:
-        return number_in(op.operands[1]) not in (None, 0, -1)
-    return op.code in opcodes.PURE or op.code == "copy"
-
-
-class Invariants:
-    """Finds the values that are the same in every iteration, and computes them before the loop."""
+class Preheader:
+    """Computes before a loop the values that are the same in all its iterations."""
 
     def __init__(self, loop: Op, before: Builder) -> None:
-        self._before = before
-        ops = list(loop.body.walk())
-        self.inside = {*loop.body.params, *(result for op in ops for result in op.results)}
-        self.inside.update(param for op in ops for region in op.regions for param in region.params)
-        self._hoisted: dict[Value, Value] = {}
-        self._verdicts: dict[Value, bool] = {}
+        self._before, self._copies = before, dict[Value, Value]()
         # What a `while` does before its first branch or effect, it certainly does.
-        self._certain: set[Op] = set()
-        raising = {op for guard in ops if opcodes.is_guard(guard) for op in guard.walk()}
-        writes = any(op.code not in _READ_ONLY and op not in raising for op in ops)
+        certain: set[Op] = set()
+        changes = effects_of(loop.body) & ~(Effect.READS | Effect.RAISES | Effect.HANGS)
         for op in loop.body.ops if loop.code == "while" else ():
-            if op.regions or op.code not in _READ_ONLY or op.attrs.keys() & {"volatile", "ordering"}:
+            if op.regions or effects_of(op) & ~Effect.READS:
                 break
-            if op.code != "load" or not writes:
-                self._certain.add(op)
+            if not (changes and effects_of(op)):
+                certain.add(op)
+        self.invariants = Invariants(defined_in(loop), lambda op: op in certain or is_speculatable(op))
 
-    def holds(self, value: Value, depth: int = 24) -> bool:
-        if value not in self.inside:
-            return True
-        if value not in self._verdicts:
-            op = value.op
-            movable = op is not None and depth > 0 and (op in self._certain or is_speculatable(op))
-            self._verdicts[value] = (
-                op is not None and movable and all(self.holds(v, depth - 1) for v in op.operands)
-            )
-        return self._verdicts[value]
-
-    def hoist(self, value: Value) -> Value:
-        if value in self.inside and value not in self._hoisted:
-            assert value.op
-            for operand in value.op.operands:
-                self.hoist(operand)
-            self._before.copy(value.op, self._hoisted)
-        return self._hoisted.get(value, value)
-
-    def form(self, form: Linear) -> Linear | None:
+    def form(self, form: Polynomial) -> Polynomial | None:
         """`form` in terms of values from before the loop, if it is invariant."""
-        if not all(self.holds(atom.value) for atom in form.terms):
+        if not all(map(self.invariants.holds, form.unknowns)):
             return None
-        return Linear(
-            form.offset, {Atom(self.hoist(value), signed): k for (value, signed), k in form.terms.items()}
-        )
+        return form.renamed(lambda value: self.invariants.copy(self._before, value, self._copies))
 
 
 @dataclass(frozen=True)
 class Induction:
     column: Carried
-    step: Linear  # In bytes for a pointer.
+    step: Polynomial  # In bytes for a pointer.
     exact: bool  # As a signed number, it never wraps.
     element: Type = I8  # What a pointer steps over.
 
@@ -80,33 +49,33 @@ class Induction:
         """Emits its value after `iteration` steps."""
         param, initial = self.column.param, self.column.initial
         flags = ("nsw",) if self.exact else ()
-        if not self.step.terms:
+        if self.step.number is not None:
             moved = facts.form(iteration) * self.step.offset
         else:
-            moved = term(builder.op("mul", iteration, materialise(builder, self.step, "step"), flags=flags))
+            moved = term(builder.op("mul", iteration, self.step.emit(builder, "step"), flags=flags))
         if param.type == PTR:
             element = self.element
             whole = element.size and not moved.offset % element.size
             if position := moved.divided_by(element.size) if whole else None:
-                return builder.gep(initial, materialise(builder, position, "", flags), element)
-            return builder.gep(initial, materialise(builder, moved, "", flags))
+                return builder.gep(initial, position.emit(builder, "", flags), element)
+            return builder.gep(initial, moved.emit(builder, "", flags))
         start = facts.form(initial, modulo=64 if self.exact else bits_of(param))
-        total = materialise(builder, start + moved, "", flags)
+        total = (start + moved).emit(builder, "", flags)
         return total if param.type == I64 else builder.op("trunc", total, type=param.type, flags=flags)
 
 
-def find_inductions(loop: Op, facts: Facts, invariants: Invariants) -> Mapping[Value, Induction]:
+def find_inductions(loop: Op, facts: Facts, preheader: Preheader) -> Mapping[Value, Induction]:
     """By the parameter that carries each."""
     found: dict[Value, Induction] = {}
 
-    def own_step(column: Carried, modulo: int) -> Linear | None:
-        return invariants.form(_continuing(column.next, facts, modulo, invariants) - term(column.param))
+    def own_step(column: Carried, modulo: int) -> Polynomial | None:
+        return preheader.form(_continuing(column.next, facts, modulo, preheader) - term(column.param))
 
-    def lagging_step(column: Carried, modulo: int) -> Linear | None:
+    def lagging_step(column: Carried, modulo: int) -> Polynomial | None:
         """`i`, in a loop that counts `j` and sets `i = j`, if it starts as iteration -1 would leave it."""
-        step = Linear()
-        before = following = _continuing(column.next, facts, modulo, invariants)
-        for (value, signed), factor in following.terms.items():
+        step = Polynomial.of(0)
+        before = following = _continuing(column.next, facts, modulo, preheader)
+        for (value, signed), factor in following.linear_terms:
             if leader := found.get(value):
                 if bits_of(value) < modulo and not (signed and leader.exact):
                     return None
@@ -119,7 +88,7 @@ def find_inductions(loop: Op, facts: Facts, invariants: Invariants) -> Mapping[V
         for column in filter(_could_count, loop.carried):
             param = column.param
             if param not in found and (modular := step_of(column, bits_of(param))):
-                step = Linear(wrapped(modular.offset, bits_of(param)), modular.terms)
+                step = modular - modular.offset + wrapped(modular.offset, bits_of(param))
                 exact = param.type == PTR or step_of(column, EXACT) == step
                 found[param] = Induction(column, step, exact, _element_of(param, loop))
     return found
@@ -137,17 +106,15 @@ def _element_of(param: Value, loop: Op) -> Type:
     return next((op.attrs["element"] for op in steps), I8) if param.type == PTR else I8
 
 
-def _continuing(value: Value, facts: Facts, modulo: int, invariants: Invariants, depth: int = 16) -> Linear:
+def _continuing(value: Value, facts: Facts, modulo: int, preheader: Preheader, depth: int = 16) -> Polynomial:
     """The form of a next value. A side of a branch that leaves it undefined also leaves the loop."""
     form = facts.form(value, modulo=modulo)
-    for (atom, signed), factor in form.terms.items():
+    for (atom, signed), factor in form.linear_terms:
         op = atom.op
-        if op and op.code == "if" and signed and depth and atom in invariants.inside:
+        if op and op.code == "if" and signed and depth and atom in preheader.invariants.later:
             choices = [side.yields[op.results.index(atom)] for side in op.regions]
             halved = depth - 1 if any(map(is_undefined, choices)) else depth // 4
-            forms = [
-                _continuing(v, facts, modulo, invariants, halved) for v in choices if not is_undefined(v)
-            ]
+            forms = [_continuing(v, facts, modulo, preheader, halved) for v in choices if not is_undefined(v)]
             if forms and forms[0] == forms[-1]:
                 form += (forms[0] - term(atom)) * factor
     return form

@@ -5,14 +5,16 @@ A reverse sweep then needs no tape to know a loop's length or its indices.
 
 from collections.abc import Mapping
 
+from enzbench.analysis.indices import Facts, term
 from enzbench.ir import opcodes
 from enzbench.ir.builder import Builder, index, number_in, twin
+from enzbench.ir.conditions import NEGATED, negation_of, source
 from enzbench.ir.core import Carried, Function, Op, Region, Value
+from enzbench.ir.effects import is_speculatable
 from enzbench.ir.types import I64, is_float
 from enzbench.normalize.counts import Count, Counter
-from enzbench.normalize.induction import Induction, Invariants, find_inductions, is_speculatable
-from enzbench.normalize.linear import Facts, materialise, term
-from enzbench.normalize.tidy import NEGATED, is_undefined, negation_of, redefine, same, source
+from enzbench.normalize.induction import Induction, Preheader, find_inductions
+from enzbench.normalize.tidy import is_undefined, redefine, same
 
 LONGEST_COPIED_TEST = 60  # Operations.
 LARGEST_COUNTER = 1 << 62
@@ -22,7 +24,7 @@ def count_loops(function: Function) -> bool:
     """Edits `function`, leaving work for `tidy` and `prune`. Returns whether it has any loop."""
     loops = _Loops()
     if loops.mark(function.body):
-        loops.region(function.body, Facts())
+        loops.region(function.body, Facts(expands_products=False))
     return bool(loops.looping)
 
 
@@ -61,21 +63,21 @@ class _Loops:
     def widen(self, op: Op, builder: Builder, facts: Facts) -> bool:
         """An index computed in `int` from a counter is computed in i64 instead."""
         form = facts.form(op.result)
-        if op.result.type != I64 or not any(atom.value in self.counters for atom in form.terms):
+        if op.result.type != I64 or self.counters.isdisjoint(form.unknowns):
             return False
-        redefine(builder, op.result, materialise(builder, form, flags=("nsw",)))
+        redefine(builder, op.result, form.emit(builder, flags=("nsw",)))
         return True
 
     def loop(self, op: Op, builder: Builder, facts: Facts) -> None:
         _count_two_trips(op)
-        invariants = Invariants(op, builder)
-        inductions = find_inductions(op, facts, invariants)
+        preheader = Preheader(op, builder)
+        inductions = find_inductions(op, facts, preheader)
         count = (
-            Counter(inductions, invariants, facts, builder).count(op.body.yields[0]) if inductions else None
+            Counter(inductions, preheader, facts, builder).count(op.body.yields[0]) if inductions else None
         )
         after = Builder(Region(), op.origin)
         counter = Value(I64, "iv")
-        inner = facts.knowing(term(counter)).knowing(term(counter) * -1 + LARGEST_COUNTER)
+        inner = facts.knowing(term(counter)).knowing(-term(counter) + LARGEST_COUNTER)
         if count:
             self.make_for(op, count, counter, builder, after, facts)
             inner = inner.knowing(facts.form(op.operands[0]) - term(counter) - 1)
@@ -89,7 +91,7 @@ class _Loops:
         nested = not self.looping.isdisjoint(op.body.ops)
         self.region(op.body, inner)
         if nested and (count or inductions):  # An inner loop may have advanced one by a known amount.
-            found = find_inductions(op, facts, Invariants(op, builder))
+            found = find_inductions(op, facts, Preheader(op, builder))
             self.express(op, {param: found[param] for param in found if param is not counter}, after, facts)
         if op.code == "while":
             _leave_through_carried(op, after)
@@ -138,7 +140,7 @@ class _Loops:
         for side, other, truth in ((then, otherwise, True), (otherwise, then, False)):
             skipped, movable = facts.assuming(op.operands[0], not truth), 0
             for position, inner in enumerate(side.ops):
-                if inner in self.counts and skipped.proves(self.counts[inner].distance * -1):
+                if inner in self.counts and skipped.proves(-self.counts[inner].distance):
                     movable = position + 1
                 elif not is_speculatable(inner):
                     break

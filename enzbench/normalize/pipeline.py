@@ -10,6 +10,7 @@ from enzbench.ir.prune import prune
 from enzbench.ir.reader import read
 from enzbench.ir.reader.syntax import NAME, unquote
 from enzbench.ir.references import reachable
+from enzbench.ir.watch import passed
 from enzbench.normalize.indirect import devirtualise, wrap_library_functions
 from enzbench.normalize.library import lower_calls
 from enzbench.normalize.loops import count_loops
@@ -46,14 +47,20 @@ def structured(optimised: str, *, roots: Collection[str], sources: Mapping[str, 
     for graph in graphs:
         function = module.functions[graph.function.name] = structure(graph)
         settle_stack(function, graph.byval)
+    passed("structure", module)
     module = scalarise(module)
+    passed("scalarise", module)
     devirtualise(module)
+    passed("devirtualise", module)
     for function in module.functions.values():
         tidy(function)
         prune(function)
+    passed("tidy", module)
+    for function in module.functions.values():
         if count_loops(function):
             tidy(function)
             prune(function)
+    passed("count loops", module)
     used = reachable(module, kept)
     for table in (module.functions, module.declarations, module.globals):
         for name in table.keys() - used:

@@ -5,30 +5,15 @@ else ever sees: `tidy` removes it.
 """
 
 from enzbench.ir.builder import Builder, constant, number_in, undefined
+from enzbench.ir.conditions import NEGATED, negation_of, source
 from enzbench.ir.core import Constant, Function, Op, Region, Value
+from enzbench.ir.rewrite import inherit_names
 from enzbench.ir.types import I1
-
-NEGATED = {"eq": "ne", "slt": "sge", "sgt": "sle", "ult": "uge", "ugt": "ule"}
-NEGATED |= {negated: predicate for predicate, negated in NEGATED.items()}
 
 
 def redefine(builder: Builder, old: Value, new: Value) -> None:
     """From here on, `old` is another name for `new`."""
     builder.region.ops.append(Op("copy", [new], [old], builder.origin))
-
-
-def source(value: Value) -> Value:
-    while value.op and value.op.code == "copy":
-        value = value.op.operands[0]
-    return value
-
-
-def negation_of(value: Value) -> Value | None:
-    """`x`, if `value` is `not x`."""
-    op = value.op
-    return (
-        op.operands[0] if op and op.code == "xor" and value.type == I1 and number_in(op.operands[1]) else None
-    )
 
 
 def same(a: Value, b: Value) -> bool:
@@ -55,9 +40,7 @@ class _Tidier:
 
     def replace(self, old: Value, new: Value) -> None:
         self.replaced[old] = new
-        if new.op:
-            new.variable = new.variable or old.variable
-            new.name = new.name or old.name
+        inherit_names(new, old)
 
     def region(self, region: Region) -> None:
         pending, region.ops = region.ops[::-1], []

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from enzbench.analysis.affine import Polynomial, polynomial
+from enzbench.analysis.indices import Polynomial, polynomial
 from enzbench.analysis.nesting import Nesting
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Op, Value

@@ -7,6 +7,7 @@ from enzbench.analysis.activity import name_of
 from enzbench.analysis.nesting import free_values
 from enzbench.analysis.overwrites import Overwrite
 from enzbench.ir.core import Op, Role, Value
+from enzbench.ir.effects import is_ordered
 from enzbench.ir.opcodes import ALLOCATIONS, PURE, is_guard
 from enzbench.ir.types import I1, is_float
 from enzbench.plan import costs, formulas
@@ -97,7 +98,7 @@ class _Planner:
         pending = [value.op]
         while pending:
             op = pending.pop()
-            if op.code == "load" and not op.attrs.keys() & {"volatile", "ordering"}:
+            if op.code == "load" and not is_ordered(op):
                 if overwrite := self.sweeps.overwrite_of(op):
                     return self._describe(overwrite), overwrite.by
             elif op.code in {"if", "for"} and not is_guard(op):

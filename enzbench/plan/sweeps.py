@@ -44,7 +44,10 @@ class Sweeps:
             for value, user in uses_in(op):
                 if not self.is_free(value):
                     needs.setdefault(value, user)
-        return needs
+        # A fused loop makes adjoints in the forward sweep, and they may be passed straight on.
+        return {
+            value: value.op for value in self.backward.yields if value.op and not self.is_free(value)
+        } | needs
 
     def is_free(self, value: Value) -> bool:
         """Constants, arguments and loop counters are there for the asking."""

@@ -9,7 +9,7 @@ from enzbench.ir.types import I1, FloatType, IntType
 CHOICES = {"fmax": "fmax", "fmin": "fmin", "fmaximum": "maximum", "fminimum": "minimum"}
 
 
-def expand_choice(b: Builder, op: Op) -> None:
+def expand_choice(b: Builder, op: Op) -> Value:
     """An atomic maximum or minimum becomes a loop, whose every operation has a rule."""
     pointer, value = op.operands
     assert isinstance(value.type, FloatType)
@@ -23,31 +23,31 @@ def expand_choice(b: Builder, op: Op) -> None:
         return [b.op("xor", succeeded, constant(I1, 1)), found]
 
     (found,) = b.while_([b.load(pointer, bits, ordering="monotonic")], attempt)
-    b.region.ops.append(Op("bitcast", [found], op.results, op.origin))
+    return b.cast("bitcast", found, value.type)
 
 
-def contract_sum(b: Builder, loop: Op) -> bool:
+def contract_sum(b: Builder, loop: Op) -> list[Value] | None:
     """Emits a loop that retries `*p += v` as one atomic sum, if it is one.
 
     The loop's own adjoint would empty the shadow cell and fill it again, in sight of other threads.
     """
     effects = [op for op in loop.body.ops if op.code not in PURE]
     if [op.code for op in effects] != ["cmpxchg"]:
-        return False
+        return None
     (swap,) = effects
     pointer, expected, new = map(_bits_of, swap.operands)
     total, again, inside = new.op, loop.body.yields[0].op, defined_in(loop)
     if not total or total.code != "fadd" or not again or again.code != "xor" or pointer in inside:
-        return False
+        return None
     amounts = [value for value in total.operands if _bits_of(value) is not expected]
     retries = again.operands[0] is swap.results[1] and number_in(again.operands[1]) == 1
     rereads = [column for column in loop.carried if column.param is expected]
     if len(amounts) != 1 or amounts[0] in inside or not retries or not rereads:
-        return False
+        return None
     if _bits_of(rereads[0].next) is not swap.results[0] or not set(loop.body.params).issubset(
         {expected, *_unused(loop)}
     ):
-        return False
+        return None
     old = b.op(
         "atomicrmw", pointer, amounts[0], operation="fadd", ordering=swap.attrs.get("ordering", "monotonic")
     )
@@ -58,9 +58,7 @@ def contract_sum(b: Builder, loop: Op) -> bool:
     for op in loop.body.ops:
         if op is not swap:
             b.copy(op, last)
-    for column in loop.carried:
-        b.region.ops.append(Op("freeze", [last.get(column.next, column.next)], [column.result], loop.origin))
-    return True
+    return [last.get(column.next, column.next) for column in loop.carried]
 
 
 def _bits_of(value: Value) -> Value:

@@ -29,6 +29,7 @@ class Decision:
     by: str  # The pass.
     span: Span | None
     reason: str
+    applied: bool = True  # If not, an option stood in its way.
 
 
 @dataclass(frozen=True)

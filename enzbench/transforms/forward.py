@@ -3,19 +3,19 @@
 from functools import reduce
 
 from enzbench.analysis.kinds import Field, Kind
-from enzbench.analysis.memory import accesses
 from enzbench.analysis.nesting import root_of
 from enzbench.analysis.request import Use
 from enzbench.ir.builder import constant
 from enzbench.ir.core import Function, Op, Role, Value
+from enzbench.ir.effects import accesses
 from enzbench.ir.opcodes import COPIES
 from enzbench.ir.types import I8, PTR, is_float
 from enzbench.rules.terms import Term
+from enzbench.transforms.checks.runtime import extent_around
 from enzbench.transforms.shadow.blocks import for_each_field
 from enzbench.transforms.shadow.context import Context
 from enzbench.transforms.shadow.custom import arguments_by_lane, bind_shadow_results, partial_derivatives
 from enzbench.transforms.shadow.entry import bind_entry_params
-from enzbench.transforms.shadow.extents import extent_around
 from enzbench.transforms.shadow.globals import reset_shadow_globals
 from enzbench.transforms.shadow.mirror import Mirror, is_sum
 from enzbench.transforms.shadow.parts import SUM_FLAGS, Parts, Place

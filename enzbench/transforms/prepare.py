@@ -4,12 +4,15 @@ from collections import Counter
 from dataclasses import replace
 from itertools import chain
 
-from enzbench.analysis.nesting import is_literal
-from enzbench.analysis.plumbing import reachable
+from enzbench.analysis.invariants import Invariants
+from enzbench.analysis.nesting import defined_in
 from enzbench.analysis.request import Mode, Request
-from enzbench.ir.builder import Builder, constant, copy_region, number_in, twin
+from enzbench.ir.builder import Builder, constant, copy_function, twin
 from enzbench.ir.core import Constant, CustomRule, Function, Module, Op, Origin, Region, Value
-from enzbench.ir.opcodes import DIVISIONS, LOOPS, PURE
+from enzbench.ir.effects import is_speculatable
+from enzbench.ir.opcodes import LOOPS
+from enzbench.ir.references import called_from
+from enzbench.ir.rewrite import rewrite
 from enzbench.ir.types import is_float
 from enzbench.normalize import scalarise
 from enzbench.rules.table import rule_name
@@ -21,12 +24,13 @@ def prepare(module: Module, request: Request) -> Module:
     """A module of its own, with fresh copies of the functions that the request reaches."""
     module = scalarise(module).copy()
     module.rules = {name: rule for name, rule in module.rules.items() if _serves(rule, request.mode)}
-    for function in reachable(module, request.function):
-        module.functions[function.name] = copy = replace(function, body=copy_region(function.body, {}))
-        _simplify_operations(copy.body)
+    for function in called_from(module, request.function):
+        module.functions[function.name] = copy = copy_function(function)
+        _drop_promises(copy.body)
+        rewrite(copy.body, _simplified)
         hoist_invariant_indices(copy.body)
         _name_uniquely(copy.body)
-    for function in reachable(module, request.function):
+    for function in called_from(module, request.function):
         if function.name in module.inactive or function.name in module.rules:
             _give_private_callees(module, function)
     return module
@@ -50,11 +54,10 @@ def _serves(rule: CustomRule, mode: Mode) -> bool:
 
 def _give_private_callees(module: Module, root: Function) -> None:
     """The analyses merge all calls of a function, which must not mix hidden code with differentiated code."""
-    callees = [f for f in reachable(module, root.name)[1:] if f.name not in module.rules]
+    callees = [f for f in called_from(module, root.name)[1:] if f.name not in module.rules]
     names = {callee.name: module.unused_name(f"{callee.name}.in.{root.name}") for callee in callees}
     for callee in callees:
-        body = copy_region(callee.body, {})
-        module.functions[names[callee.name]] = replace(callee, name=names[callee.name], body=body)
+        module.functions[names[callee.name]] = replace(copy_function(callee), name=names[callee.name])
     if root.name in module.inactive:
         module.inactive.update(names.values())
     for name in [root.name, *names.values()]:
@@ -63,27 +66,27 @@ def _give_private_callees(module: Module, root: Function) -> None:
                 op.attrs["callee"] = names[op.attrs["callee"]]
 
 
-def _simplify_operations(region: Region) -> None:
-    ops, region.ops = region.ops, []
-    for op in ops:
-        for inner in op.regions:
-            _simplify_operations(inner)
-            inner.yields = list(map(_defined, inner.yields))
-        op.operands = list(map(_defined, op.operands))
-        # None of these promises need hold where generated code repeats an operation.
-        op.attrs.pop("scopes", None)
-        op.attrs.pop("scratch", None)
-        if op.code != "malloc" and op.attrs.get("align", 0) > 4:
-            del op.attrs["align"]
-        b = Builder(region, op.origin)
-        if op.code == "realloc":
-            _expand_realloc(b, op)
-        elif op.code == "accumulate":
-            _expand_accumulate(b, op)
-        elif op.code == "atomicrmw" and op.attrs["operation"] in CHOICES:
-            expand_choice(b, op)
-        elif op.code != "while" or not contract_sum(b, op):
-            region.ops.append(op)
+def _drop_promises(body: Region) -> None:
+    """None of them need hold where generated code repeats an operation."""
+    for region in body.regions():
+        region.yields = list(map(_defined, region.yields))
+        for op in region.ops:
+            op.operands = list(map(_defined, op.operands))
+            op.attrs.pop("scopes", None)
+            op.attrs.pop("scratch", None)
+            if op.code != "malloc" and op.attrs.get("align", 0) > 4:
+                del op.attrs["align"]
+
+
+def _simplified(b: Builder, op: Op) -> list[Value] | None:
+    if op.code == "realloc":
+        return [_expand_realloc(b, op)]
+    if op.code == "accumulate":
+        _expand_accumulate(b, op)
+        return []
+    if op.code == "atomicrmw" and op.attrs["operation"] in CHOICES:
+        return [expand_choice(b, op)]
+    return contract_sum(b, op) if op.code == "while" else None
 
 
 def _name_uniquely(body: Region) -> None:
@@ -105,12 +108,13 @@ def _defined(value: Value) -> Value:
     return constant(value.type, 0) if is_undefined and is_float(value.type) else value
 
 
-def _expand_realloc(b: Builder, op: Op) -> None:
+def _expand_realloc(b: Builder, op: Op) -> Value:
     old, size = op.operands
     kept = b.op("intrinsic", b.op("block_size", old, type=size.type), size, function="umin")
-    b.region.ops.append(Op("malloc", [size], op.results, op.origin))
-    b.emit("memcpy", [op.result, old, kept])
+    new = b.op("malloc", size, type=old.type)
+    b.emit("memcpy", [new, old, kept])
     b.emit("free", [old])
+    return new
 
 
 def _expand_accumulate(b: Builder, op: Op) -> None:
@@ -126,26 +130,16 @@ def hoist_invariant_indices(body: Region) -> None:
 
     The tape of a loop nest is one array only if every count is known before the nest begins.
     """
-    depth: dict[Value, int] = {}
 
-    def visit(region: Region, outer: list[tuple[Region, bool]], is_loop: bool) -> None:
-        path = [*outer, (region, is_loop)]
-        depth.update(dict.fromkeys(region.params, len(outer)))
-        ops, region.ops = region.ops, []
-        for op in ops:
-            for inner in op.regions:
-                visit(inner, path, op.code in LOOPS)
-            level = len(outer)
-            if _can_move(op):
-                needed = max((depth[value] for value in op.operands if not is_literal(value)), default=0)
-                level = next((k - 1 for k in range(needed + 1, len(path)) if path[k][1]), level)
-            path[level][0].ops.append(op)
-            depth.update(dict.fromkeys(op.results, level))
+    def move_out(before: Builder, loop: Op) -> None:
+        if loop.code in LOOPS:
+            invariants = Invariants(defined_in(loop), _is_index_arithmetic)
+            moved = {op: None for op in loop.body.walk() if op.results and invariants.holds(op.results[0])}
+            before.region.ops += moved
+            rewrite(loop.body, lambda _, op: op.results if op in moved else None)
 
-    visit(body, [], False)
+    rewrite(body, move_out, inner_first=True)
 
 
-def _can_move(op: Op) -> bool:
-    if op.code not in PURE or any(is_float(value.type) for value in [*op.operands, *op.results]):
-        return False
-    return op.code not in DIVISIONS or (number_in(op.operands[1]) or 0) > 0
+def _is_index_arithmetic(op: Op) -> bool:
+    return is_speculatable(op) and not any(is_float(value.type) for value in [*op.operands, *op.results])

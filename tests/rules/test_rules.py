@@ -8,12 +8,12 @@ import pytest
 import enzbench as ez
 from enzbench.analysis.request import Mode, Request, Use
 from enzbench.backend.entry import link_entries
+from enzbench.driver.passes import differentiate
 from enzbench.ir import opcodes
 from enzbench.ir.builder import Builder, constant
 from enzbench.ir.core import Function, Module, Origin, Region, Value
 from enzbench.ir.types import F64, I32, I64
 from enzbench.rules.table import RULES
-from enzbench.transforms.differentiate import differentiate
 from tests.reference import c_function
 
 SEED = 0.7  # A seed of 1 would hide a rule that ignores it.

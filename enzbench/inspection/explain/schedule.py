@@ -1,9 +1,9 @@
 """The schedule of a checkpointed loop, for the number of iterations that the examples give it."""
 
 from dataclasses import dataclass
-from math import comb, prod
+from math import comb
 
-from enzbench.analysis.affine import polynomial
+from enzbench.analysis.indices import polynomial
 from enzbench.inspection.explain.derivative import Explanation
 from enzbench.ir.core import Value
 from enzbench.plan.revolve import Action, batch_size, schedule
@@ -61,11 +61,8 @@ def _iterations(explanation: Explanation, plan: TapePlan, loop: CheckpointedLoop
 
     count = polynomial(trip_count(loop.loop))
     known = {value: found for value in count.unknowns if (found := number(value)) is not None}
-    if len(known) < len(count.unknowns):
-        return None
-    return max(
-        0, sum(factor * prod(map(known.__getitem__, product)) for product, factor in count.terms.items())
-    )
+    iterations = count.substitute(known).number
+    return iterations and max(0, iterations)
 
 
 def runs_of_loop(iterations: int, snapshots: int) -> float:

@@ -20,6 +20,7 @@ def flags(out: FunctionText, op: Op) -> str:
     words = op.attrs.get("flags", ())
     if op.code in opcodes.FLOAT or op.code == "math":
         words = FASTMATH if out.shared.fastmath else [word for word in words if word in FASTMATH]
+        words = () if op.attrs.get("exact") else words
     return " ".join(words) + " " if words else ""
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from enzbench.analysis.indices import address
 from enzbench.analysis.uniformity import Uniformity
 from enzbench.ir.builder import Builder, constant, index, undefined
 from enzbench.ir.core import Constant, Origin, Region, Role, Value
@@ -11,7 +12,7 @@ from enzbench.ir.types import I1, I64, Type, VectorType
 
 
 class Progression(NamedTuple):
-    """Lane k holds `first + k * step`. For a pointer, the step is in bytes."""
+    """Lane k holds the address `first + k * step`."""
 
     first: Value
     step: int
@@ -22,7 +23,8 @@ class Lanes:
         self.facts, self.width, self.builder = facts, width, builder
         self.mask: Value | None = None  # None if every lane is live. At least one always is.
         self.values: dict[Value, Value] = {}  # A uniform value stays a scalar.
-        self.progressions: dict[Value, Progression] = {}
+        # A parameter to which each lane adds its number, and what it is in lane 0.
+        self.consecutive: tuple[Value, Value] | None = None
         self._splats: list[dict[Value, Value]] = [{}]  # For each open region.
 
     def wide(self, type: Type) -> VectorType:
@@ -62,6 +64,21 @@ class Lanes:
     def steps(self, step: int) -> Value:
         """The vector 0, step, 2 * step, ..."""
         return Constant(self.wide(I64), value=tuple(index(lane * step) for lane in range(self.width)))
+
+    def progression(self, pointer: Value) -> Progression | None:
+        """Consecutive lanes that reach evenly spaced addresses need no gather."""
+        if self.consecutive is None:
+            return None
+        (counter, first), (root, position) = self.consecutive, address(pointer)
+        step = position.slope(counter)
+        if (
+            not step
+            or not step.number
+            or [*filter(self.facts.varies, [root, *position.unknowns])] != [counter]
+        ):
+            return None
+        start = position.renamed(lambda value: first if value is counter else self.get(value))
+        return Progression(self.builder.gep(self.get(root), start.emit(self.builder)), step.number)
 
     @contextmanager
     def inside(self, region: Region, mask: Value | None) -> Iterator[Region]:

@@ -9,6 +9,7 @@ from typing import Any
 from enzbench.analysis.uniformity import Layout
 from enzbench.ir.builder import constant, index, number_in, undefined
 from enzbench.ir.core import Op, Value
+from enzbench.ir.effects import is_ordered
 from enzbench.ir.types import I1, I8, PTR, FloatType, IntType, Type, round_up
 from enzbench.transforms.batch.counterparts import Lanes, Progression
 
@@ -20,7 +21,7 @@ def batch_access(lanes: Lanes, op: Op, diverges: bool) -> bool:
     """A plain `load`, `store` or `accumulate`. Returns False if it must go lane by lane instead."""
     pointer, data = op.operands[-1], (op.results or op.operands)[0]
     facts, layout = lanes.facts, lanes.facts.layout(op.operands[-1])
-    if op.attrs.keys() & {"ordering", "volatile"}:
+    if is_ordered(op):
         return False
     uniform = not (facts.varies(pointer) or facts.varies(data)) and layout is not Layout.ADJACENT
     if uniform and (op.code != "accumulate" or layout is Layout.SHARED):
@@ -54,8 +55,10 @@ class _Place:
         self.attrs: dict[str, Any] = {key: op.attrs[key] for key in op.attrs.keys() & {"align"}}
         self.pointer, self.mask = op.operands[-1], lanes.mask
         self.cell = 0
-        self.progression = lanes.progressions.get(self.pointer)
-        if lanes.facts.layout(self.pointer) is Layout.ADJACENT:
+        self.progression: Progression | None = None
+        if lanes.facts.layout(self.pointer) is not Layout.ADJACENT:
+            self.progression = lanes.progression(self.pointer)
+        else:
             self.cell = lanes.facts.families.of(self.pointer).cell
             if not lanes.facts.varies(self.pointer):
                 self.progression = Progression(lanes.get(self.pointer), self.cell)

@@ -9,10 +9,11 @@ from enzbench.ir.builder import Builder, index
 from enzbench.ir.core import Function, Module, Op, Origin, Region, Symbol, Value
 from enzbench.ir.prune import prune
 from enzbench.ir.types import I1, I64, PTR, IntType
+from enzbench.ir.watch import passed
 from enzbench.normalize import scalarise
 from enzbench.transforms.batch.arithmetic import batch_pure
 from enzbench.transforms.batch.control import batch_control
-from enzbench.transforms.batch.counterparts import Lanes, Progression
+from enzbench.transforms.batch.counterparts import Lanes
 from enzbench.transforms.batch.memory import batch_access, batch_allocation
 from enzbench.transforms.batch.prepare import functions_in_lanes
 from enzbench.transforms.checks.runtime import UNSHARE
@@ -53,6 +54,7 @@ def batch(
     primal.functions.update(functions)
     program = _Program(primal, analyse_uniformity(primal, functions, per_lane), width, tally)
     entry = program.counterpart(function, masked, consecutive, entry=True)
+    passed("batch", program.module, [program.module.functions[name] for name in program.names.values()])
     names = {scalar: name for (scalar, _, _), name in reversed(program.names.items())}
     return Batched(primal, program.module, entry, program.facts, names)
 
@@ -101,7 +103,7 @@ class _Program:
 
 def _count_up(lanes: Lanes, param: Value, params: list[Value], position: int) -> None:
     first = params[position] = Value(I64, f"first.{param.name}")
-    lanes.progressions[param] = Progression(first, 1)
+    lanes.consecutive = param, first
     lanes.define(param, lanes.builder.op("add", lanes.spread(first), lanes.steps(1)))
 
 

@@ -2,25 +2,27 @@
 
 from graphlib import CycleError, TopologicalSorter
 
+from enzbench.analysis.nesting import Nesting
 from enzbench.ir.builder import Builder, constant, index, number_in
-from enzbench.ir.core import Function, Module, Op, Origin, Region, Role
+from enzbench.ir.core import Function, Module, Op, Origin, Role, Value
 from enzbench.ir.failure import Site
 from enzbench.ir.opcodes import DIVISIONS
 from enzbench.ir.references import callees_of, reachable
-from enzbench.ir.types import IntType
-from enzbench.transforms.checks.runtime import STACK_LEFT, ask, bytes_of, needs_checks, regions_of
+from enzbench.ir.rewrite import at_end, at_start, rewrite
+from enzbench.ir.types import PTR, IntType
+from enzbench.transforms.checks.runtime import STACK_LEFT, ask, needs_checks
 
 STACK_MARGIN = 256 * 1024  # For the frames of a derivative, of libm and of raising the exception.
 LARGEST_LOCAL = 64 * 1024  # A larger array goes to the heap.
 
 
 def check_divisions(module: Module, function: Function, bounds_checked: bool) -> None:
-    for region in regions_of(function):
-        ops, region.ops = region.ops, []
-        for op in ops:
-            if op.code in DIVISIONS and needs_checks(op, bounds_checked):
-                _check_division(Builder(region, Origin(op.origin.span, Role.CHECK)), module, op)
-            region.ops.append(op)
+    def guard(builder: Builder, op: Op) -> None:
+        if op.code in DIVISIONS and needs_checks(op, bounds_checked):
+            builder.origin = Origin(op.origin.span, Role.CHECK)
+            _check_division(builder, module, op)
+
+    rewrite(function.body, guard)
 
 
 def _check_division(builder: Builder, module: Module, op: Op) -> None:
@@ -49,34 +51,30 @@ def recursive_functions(module: Module) -> set[str]:
 
 
 def check_stack(module: Module, function: Function, recursive: bool) -> None:
-    for region in regions_of(function):
-        _move_large_locals(region)
+    _move_large_locals(function)
     if recursive:
-        builder = Builder(Region(), Origin(function.span, Role.CHECK))
         message = f"`{function.source_name or function.name}` has recursed until the stack is full"
         site = Site.at(function.span, "RecursionError", message, "check its base case, or use a loop")
-        builder.raise_if(
-            builder.compare("slt", ask(builder, module, STACK_LEFT), index(STACK_MARGIN)), module, site
-        )
-        function.body.ops[:0] = builder.region.ops
+        with at_start(function.body, Origin(function.span, Role.CHECK)) as builder:
+            left = ask(builder, module, STACK_LEFT)
+            builder.raise_if(builder.compare("slt", left, index(STACK_MARGIN)), module, site)
 
 
-def _move_large_locals(region: Region) -> None:
+def _move_large_locals(function: Function) -> None:
     """The heap has a stated limit and reports it, which the stack cannot. Small fixed arrays stay."""
-    large = [
-        op
-        for op in region.ops
-        if op.code == "alloca" and op.attrs.get("align", 0) <= 64
-        if (count := number_in(op.operands[0])) is None or count * op.attrs["element"].size > LARGEST_LOCAL
-    ]
-    for op in large:
-        before = Builder(Region(), op.origin)
-        op.code, op.operands, op.attrs = (
-            "malloc",
-            [bytes_of(before, op)],
-            {"align": op.attrs.get("align", 16)},
-        )
-        position = region.ops.index(op)
-        region.ops[position:position] = before.region.ops
-        if not region.never_ends:
-            Builder(region, op.origin).emit("free", [op.result])
+    region_of, moved = Nesting(function.body).region_of, []
+
+    def move(builder: Builder, op: Op) -> list[Value] | None:
+        if op.code != "alloca" or op.attrs.get("align", 0) > 64:
+            return None
+        count = number_in(op.operands[0])
+        if count is not None and count * op.attrs["element"].size <= LARGEST_LOCAL:
+            return None
+        block = builder.op("malloc", builder.bytes_of(op), type=PTR, align=op.attrs.get("align", 16))
+        moved.append((region_of[op], op.origin, block))
+        return [block]
+
+    rewrite(function.body, move)
+    for region, origin, block in moved:
+        with at_end(region, origin) as builder:
+            builder.emit("free", [block])

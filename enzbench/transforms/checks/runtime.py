@@ -1,9 +1,7 @@
 """What checks ask of the runtime, and where they apply."""
 
-from collections.abc import Iterator
-
-from enzbench.ir.builder import Builder, index
-from enzbench.ir.core import Declaration, Function, Module, Op, Region, Value
+from enzbench.ir.builder import Builder
+from enzbench.ir.core import Declaration, Module, Op, Value
 from enzbench.ir.types import I64
 
 OFFSET_OF, SIZE_AT = "enzbench_offset_of", "enzbench_size_at"
@@ -19,15 +17,11 @@ def ask(builder: Builder, module: Module, name: str, *arguments: Value) -> Value
     return builder.call(name, arguments, [I64], name.removeprefix("enzbench_"))[0]
 
 
-def regions_of(function: Function) -> Iterator[Region]:
-    return iter([function.body, *(region for op in function.body.walk() for region in op.regions)])
-
-
 def needs_checks(op: Op, bounds_checked: bool) -> bool:
     """Python code may call C, which has made no checks of its own."""
     return not bounds_checked or (op.origin.span is not None and op.origin.span.source.lang != "python")
 
 
-def bytes_of(builder: Builder, allocation: Op) -> Value:
-    unit = allocation.attrs["element"].size if allocation.code == "alloca" else 1
-    return builder.multiply(allocation.operands[-1], index(unit))
+def extent_around(builder: Builder, module: Module, pointer: Value) -> tuple[Value, Value]:
+    """The offset of `pointer` in its argument or heap block, and that block's size."""
+    return ask(builder, module, OFFSET_OF, pointer), ask(builder, module, SIZE_AT, pointer)

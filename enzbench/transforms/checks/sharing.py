@@ -1,11 +1,12 @@
 """Tells the runtime of the locals and globals that checks will have to look up."""
 
-from enzbench.analysis.nesting import root_of
+from enzbench.analysis.nesting import Nesting, root_of
 from enzbench.ir.builder import Builder, index
-from enzbench.ir.core import Function, Module, Origin, Region, Role, Symbol, Value
+from enzbench.ir.core import Function, Module, Op, Origin, Region, Role, Symbol, Value
 from enzbench.ir.requests import DERIVATIVE
+from enzbench.ir.rewrite import at_end, at_start, rewrite
 from enzbench.ir.types import PTR
-from enzbench.transforms.checks.runtime import SHARE, UNSHARE, ask, bytes_of, regions_of
+from enzbench.transforms.checks.runtime import SHARE, UNSHARE, ask
 
 
 def share_allocations(module: Module, entry: str) -> None:
@@ -13,18 +14,17 @@ def share_allocations(module: Module, entry: str) -> None:
     for function in module.functions.values():
         escaping = _escaping(module, function)
         names |= {value.name: None for value in escaping if isinstance(value, Symbol)}
-        for region in regions_of(function):
-            _share_locals(module, region, escaping)
-    body = module.functions[entry].body
-    builder = Builder(Region(), Origin(module.functions[entry].span, Role.CHECK))
+        _share_locals(module, function, escaping)
+    body, origin = module.functions[entry].body, Origin(module.functions[entry].span, Role.CHECK)
     variables = [module.globals[name] for name in names if name in module.globals]
-    marks = [
-        ask(builder, module, SHARE, Symbol(PTR, variable.name), index(variable.type.size))
-        for variable in variables
-        if variable.initializer is not None
-    ]
-    body.ops[:0] = builder.region.ops
-    _unshare(Builder(body, builder.origin), module, marks)
+    with at_start(body, origin) as builder:
+        marks = [
+            ask(builder, module, SHARE, Symbol(PTR, variable.name), index(variable.type.size))
+            for variable in variables
+            if variable.initializer is not None
+        ]
+    for mark in marks[:1]:
+        _unshare(module, body, mark)
 
 
 def _escaping(module: Module, function: Function) -> dict[Value, None]:
@@ -39,17 +39,25 @@ def _escaping(module: Module, function: Function) -> dict[Value, None]:
     return {root_of(value): None for value in pointers if value.type == PTR}
 
 
-def _share_locals(module: Module, region: Region, escaping: dict[Value, None]) -> None:
-    ops, region.ops, marks = region.ops, [], []
-    builder = Builder(region, Origin())
-    for op in ops:
-        region.ops.append(op)
-        if op.code == "alloca" and op.result in escaping:
-            builder.origin = Origin(op.origin.span, Role.CHECK)
-            marks.append(ask(builder, module, SHARE, op.result, bytes_of(builder, op)))
-    _unshare(builder, module, marks)
+def _share_locals(module: Module, function: Function, escaping: dict[Value, None]) -> None:
+    region_of = Nesting(function.body).region_of
+    first_marks: dict[Region, Value] = {}
+
+    def share(builder: Builder, op: Op) -> list[Value] | None:
+        if op.code != "alloca" or op.result not in escaping:
+            return None
+        builder.region.ops.append(op)
+        builder.origin = Origin(op.origin.span, Role.CHECK)
+        first_marks.setdefault(region_of[op], ask(builder, module, SHARE, op.result, builder.bytes_of(op)))
+        return op.results
+
+    rewrite(function.body, share)
+    for region, mark in first_marks.items():
+        _unshare(module, region, mark)
 
 
-def _unshare(builder: Builder, module: Module, marks: list[Value]) -> None:
-    if marks and not builder.region.never_ends:
-        ask(builder, module, UNSHARE, marks[0])
+def _unshare(module: Module, region: Region, mark: Value) -> None:
+    """Forgets all that was shared from `mark` on."""
+    assert mark.op
+    with at_end(region, mark.op.origin) as builder:
+        ask(builder, module, UNSHARE, mark)

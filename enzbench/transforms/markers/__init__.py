@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from enzbench.ir.core import Module
 from enzbench.ir.options import Options
+from enzbench.ir.watch import passed
 from enzbench.transforms.derivative import Derivative
 from enzbench.transforms.markers.failures import raise_on_failure
-from enzbench.transforms.markers.nested import NestedLowering
+from enzbench.transforms.markers.nested import Differentiator, NestedLowering
 from enzbench.transforms.markers.registrations import read_registrations
 from enzbench.transforms.markers.series import lengthen_series
 
@@ -20,9 +21,10 @@ class Lowered:
     warnings: tuple[str, ...]
 
 
-def lower_markers(module: Module, options: Options) -> Lowered:
-    lowering = NestedLowering(read_registrations(raise_on_failure(module)), options)
+def lower_markers(module: Module, options: Options, differentiate: Differentiator) -> Lowered:
+    lowering = NestedLowering(read_registrations(raise_on_failure(module)), options, differentiate)
     lowering.lower_all()
+    passed("lower markers", lowering.module)
     return Lowered(
         lowering.module, tuple(lowering.derivatives.values()), tuple(dict.fromkeys(lowering.warnings))
     )

@@ -1,10 +1,11 @@
 """Replaces each request for a derivative by a call of that derivative, innermost first."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from enzbench.analysis.request import Mode, Request, Use
 from enzbench.diagnostics import CompileError, NoDerivativeError
-from enzbench.ir.builder import Builder, copy_region
+from enzbench.ir.builder import Builder, copy_function
 from enzbench.ir.core import Module, Op, Symbol, Value
 from enzbench.ir.options import Options
 from enzbench.ir.references import reachable
@@ -13,11 +14,12 @@ from enzbench.ir.types import PTR, leaves
 from enzbench.transforms.batch import batch_calls
 from enzbench.transforms.checks import check_parameters
 from enzbench.transforms.derivative import Derivative
-from enzbench.transforms.differentiate import differentiate
 from enzbench.transforms.markers.replay import record_and_replay
 from enzbench.transforms.markers.rewriting import callee_of, rewritten
 from enzbench.transforms.markers.series import define_series_length, lengthened_copy
 from enzbench.transforms.markers.tapes import open_tape, seal_tape
+
+Differentiator = Callable[[Module, Request], Derivative]
 
 _MODES = {
     Sweep.FORWARD: Mode.FORWARD,
@@ -30,8 +32,8 @@ _MODES = {
 
 
 class NestedLowering:
-    def __init__(self, module: Module, options: Options) -> None:
-        self.module, self.options = module.copy(), options
+    def __init__(self, module: Module, options: Options, differentiate: Differentiator) -> None:
+        self.module, self.options, self.differentiate = module.copy(), options, differentiate
         self.derivatives: dict[Request, Derivative] = {}
         self.warnings: list[str] = []
         self._asked = [
@@ -123,7 +125,7 @@ class NestedLowering:
             overwritten=frozenset(asked.overwritten),
         )
         if request not in self.derivatives:
-            self.derivatives[request] = differentiate(self.module, request)
+            self.derivatives[request] = self.differentiate(self.module, request)
             self.module = self.derivatives[request].module.copy()
             self.warnings += self.derivatives[request].warnings
             if self.options.checks and asked.sweep is not Sweep.SPLIT_FORWARD:
@@ -134,7 +136,7 @@ class NestedLowering:
         """C code may give a shadow that is shorter than its primal. Python code makes its own."""
         original = self.module.functions[entry]
         if original.span and original.span.source.lang != "python":
-            function = self.module.functions[entry] = replace(original, body=copy_region(original.body, {}))
+            function = self.module.functions[entry] = copy_function(original)
             shadows = [param for param in function.params if param.type == PTR and "'" in param.name]
             check_parameters(self.module, function, shadows)
 

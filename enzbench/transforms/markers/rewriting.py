@@ -3,42 +3,32 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from enzbench.ir.builder import Builder, twin
-from enzbench.ir.core import Function, Module, Op, Region, Value
+from enzbench.ir.builder import Builder, copy_function
+from enzbench.ir.core import Function, Module, Op, Value
 from enzbench.ir.references import callees_of, reachable
+from enzbench.ir.rewrite import rewrite
 from enzbench.ir.types import StructType
 
-# Given an operation's new operands, emits what stands for it and gives the results; None keeps it.
+# Given an operation's operands, emits what stands for it and gives the results; None keeps it.
 # For a call that returns a struct, the results are the fields.
 Replacer = Callable[[Builder, Op, list[Value]], Sequence[Value] | None]
 
 
 def rewritten(function: Function, replacer: Replacer) -> Function:
-    renaming: dict[Value, Value] = {}
     fields: dict[Value, Sequence[Value]] = {}
 
-    def copy(region: Region) -> Region:
-        new = Region([twin(value) for value in region.params], label=region.label)
-        renaming.update(zip(region.params, new.params, strict=True))
-        for op in region.ops:
-            builder = Builder(new, op.origin)
-            operands = [renaming.get(value, value) for value in op.operands]
-            if op.code == "extractvalue" and op.operands[0] in fields:
-                renaming[op.result] = fields[op.operands[0]][op.attrs["indices"][0]]
-            elif (results := replacer(builder, op, operands)) is None:
-                results = [twin(value) for value in op.results]
-                new.ops.append(
-                    Op(op.code, operands, results, op.origin, dict(op.attrs), list(map(copy, op.regions)))
-                )
-                renaming.update(zip(op.results, results, strict=True))
-            elif op.results and isinstance(op.results[0].type, StructType):
-                fields[op.result] = results
-            else:
-                renaming.update(zip(op.results, results, strict=True))
-        new.yields = [renaming.get(value, value) for value in region.yields]
-        return new
+    def rule(builder: Builder, op: Op) -> Sequence[Value] | None:
+        if op.code == "extractvalue" and op.operands[0] in fields:
+            return [fields[op.operands[0]][op.attrs["indices"][0]]]
+        results = replacer(builder, op, list(op.operands))
+        if results is not None and op.results and isinstance(op.results[0].type, StructType):
+            fields[op.result] = results
+            return op.results
+        return results
 
-    return replace(function, body=copy(function.body))
+    function = copy_function(function)
+    rewrite(function.body, rule)
+    return function
 
 
 def callee_of(op: Op) -> str:

@@ -7,12 +7,13 @@ used as the forward sweep defined them; `plan/` then finds a way to get each one
 from collections.abc import Callable, Sequence
 
 from enzbench.analysis.activity import cell_name
-from enzbench.analysis.memory import accesses
 from enzbench.analysis.nesting import free_values
 from enzbench.analysis.request import Mode
-from enzbench.ir.builder import constant, replace_uses, undefined
+from enzbench.ir.builder import constant, undefined
 from enzbench.ir.core import Carried, Op, Region, Role, Value
+from enzbench.ir.effects import accesses
 from enzbench.ir.opcodes import ALLOCATIONS, PURE
+from enzbench.ir.rewrite import replace_uses
 from enzbench.ir.types import I64, PTR, is_float
 from enzbench.plan.sweeps import trip_count
 from enzbench.rules.terms import Term
@@ -95,7 +96,8 @@ class ReverseSweep:
 
     def _memory(self, op: Op) -> None:
         sweep, kinds = self.sweep, self.activity.kinds
-        for pointer, writes, value in reversed(accesses(op)):
+        for access in reversed(accesses(op)):
+            pointer, writes, value = access.pointer, access.writes, access.value
             if not sweep.carries(pointer) or not self.activity.is_active(pointer):
                 continue
             if value is None:
@@ -156,8 +158,7 @@ class ReverseSweep:
     def loop_state(self, op: Op) -> tuple[list[Carried], list[Value]]:
         """A reversed loop carries the adjoints of these columns, and running sums for these outer values."""
         columns = [c for c in op.carried if self.has_adjoint(c.param) or self.has_adjoint(c.result)]
-        body = Op("if", [], [], op.origin, regions=[op.body])
-        return columns, list(filter(self.has_adjoint, free_values(body)))
+        return columns, list(filter(self.has_adjoint, free_values(op.body)))
 
     def enter_loop(self, op: Op) -> list[Value]:
         columns, outer = self.loop_state(op)

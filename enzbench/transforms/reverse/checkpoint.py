@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from enzbench.analysis.activity import name_of
-from enzbench.analysis.affine import Polynomial, polynomial
+from enzbench.analysis.indices import Polynomial, polynomial
 from enzbench.analysis.loop_state import Block
 from enzbench.ir.builder import Builder, index, twin
 from enzbench.ir.core import Op, Region, Role, Symbol, Value
@@ -19,7 +19,7 @@ from enzbench.plan.revolve import ITERATIONS_PER_EXTRA_BATCH, LARGEST_BATCH
 from enzbench.plan.sweeps import trip_count
 from enzbench.plan.tape import CheckpointedLoop, TapePlan
 from enzbench.transforms.reverse.adjoints import ReverseSweep
-from enzbench.transforms.reverse.replay import Joiner, append_with_own_arena, replay
+from enzbench.transforms.reverse.replay import Joiner, append_with_own_arena, drop_tape, replay
 from enzbench.transforms.reverse.sweep import ForwardSweep
 from enzbench.transforms.shadow.extents import whole_block
 
@@ -52,7 +52,7 @@ class Checkpointing:
             self._first = self._allocate(b, index(1))
             self._copy_memory(b, self._first, saving=True)
         copy = sweep.copy_loop(loop)
-        self._drop_tape(sweep, copy.body)
+        drop_tape(sweep, copy.body)
         self._count = trip_count(copy)
         count = formulas.count_of(copy)
         self.plan.checkpoints.append(
@@ -85,13 +85,6 @@ class Checkpointing:
     def _copy_memory(self, b: Builder, copies: Sequence[Value], saving: bool) -> None:
         for (start, size), copy in zip(self._ranges, copies, strict=True):
             b.emit("memcpy", [copy, start, size] if saving else [start, copy, size])
-
-    @staticmethod
-    def _drop_tape(sweep: ForwardSweep, body: Region) -> None:
-        """Calls and shadows take from the arena as usual, so each iteration gives it all back."""
-        inner, body.ops = Region(ops=body.ops), []
-        with sweep.b.inside(body):
-            append_with_own_arena(sweep, inner)
 
     def _run(self, sweep: ForwardSweep, first: Value, count: Value, state: Sequence[Value]) -> Op:
         """Iterations `first` onwards, as a counted loop."""
@@ -168,8 +161,10 @@ class Checkpointing:
         count = b.op("intrinsic", self._batch, b.op("sub", self._count, first), function="smin")
         count.variable = "batch"
 
-        def run() -> None:
-            sweep.trail.copies[loop] = self._run(sweep, first, count, state)
+        def run() -> list[Value]:
+            with sweep.repeating():
+                sweep.trail.copies[loop] = self._run(sweep, first, count, state)
+            return []
 
         return [top, *replay(adjoints, self.join, run, lambda: adjoints.reversed_loop(loop, carried), None)]
 
@@ -179,7 +174,7 @@ class Checkpointing:
             remaining = b.add(b.op("sub", step, at), index(1))
             distance = _next_stop(b, remaining, b.op("sub", self._capacity, top))
             run = self._run(sweep, b.multiply(at, self._batch), b.multiply(distance, self._batch), state)
-            self._drop_tape(sweep, run.body)
+            drop_tape(sweep, run.body)
             at = b.add(at, distance)
             more = b.compare("slt", at, step)
 

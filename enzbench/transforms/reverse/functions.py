@@ -10,6 +10,7 @@ from enzbench.analysis.overwrites import Overwrite, Overwrites
 from enzbench.analysis.request import Mode, Use
 from enzbench.ir.builder import constant, twin
 from enzbench.ir.core import Function, Op, Region, Role, Value
+from enzbench.ir.opcodes import Effect
 from enzbench.ir.prune import prune
 from enzbench.ir.types import PTR
 from enzbench.plan.planner import plan_tape
@@ -34,9 +35,16 @@ class ReverseMode:
         # How to sweep particular loops forwards, and how to reverse them.
         self.forward_loops: dict[Op, Callable[[ForwardSweep, Op], Op]] = {}
         self.reverse_loops: dict[Op, Callable[[ReverseSweep, Op], None]] = {}
-        self._discarded = possibly_discarded(context.activity)
+        self.discarded = possibly_discarded(context.activity)
         self._halves: dict[str, Halves] = {}
         self.revisited: set[MemoryObject] = set()  # Primal memory that the reverse sweep uses.
+        results = zip(context.activity.functions[0].body.yields, context.request.results, strict=True)
+        # The entry's parameters for the adjoint of each float result: one for each lane.
+        self.seeds = [
+            (result, [Value(result.type, "differeturn") for _ in range(context.request.width)])
+            for result, use in results
+            if use is not Use.CONSTANT and result.type != PTR
+        ]
 
     def generate(self) -> list[Function]:
         """The entry function, after the augmented primal in split mode."""
@@ -83,7 +91,7 @@ class ReverseMode:
     def _new_adjoints(self, sweep: ForwardSweep, into: Region) -> ReverseSweep:
         into.label = f"invert{sweep.function.body.label or 'entry'}"
         sweep.b.region = into
-        adjoints = ReverseSweep(sweep, self._discarded)
+        adjoints = ReverseSweep(sweep, self.discarded)
         adjoints.special = self.reverse_loops
         return adjoints
 
@@ -98,13 +106,11 @@ class ReverseMode:
         """Emits the entry's reverse sweep, and appends its seeds to `params`."""
         request, primal, lanes = self.context.request, sweep.function, sweep.lanes
         adjoints = self._new_adjoints(sweep, into)
-        for symbol, size in own_globals(self.context):
+        for symbol, size in own_globals(self.context) if request.mode is Mode.SPLIT else ():
             adjoints.memory.clear(sweep.place(symbol), sweep.activity.kinds.layout([symbol], size), size)
-        for result, use in zip(primal.body.yields, request.results, strict=True):
-            if use is not Use.CONSTANT and result.type != PTR:
-                seeds = [Value(result.type, "differeturn") for _ in range(lanes.width)]
-                params += seeds
-                adjoints.add(result, lanes.join(seeds, "differeturn")[0])
+        for result, seeds in self.seeds:
+            params += seeds
+            adjoints.add(result, lanes.join(seeds, "differeturn")[0])
         adjoints.region(primal.body)
         for param, use in zip(primal.params, request.params, strict=True):
             if use is not Use.CONSTANT and param.type != PTR:
@@ -167,14 +173,16 @@ class ReverseMode:
 
     def _overwrite(self, load: Op, sweep: ForwardSweep, within: Op | None) -> Overwrite | None:
         primal, activity = load.origin.primal, self.context.activity
-        assert primal
+        if primal is None or load.origin.role in (Role.ADJOINT, Role.TAPE_READ):  # In a fused loop.
+            return Overwrite(activity.memory.outside, load)
         # The reverse sweep itself writes shadow cells that may hold floats.
         is_shadow = load.origin.role is Role.SHADOW
         if primal.code != "load" or (is_shadow and activity.kinds.at(primal.operands[0], 8) & Kind.REAL):
             return Overwrite(
                 next(iter(activity.memory.pointees(primal.operands[0])), activity.memory.outside), primal
             )
-        return self.overwrites.after(primal, sweep.function, within)
+        (read,) = self.overwrites.dependences[sweep.function].references(primal)
+        return self.overwrites.after(read, sweep.function, within)
 
     def _note_revisits(self, ops: Sequence[Op]) -> None:
         memory = self.context.activity.memory
@@ -184,7 +192,7 @@ class ReverseMode:
                 if op.origin.role is Role.RECOMPUTED or primal.attrs["callee"] in memory.module.rules:
                     self.revisited.update(memory.handed_to(primal))
             elif primal and op.origin.role is Role.RECOMPUTED:
-                self.revisited.update(memory.touched_by(primal, True), memory.touched_by(primal, False))
+                self.revisited.update(memory.touched_by(primal, Effect.READS | Effect.CHANGES))
 
     def _finish(self, entries: Sequence[Function], whole: Function | None) -> None:
         generated = [

@@ -7,12 +7,14 @@ carried pointer is using.
 
 from functools import reduce
 
+from enzbench.analysis.invariants import Invariants
 from enzbench.analysis.memory import Memory, MemoryObject
 from enzbench.analysis.nesting import Nesting
 from enzbench.ir.builder import Builder, constant, index
 from enzbench.ir.core import Function, Op, Region, Value
 from enzbench.ir.failure import Site
-from enzbench.ir.opcodes import DIVISIONS, LOOPS, PURE
+from enzbench.ir.opcodes import LOOPS
+from enzbench.ir.rewrite import rewrite
 from enzbench.ir.types import I8, I64, PTR
 
 _GROWS = "this loop cannot be checkpointed: an array that it hands on grows", "leave out `checkpoint`"
@@ -28,7 +30,7 @@ def pool_carried_blocks(function: Function, memory: Memory) -> None:
         frees = [op for op in frees if not handed_on.keys().isdisjoint(memory.pointees(op.operands[0]))]
         pooler = _Pooler(loop, nesting, memory)
         if sites and all(map(pooler.can_pool, sites)) and all(pooler.can_defer(op, sites) for op in frees):
-            pooler.rewrite(sites, frees)
+            pooler.rewrite(function, sites, frees)
 
 
 class _Pooler:
@@ -36,15 +38,12 @@ class _Pooler:
         self.loop, self.nesting, self.memory = loop, nesting, memory
         self.before, self.after = Builder(Region(), loop.origin), Builder(Region(), loop.origin)
         self.at_first = {column.param: column.initial for column in loop.carried}
+        self.first = Invariants.of(loop, *self.at_first)  # What the first iteration computes.
 
     def can_pool(self, site: Op) -> bool:
-        is_held = any(
-            self.memory.sites[site] in self.memory.held_by(holder) for holder in self.memory.objects
-        )
         runs_once = self.nesting.loops_around(site) == [self.loop]
-        return (
-            site.code == "malloc" and runs_once and not is_held and self._first(site.operands[0]) is not None
-        )
+        is_held = self.memory.is_held(self.memory.sites[site])
+        return site.code == "malloc" and runs_once and not is_held and self.first.holds(site.operands[0])
 
     def can_defer(self, free: Op, sites: list[Op]) -> bool:
         def is_temporary(target: MemoryObject) -> bool:
@@ -54,32 +53,26 @@ class _Pooler:
 
         return not any(map(is_temporary, self.memory.pointees(free.operands[0])))
 
-    def _first(self, value: Value) -> Value | None:
-        """Computes before the loop what `value` is in its first iteration, if that is plain arithmetic."""
-        if value not in self.at_first and self.nesting.is_inside(value, self.loop):
-            op = value.op
-            if op is None or op.code not in PURE - DIVISIONS or None in map(self._first, op.operands):
-                return None
-            self.before.copy(op, self.at_first)
-        return self.at_first.get(value, value)
+    def rewrite(self, function: Function, sites: list[Op], frees: list[Op]) -> None:
+        flags = self._flag_given_blocks()
 
-    def rewrite(self, sites: list[Op], frees: list[Op]) -> None:
-        for site in sites:
-            self._pool(site)
-        self._defer(frees)
-        ops = self.nesting.region_of[self.loop].ops
-        at = ops.index(self.loop)
-        ops[at : at + 1] = [*self.before.region.ops, self.loop, *self.after.region.ops]
+        def pooled(b: Builder, op: Op) -> list[Value] | None:
+            if op in sites:
+                return [self._pool(b, op)]
+            if op in frees:
+                _defer(b, op, flags)
+                return []
+            if op is self.loop:
+                b.region.ops += [*self.before.region.ops, op, *self.after.region.ops]
+                return op.results
+            return None
 
-    def _replace(self, op: Op, by: Builder) -> None:
-        ops = self.nesting.region_of[op].ops
-        at = ops.index(op)
-        ops[at : at + 1] = by.region.ops
+        rewrite(function.body, pooled, inner_first=True)
 
-    def _pool(self, site: Op) -> None:
+    def _pool(self, b: Builder, site: Op) -> Value:
         target, size = self.memory.sites[site], site.operands[0]
         columns = [column for column in self.loop.carried if target in self.memory.pointees(column.param)]
-        capacity = self.at_first.get(size, size)
+        capacity = self.first.copy(self.before, size, self.at_first)
         # With a spare byte, a pointer just past one buffer is not the start of the next.
         padded = self.before.add(capacity, index(1))
         with self.before.at(site.origin):
@@ -87,7 +80,6 @@ class _Pooler:
                 self.before.op("malloc", padded, type=PTR, align=site.attrs.get("align", 16))
                 for _ in range(len({column.next for column in columns}) + 1)
             ]
-        b = Builder(Region(), site.origin)
         grows = Site.at(site.origin.span, "NoDerivativeError", *_GROWS)
         b.raise_if(b.compare("ugt", size, capacity), self.memory.module, grows)
         chosen = buffers[0]
@@ -98,13 +90,13 @@ class _Pooler:
             )
             is_kept = _in_use(self.after, buffer, capacity, [column.result for column in columns])
             self.after.emit("free", [self.after.select(is_kept, constant(PTR, 0), buffer)])
-        b.region.ops.append(Op("freeze", [chosen], site.results, site.origin))
+        block = b.op("freeze", chosen)
         if site.attrs.get("zeroed"):
-            b.emit("memset", [site.result, constant(I8, 0), size])
-        self._replace(site, b)
+            b.emit("memset", [block, constant(I8, 0), size])
+        return block
 
-    def _defer(self, frees: list[Op]) -> None:
-        """A block that the loop was given is freed after it, if the loop would have freed it."""
+    def _flag_given_blocks(self) -> dict[Value, Value]:
+        """A block that the loop was given is freed after it, if its flag says that the loop would have."""
         given = [
             c.initial for c in self.loop.carried if c.initial.type == PTR and self.memory.pointees(c.initial)
         ]
@@ -115,13 +107,15 @@ class _Pooler:
             self.before.store(constant(I8, 0), flag)
             is_freed = self.after.compare("ne", self.after.load(flag, I8), constant(I8, 0))
             self.after.emit("free", [self.after.select(is_freed, block, constant(PTR, 0))])
-        for free in frees:
-            b, pointer = Builder(Region(), free.origin), free.operands[0]
-            for block, flag in flags.items():
-                is_this = b.compare("eq", pointer, block)
-                b.store(b.op("or", b.load(flag, I8), b.cast("zext", is_this, I8)), flag)
-                pointer = b.select(is_this, constant(PTR, 0), pointer)
-            self._replace(free, b)
+        return flags
+
+
+def _defer(b: Builder, free: Op, flags: dict[Value, Value]) -> None:
+    pointer = free.operands[0]
+    for block, flag in flags.items():
+        is_this = b.compare("eq", pointer, block)
+        b.store(b.op("or", b.load(flag, I8), b.cast("zext", is_this, I8)), flag)
+        pointer = b.select(is_this, constant(PTR, 0), pointer)
 
 
 def _in_use(b: Builder, buffer: Value, size: Value, pointers: list[Value]) -> Value:

@@ -1,60 +1,49 @@
 """Chooses the loops that are not simply taped: sums are fused, and long loops checkpointed."""
 
 from collections.abc import Mapping
-from functools import partial
 
+from enzbench.analysis.fusion import fusible_loops
 from enzbench.analysis.loop_state import Unrepeatable, blocks_to_snapshot
-from enzbench.analysis.nesting import free_values, root_of
-from enzbench.analysis.plumbing import reachable
-from enzbench.analysis.reductions import summing_loops
 from enzbench.analysis.request import Mode
 from enzbench.diagnostics import describe
 from enzbench.ir.core import Function, Op
 from enzbench.ir.opcodes import LOOPS
-from enzbench.ir.types import PTR
+from enzbench.ir.references import called_from
 from enzbench.plan.tape import TapePlan
 from enzbench.transforms.derivative import Decision
 from enzbench.transforms.reverse.checkpoint import Checkpointing
 from enzbench.transforms.reverse.functions import ReverseMode
-from enzbench.transforms.reverse.replay import fuse_sum, skip_sum
+from enzbench.transforms.reverse.fusion import FusedEarly, FusedLate
 
-_FUSED = (
-    "This loop only adds terms to a result whose value is not wanted, so each iteration is reversed as soon "
-    "as it has run, and no tape outlives it."
-)
-_FUSIBLE = (
-    "Not applied here, where the value is computed too. This loop only adds terms to the result, so ez.grad "
-    "reverses each iteration as soon as it has run, and keeps no tape for it."
-)
+_FUSIBLE = "This loop only adds terms to the result, and no iteration needs memory that another changes"
+_AT_ONCE = "each iteration is reversed as soon as it has run, and no tape outlives it"
 
 
 def fuse_sums(mode: ReverseMode) -> None:
-    request = mode.context.request
+    activity, request = mode.context.activity, mode.context.request
     if request.mode is not Mode.REVERSE or request.options.tape != "mincut":
         return
-    for loop in summing_loops(mode.context.activity, mode.overwrites):
-        mode.decisions.append(
-            Decision("fuse sweeps", loop.origin.span, _FUSIBLE if request.want_value else _FUSED)
-        )
-        if not request.want_value:
-            mode.forward_loops[loop] = skip_sum
-            mode.reverse_loops[loop] = partial(fuse_sum, mode.join, _private_allocations(mode, loop))
-
-
-def _private_allocations(mode: ReverseMode, loop: Op) -> list[Op] | None:
-    """The scratch memory of a fused loop, if nothing before the loop has written to it."""
-    entry, overwrites = mode.context.activity.functions[0], mode.overwrites
-    nesting = overwrites.nesting(entry)
-    written = dict.fromkeys(target for op in loop.walk() for target in overwrites.written_by(op))
-    shared = [target for target in written if target.site and not nesting.is_inside(target.site, loop)]
-    others = (op for op in entry.body.walk() if not nesting.is_inside(op, loop))
-    if any(target in shared for op in others for target in overwrites.written_by(op)):
-        return None
-    sites = [target.site for target in shared if target.site]
-    memory = mode.context.activity.memory
-    pointers = (value for value in free_values(loop) if not set(shared).isdisjoint(memory.pointees(value)))
-    is_plain = all(root_of(pointer).op in sites for pointer in pointers if pointer.type == PTR)
-    return sites if is_plain and all(nesting.region_of.get(site) is entry.body for site in sites) else None
+    nesting, early = mode.overwrites.dependences[activity.functions[0]].nesting, set[Op]()
+    for fusible in fusible_loops(activity, mode.overwrites):
+        loop = fusible.loop
+        if not request.options.fuse:
+            reason = f"Not applied: `fuse` is off. {_FUSIBLE}. With `fuse`, {_AT_ONCE}."
+            mode.decisions.append(Decision("fuse sweeps", loop.origin.span, reason, applied=False))
+            continue
+        # An early loop gives out its adjoints whenever it runs, so it must not lie in one that runs twice.
+        around = [each for each in nesting.loops_around(loop) if each not in early]
+        is_rerun = any(request.options.checkpoint or each in mode.forward_loops for each in around)
+        reason = f"{_FUSIBLE}. So {_AT_ONCE}."
+        if fusible.weights and not is_rerun:
+            early.add(loop)
+            fused: FusedEarly | FusedLate = FusedEarly(mode, fusible)
+        else:
+            fused = FusedLate(mode, fusible)
+            reason += (
+                " It runs twice, since the sum's share in the result is known too late." * request.want_value
+            )
+        mode.forward_loops[loop], mode.reverse_loops[loop] = fused.sweep, fused.reverse
+        mode.decisions.append(Decision("fuse sweeps", loop.origin.span, reason))
 
 
 def checkpoint_loops(mode: ReverseMode, taped: Mapping[str, TapePlan]) -> list[str]:
@@ -87,7 +76,7 @@ def _outermost_loops(mode: ReverseMode, taped: Mapping[str, TapePlan]) -> list[t
     module = activity.memory.module
     loops = (op for function in activity.functions for op in function.body.walk() if op.code in LOOPS)
     called = {op.attrs.get("callee", "") for loop in loops for op in loop.walk()} & module.functions.keys()
-    repeated = {function.name for name in called for function in reachable(module, name)}
+    repeated = {function.name for name in called for function in called_from(module, name)}
     return [
         (function, loop)
         for function in activity.functions

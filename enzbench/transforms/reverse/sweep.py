@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from enzbench.analysis.kinds import Field, Kind
-from enzbench.analysis.memory import MemoryObject, accesses
+from enzbench.analysis.memory import MemoryObject
 from enzbench.ir.builder import Builder, index, number_in
 from enzbench.ir.core import Carried, Function, Op, Region, Role, Value
+from enzbench.ir.effects import accesses
 from enzbench.ir.opcodes import COPIES
 from enzbench.ir.types import I64, PTR
 from enzbench.transforms.shadow.blocks import for_each_field
@@ -86,10 +87,11 @@ class ForwardSweep(Mirror):
         return self.b.op("tape_alloc", size, type=PTR, zeroed=True)
 
     def effect(self, op: Op) -> None:
-        for pointer, writes, value in accesses(op):
-            if not writes and value is not None and self.carries(value):
+        for access in accesses(op):
+            pointer, value = access.pointer, access.value
+            if not access.writes and value is not None and self.carries(value):
                 self.shadow[value] = self._addresses_in(self.load(op), self.activity.kinds.of(value))
-            elif writes and self.carries(pointer):
+            elif access.writes and self.carries(pointer):
                 self._write(op, pointer, value)
         if op.code in {"free", "free_later"}:
             targets = self.activity.memory.pointees(op.operands[0])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enzbench.analysis.flows import opaque_effects
 from enzbench.diagnostics import NoDerivativeError
 from enzbench.ir.core import Op, Value
+from enzbench.ir.opcodes import Effect
 from enzbench.ir.types import PTR, is_float
 from enzbench.transforms.shadow.mirror import Mirror
 
@@ -45,7 +46,9 @@ def arguments_by_lane(mirror: Mirror, call: Op, with_floats: bool) -> Iterator[l
 
 def _require_repeatable(mirror: Mirror, call: Op) -> None:
     memory = mirror.activity.memory
-    updated = set(opaque_effects(call, memory, writes=True)) & set(opaque_effects(call, memory, writes=False))
+    updated = set(opaque_effects(call, memory, Effect.CHANGES)) & set(
+        opaque_effects(call, memory, Effect.SEES)
+    )
     if updated.intersection(memory.handed_to(call)):
         raise NoDerivativeError(
             f"the rule for `{call.attrs['callee']}` would run once a lane, but may update memory in place",

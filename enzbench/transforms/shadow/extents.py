@@ -1,22 +1,11 @@
 """Asks the runtime for the whole block around a pointer."""
 
 from enzbench.ir.builder import Builder, index
-from enzbench.ir.core import Declaration, Module, Value
+from enzbench.ir.core import Module, Value
 from enzbench.ir.failure import Site
-from enzbench.ir.types import I64, PTR
+from enzbench.transforms.checks.runtime import extent_around
 
-_OFFSET = Declaration("enzbench_offset_of", (PTR,), (I64,), attrs=frozenset({"readonly"}))
-_EXTENT = Declaration("enzbench_size_at", (PTR,), (I64,), attrs=frozenset({"readonly"}))
 _UNKNOWN = 1 << 60
-
-
-def extent_around(b: Builder, module: Module, pointer: Value) -> tuple[Value, Value]:
-    """The offset of `pointer` in its argument or heap block, and that block's size."""
-    for declaration in (_OFFSET, _EXTENT):
-        module.declarations[declaration.name] = declaration
-        module.inactive.add(declaration.name)
-    (offset,), (size,) = (b.call(declaration.name, [pointer], [I64]) for declaration in (_OFFSET, _EXTENT))
-    return offset, size
 
 
 def whole_block(b: Builder, module: Module, pointer: Value, message: str, hint: str) -> tuple[Value, Value]:

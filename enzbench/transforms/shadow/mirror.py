@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from enzbench.analysis.kinds import Field, Kind
-from enzbench.ir.builder import Builder, index, twin
+from enzbench.ir.builder import Builder, twin
 from enzbench.ir.core import Function, Op, Origin, Region, Role, Symbol, Value
-from enzbench.ir.opcodes import ALLOCATIONS, INTEGER, PURE
-from enzbench.ir.types import I64, PTR, Type
+from enzbench.ir.opcodes import ALLOCATIONS, CALLS, INTEGER, PURE
+from enzbench.ir.types import PTR, Type
 from enzbench.transforms.shadow.blocks import for_each_field
 from enzbench.transforms.shadow.context import Context
 from enzbench.transforms.shadow.parts import Lanes, Parts, Place
@@ -154,7 +154,7 @@ class Mirror(ABC):
     def op(self, op: Op) -> None:
         if op.regions:
             self.branch(op) if op.code == "if" else self.loop(op)
-        elif op.code in {"call", "call_indirect"}:
+        elif op.code in CALLS:
             self.call(op) if self.context.needs_derivative(op) else self.copy(op)
         else:
             if op.code != "store" or not self.shadows.is_unwanted(op):
@@ -199,10 +199,7 @@ class Mirror(ABC):
         return loop
 
     def allocation_size(self, op: Op) -> Value:
-        size = self.of(op.operands[0])
-        if op.code != "alloca":
-            return size
-        return self.b.multiply(self.b.cast("zext", size, I64), index(op.attrs["element"].size))
+        return self.b.bytes_of(op, self.of(op.operands[0]))
 
     def _allocation(self, op: Op) -> None:
         size = self.lanes.bytes(self.allocation_size(op), self.shadows.is_adjacent(op.result))

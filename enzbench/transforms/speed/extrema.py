@@ -2,16 +2,19 @@
 
 Only one term of a maximum has a derivative, yet the plain adjoint tapes the running value and walks back
 through every comparison. A loop that records the winner's index needs neither: the result is then that one
-term, computed again.
+term, computed again. Terms are compared for equality, so every copy of them must round alike.
 """
 
 from typing import NamedTuple
 
 from enzbench.analysis.nesting import uses_in
-from enzbench.ir.builder import Builder, constant, index, twin
-from enzbench.ir.core import Op, Region, Value
-from enzbench.ir.opcodes import PURE
+from enzbench.ir.builder import Builder, constant, index
+from enzbench.ir.core import Op, Value
+from enzbench.ir.effects import effects_of
+from enzbench.ir.opcodes import FLOAT, Effect
+from enzbench.ir.rewrite import renew_results, rewrite
 from enzbench.ir.types import is_float
+from enzbench.transforms.speed.subject import Subject
 
 
 class _Extremum(NamedTuple):
@@ -20,17 +23,14 @@ class _Extremum(NamedTuple):
     combining: list[Op]
 
 
-def locate_extrema(region: Region) -> list[Op]:
-    """Returns the loops that it rewrote."""
-    ops, region.ops, done = region.ops, [], []
-    for op in ops:
-        if extremum := _extremum(op):
-            _rewrite(Builder(region, op.origin), op, extremum)
-            done.append(op)
-        else:
-            done += [loop for inner in op.regions for loop in locate_extrema(inner)]
-            region.ops.append(op)
-    return done
+def locate_extrema(subject: Subject) -> None:
+    def locate(b: Builder, op: Op) -> list[Value] | None:
+        extremum = _extremum(op)
+        return _rewrite(b, op, extremum) if extremum else None
+
+    reason = "Only the winner of this maximum or minimum has a derivative, so it is looked up and not taped."
+    for loop in rewrite(subject.function.body, locate):
+        subject.decide("locate extremum", loop, reason)
 
 
 def _extremum(loop: Op) -> _Extremum | None:
@@ -39,13 +39,13 @@ def _extremum(loop: Op) -> _Extremum | None:
     _, running, following, _ = loop.carried[0]
     choice = following.op
     # The terms are computed twice, so they should be cheap.
-    is_cheap = all(
-        op is choice
-        or (op.code in PURE | {"load"} and op.code != "math")
-        or op.attrs.get("function") == "fabs"
+    is_cheap = not any(
+        op.regions or (op.code == "math" and op is not choice and op.attrs["function"] != "fabs")
         for op in loop.body.ops
     )
-    if choice is None or not is_float(running.type) or not is_cheap:
+    if choice not in loop.body.ops or not choice or not is_float(running.type) or not is_cheap:
+        return None
+    if effects_of(loop) not in Effect.READS:
         return None
     found = None
     function = choice.attrs.get("function")
@@ -63,15 +63,16 @@ def _extremum(loop: Op) -> _Extremum | None:
     return None if any(value in private for op in others for value, _ in uses_in(op)) else found
 
 
-def _rewrite(b: Builder, loop: Op, extremum: _Extremum) -> None:
+def _rewrite(b: Builder, loop: Op, extremum: _Extremum) -> list[Value]:
     count, initial = loop.operands
-    result, counter = loop.result, loop.body.params[0]
-    loop.set_carried([loop.carried[0]._replace(result=twin(result))])
+    for op in loop.body.ops:
+        if op.code in FLOAT:
+            op.attrs["exact"] = True
     b.region.ops.append(loop)
-    best = b.op("stop_gradient", loop.result, name="best")
+    best = b.op("stop_gradient", *renew_results(loop), name="best")
 
     def term_at(position: Value) -> Value:
-        renaming = {counter: position}
+        renaming = {loop.counter: position}
         for op in loop.body.ops:
             if op not in extremum.combining:
                 b.copy(op, renaming)
@@ -95,6 +96,4 @@ def _rewrite(b: Builder, loop: Op, extremum: _Extremum) -> None:
     has_won = b.compare("sge", winner, index(0))
     if not extremum.last_wins:
         has_won = b.op("and", has_won, b.compare("une", initial, best))
-    b.if_(has_won, lambda: [term_at(winner)], lambda: [initial])
-    branch = b.region.ops[-1]
-    branch.results, result.op = [result], branch
+    return b.if_(has_won, lambda: [term_at(winner)], lambda: [initial])

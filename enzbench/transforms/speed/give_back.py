@@ -1,34 +1,39 @@
 """The adjoint of `y[i] += v` empties a shadow cell and then adds its value back. This skips both."""
 
-from enzbench.analysis.affine import address
+from enzbench.analysis.dependence import Dependences
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Op, Region
-from enzbench.ir.opcodes import PURE
-from enzbench.transforms.speed.streams import memory_class
+from enzbench.ir.effects import is_plain_access
+from enzbench.ir.rewrite import rewrite
+from enzbench.transforms.speed.subject import Subject
 
 
-def drop_give_backs(region: Region) -> list[Op]:
-    """Returns the stores that it removed."""
-    dropped: list[Op] = []
-    emptied: dict[Op, Op] = {}  # By the load that took a cell's value, the store that zeroed it.
-    previous = None
-    for op in region.ops:
-        taken = op.operands[0].op if op.code == "accumulate" else None
-        if op.code == "store" and previous and _zeroes_what_was_loaded(op, previous):
-            emptied = {previous: op}
-        elif taken in emptied and taken and address(op.operands[1]) == address(taken.operands[0]):
-            dropped += [emptied.pop(taken), op]
-        elif op.code not in PURE and op.code != "accumulate" and memory_class(op) not in {"primal", "tape"}:
-            emptied = {}  # Other sums may come between, in any order. Anything else might see the zero.
-        previous = op
-    gone = set(dropped)
-    region.ops = [op for op in region.ops if op not in gone]
-    nested = [store for op in region.ops for inner in op.regions for store in drop_give_backs(inner)]
-    return dropped[::2] + nested
+def keep_shadows(subject: Subject) -> None:
+    dropped: set[Op] = set()
+    for region in subject.function.body.regions():
+        position = {op: at for at, op in enumerate(region.ops)}
+        for end, refill in enumerate(region.ops):
+            load = refill.operands[0].op if refill.code == "accumulate" else None
+            if load in position and load and _zeroes(store := region.ops[position[load] + 1], load):
+                between = region.ops[position[store] + 1 : end]
+                if store not in dropped and _gives_back(store, between, refill, region, subject.dependences):
+                    dropped |= {store, refill}
+                    reason = "This update leaves its shadow cell as it was, so the cell is only read."
+                    subject.decide("keep shadow", store, reason)
+    rewrite(subject.function.body, lambda _, op: [] if op in dropped else None)
 
 
-def _zeroes_what_was_loaded(store: Op, load: Op) -> bool:
-    is_pair = (
-        load.code == "load" and load.operands[0] is store.operands[1] and memory_class(store) == "shadow"
+def _zeroes(store: Op, load: Op) -> bool:
+    if (load.code, store.code) != ("load", "store") or not is_plain_access(store):
+        return False
+    zero, pointer = store.operands
+    return pointer is load.operands[0] and number_in(zero) == 0 and zero.type == load.result.type
+
+
+def _gives_back(store: Op, between: list[Op], refill: Op, region: Region, dependences: Dependences) -> bool:
+    """Whether the refill is of the emptied cell, and could move up to just after the emptying."""
+    (emptied,), (refilled,) = dependences.references(store), dependences.references(refill)
+    others = dependences.references_in(between)
+    return emptied.cells == refilled.cells and all(
+        dependences.between(other, refilled, region).independent for other in others
     )
-    return is_pair and number_in(store.operands[0]) == 0 and load.result.type == store.operands[0].type

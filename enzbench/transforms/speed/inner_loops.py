@@ -1,122 +1,108 @@
 """Readies the innermost loops of a derivative for LLVM's vectoriser."""
 
-from collections.abc import Iterator
 from itertools import combinations
 
-from enzbench.ir.builder import Builder, constant, number_in, twin
-from enzbench.ir.core import Function, Op, Region, Role, Value
-from enzbench.ir.types import I1
-from enzbench.transforms.derivative import Decision
+from enzbench.analysis.dependence import Verdict, all_apart
+from enzbench.analysis.sums import only_sums
+from enzbench.ir.builder import Builder, number_in
+from enzbench.ir.core import Op, Region, Role, Value
+from enzbench.ir.effects import is_plain_access
+from enzbench.ir.opcodes import Effect
+from enzbench.ir.rewrite import renew_results, rewrite
+from enzbench.plan.costs import LIBRARY_CALL, cost_of
 from enzbench.transforms.speed.registers import hold_in_registers, is_stencil, stays_put
-from enzbench.transforms.speed.streams import Stream, streams_of, surely_apart
-from enzbench.transforms.speed.sums import carried_sums
+from enzbench.transforms.speed.streams import Stream, is_innermost, streams_of
+from enzbench.transforms.speed.subject import Subject
 
 _MOST_OVERLAP_TESTS = 24
 _MOST_STREAMS = 64
-_Pairs = list[tuple[Stream, Stream]]
+_Pair = tuple[Stream, Stream]
 
 
-class InnerLoops:
-    def __init__(self, function: Function, decisions: list[Decision], scopes: Iterator[int]) -> None:
-        self.function, self.decisions, self.scopes = function, decisions, scopes
+def improve_inner_loops(subject: Subject) -> None:
+    def improve(b: Builder, op: Op) -> list[Value] | None:
+        if op.origin.role is not Role.ADJOINT or not is_innermost(op):
+            return None
+        streams = streams_of(op, subject.dependences)
+        return _InnerLoop(subject, op, streams).improve(b) if 0 < len(streams) <= _MOST_STREAMS else None
 
-    def improve(self, region: Region) -> None:
-        ops, region.ops = region.ops, []
-        for op in ops:
-            streams = streams_of(op) if op.origin.role is Role.ADJOINT else None
-            if streams and len(streams) <= _MOST_STREAMS:
-                self._loop(Builder(region, op.origin), op, streams)
-            else:
-                for inner in op.regions:
-                    self.improve(inner)
-                region.ops.append(op)
+    rewrite(subject.function.body, improve)
 
-    def _decide(self, name: str, loop: Op, reason: str) -> None:
-        self.decisions.append(Decision(name, loop.origin.span, reason))
 
-    def _loop(self, b: Builder, loop: Op, streams: list[Stream]) -> None:
-        # Two sums commute, so they may overlap. Any other pair with a write must not.
-        doubts = [
-            (one, other)
-            for one, other in combinations(streams, 2)
-            if (one.writes or other.writes) and not (one.only_accumulates and other.only_accumulates)
-            if not surely_apart(one, other, self.function)
-        ]
-        gains = any(is_stencil(stream) or stays_put(stream) for stream in streams)
-        can_test = all(stream.step is not None for pair in doubts for stream in pair)
+def keep_code_small(subject: Subject) -> None:
+    """A call of libm spills every register, so interleaving its loop only takes longer to compile."""
+    for loop in (op for op in subject.function.body.walk() if op.code == "for"):
+        if any(op.code == "math" and cost_of(op) >= LIBRARY_CALL for op in loop.body.ops):
+            loop.attrs.setdefault("hints", (("interleave", 1),))
+
+
+class _InnerLoop:
+    def __init__(self, subject: Subject, loop: Op, streams: list[Stream]) -> None:
+        self.subject, self.loop, self.streams = subject, loop, streams
+        self.dependences = dependences = subject.dependences
+        self.apart: set[_Pair] = set()  # They never overlap.
+        self.apart_here: dict[_Pair, Verdict] = {}  # The rest that must not, with the verdict for one run.
+        for one, other in combinations(streams, 2):
+            if one.reference.effect is other.reference.effect is Effect.READS:
+                continue
+            if dependences.overlap(one.reference, other.reference, subject.function.body).independent:
+                self.apart.add((one, other))
+            elif not one.reference.effect is other.reference.effect is Effect.ADDS:
+                self.apart_here[one, other] = dependences.between(one.reference, other.reference, loop)
+
+    def improve(self, b: Builder) -> list[Value] | None:
+        doubts = [verdict for verdict in self.apart_here.values() if not verdict.independent]
         if not doubts:
-            self._rewrite(b, loop, streams, [])
-        elif gains and can_test and len(doubts) <= _MOST_OVERLAP_TESTS:
-            self._version(b, loop, streams, doubts)
-        else:
-            b.region.ops.append(loop)
+            return self._rewrite(b)
+        tests = [doubt.if_apart for doubt in doubts if doubt.if_apart]
+        gains = any(is_stencil(stream) or stays_put(stream) for stream in self.streams)
+        if not gains or len(tests) < len(doubts) or len(tests) > _MOST_OVERLAP_TESTS:
+            return None
+        reason = f"Here {doubts[0].reason}. That is tested before the loop, and a plain copy runs if so."
+        self.subject.decide("test for overlap", self.loop, reason)
+        careful = Builder(Region(), b.origin).copy(self.loop, {})
+        careful.attrs["hints"] = ("no_vectorize", "no_unroll")
 
-    def _version(self, b: Builder, loop: Op, streams: list[Stream], doubts: _Pairs) -> None:
-        bounds = {
-            stream: stream.bounds(b, loop) for stream in streams if any(stream in pair for pair in doubts)
-        }
-        apart: Value = constant(I1, 1)
-        for one, other in doubts:
-            (low, high), (other_low, other_high) = bounds[one], bounds[other]
-            either = b.op("or", b.compare("ule", high, other_low), b.compare("ule", other_high, low))
-            apart = b.op("and", apart, either, name="apart")
-        results, fast, careful = loop.results, Region(label="apart"), Region(label="overlapping")
-        with b.inside(careful):
-            copy = b.copy(loop, {})
-            copy.attrs["hints"] = ("no_vectorize", "no_unroll")
-            careful.yields = copy.results
-        loop.set_carried([column._replace(result=twin(column.result)) for column in loop.carried])
-        fast.yields = list(loop.results)
-        with b.inside(fast):
-            self._rewrite(b, loop, streams, doubts)
-        b.region.ops.append(Op("if", [apart], results, loop.origin, regions=[fast, careful]))
-        reason = (
-            "The shadows in this loop might overlap. That is tested before it, and a plain copy runs if so."
-        )
-        self._decide("test for overlap", loop, reason)
+        def plain() -> list[Value]:
+            b.region.ops.append(careful)
+            return careful.results
 
-    def _rewrite(self, b: Builder, loop: Op, streams: list[Stream], tested: _Pairs) -> None:
+        results = b.if_(all_apart(b, tests), lambda: self._rewrite(b), plain)
+        for side, label in zip(b.region.ops[-1].regions, ("apart", "overlapping"), strict=True):
+            side.label = label
+        return results
+
+    def _rewrite(self, b: Builder) -> list[Value]:
         """Here no two streams overlap, unless both are sums."""
-        if loop.attrs.get("descending") and _order_is_free(loop, streams):
+        loop, decide = self.loop, self.subject.decide
+        results = renew_results(loop)
+        if loop.attrs.get("descending") and only_sums(loop) and all(map(self._keeps_to_itself, self.streams)):
             loop.attrs["descending"] = False
-            self._decide(
+            decide(
                 "run upwards", loop, "The reversed iterations are independent, and vectorise best upwards."
             )
         b.region.ops.append(loop)
-        for stream in streams:
+        for stream in self.streams:
             if stays_put(stream):
-                self._decide(
-                    "registers", loop, "A shadow cell is the same in every iteration, and only added to."
-                )
+                decide("registers", loop, "A shadow cell is the same in every iteration, and only added to.")
             elif is_stencil(stream):
-                self._decide(
-                    "gather", loop, "Neighbouring iterations add to the same shadow cells, now once each."
-                )
+                decide("gather", loop, "Neighbouring iterations add to the same shadow cells, now once each.")
             else:
                 continue
             hold_in_registers(b, loop, stream)
-        # A test holds for one run of the loop, which LLVM would forget if it unrolled the loop away.
-        self._tell_llvm(loop, streams, tested if number_in(loop.operands[0]) is None else [])
+        self._tell_llvm()
+        return results
 
-    def _tell_llvm(self, loop: Op, streams: list[Stream], tested: _Pairs) -> None:
-        scope = {stream: next(self.scopes) for stream in streams}
-        apart = {*tested, *(pair for pair in combinations(streams, 2) if surely_apart(*pair, self.function))}
-        for stream in streams:
-            others = tuple(scope[o] for o in streams if (stream, o) in apart or (o, stream) in apart)
+    def _keeps_to_itself(self, stream: Stream) -> bool:
+        return self.dependences.between(stream.reference, stream.reference, self.loop, later=True).independent
+
+    def _tell_llvm(self) -> None:
+        # What holds for one run of the loop, LLVM would take to hold for all if it unrolled the loop away.
+        apart = self.apart | set(self.apart_here if number_in(self.loop.operands[0]) is None else ())
+        scope = {stream: next(self.subject.scopes) for stream in self.streams}
+        for stream in self.streams:
+            others = tuple(scope[o] for o in self.streams if (stream, o) in apart or (o, stream) in apart)
             pointers = {member.op.operands[-1] for member in stream.members}
-            for op in loop.body.walk():
-                if op.code in {"load", "store", "accumulate"} and op.operands[-1] in pointers:
+            for op in self.loop.body.walk():
+                if is_plain_access(op) and op.operands[-1] in pointers:
                     op.attrs["scopes"] = scope[stream], others
-
-
-def _order_is_free(loop: Op, streams: list[Stream]) -> bool:
-    def keeps_to_itself(stream: Stream) -> bool:
-        """Whether no cell is touched by two iterations."""
-        step = stream.step.number if stream.step else None
-        span = max(m.offset + m.size for m in stream.members) - min(m.offset for m in stream.members)
-        return step is not None and span <= abs(step)
-
-    is_safe = all(
-        not stream.writes or stream.only_accumulates or keeps_to_itself(stream) for stream in streams
-    )
-    return is_safe and len(carried_sums(loop)) == len(loop.carried)

@@ -5,29 +5,31 @@ every step; the copy gathers them once. A loop that only reads them keeps rows, 
 power of two apart, and then evict each other from the cache; the copy's are not.
 """
 
-from enzbench.analysis.memory import accesses, analyse_memory
 from enzbench.analysis.nesting import Nesting, root_of
-from enzbench.analysis.request import Mode, Request, Use
-from enzbench.ir.builder import Builder, index, replace_uses
-from enzbench.ir.core import Function, Module, Op, Origin, Region, Value
+from enzbench.analysis.request import Mode, Use
+from enzbench.ir.builder import index
+from enzbench.ir.core import Function, Module, Op, Origin, Value
+from enzbench.ir.effects import accesses
 from enzbench.ir.opcodes import ALLOCATIONS
+from enzbench.ir.rewrite import at_end, at_start, replace_uses
 from enzbench.ir.types import PTR
-from enzbench.transforms.shadow.extents import extent_around
+from enzbench.transforms.checks.runtime import extent_around
+from enzbench.transforms.speed.subject import Subject
 
 _MOST_EXTENTS = 60  # The runtime looks no further.
 
 
-def interleave_inputs(module: Module, request: Request) -> list[Op]:
-    """Edits the entry function in place, and returns the copies that it added."""
-    entry = module.functions[request.function]
+def interleave_inputs(subject: Subject) -> None:
+    entry, module, request = subject.function, subject.module, subject.request
     extents = sum(param.type == PTR for param in entry.params) * (1 + request.width)
     if (
-        request.mode is not Mode.FORWARD
+        entry.name != request.function
+        or request.mode is not Mode.FORWARD
         or request.width == 1
         or not request.known_extents
         or extents > _MOST_EXTENTS
     ):
-        return []
+        return
     inputs = [
         k for k, use in enumerate(request.params) if use is Use.INPUT and any(request.elements[k : k + 1])
     ]
@@ -35,11 +37,13 @@ def interleave_inputs(module: Module, request: Request) -> list[Op]:
     chosen = [k for k in inputs if entry.params[k] in reused]
     has_calls = any(op.attrs.get("callee") in module.functions for op in entry.body.walk())
     if not chosen or has_calls or PTR in entry.result_types or not request.disjoint:
-        return []
-    written = analyse_memory(module, entry.name).written_params
-    params = [entry.params[k] for k in chosen if k not in written]
-    # Without fastmath a sum keeps its order, so no loop with one can be vectorised along rows.
-    return [_copy(module, entry, param, reused[param] or not request.options.fastmath) for param in params]
+        return
+    written = subject.dependences.memory.written_params
+    reason = "An input's tangents are read many times, so they are first copied to a layout that suits."
+    for param in [entry.params[k] for k in chosen if k not in written]:
+        # Without fastmath a sum keeps its order, so no loop with one can be vectorised along rows.
+        copy = _copy(module, entry, param, reused[param] or not request.options.fastmath)
+        subject.decide("lay out tangents", copy, reason)
 
 
 def _reused(entry: Function) -> dict[Value, bool]:
@@ -53,13 +57,14 @@ def _reused(entry: Function) -> dict[Value, bool]:
 
 
 def _copy(module: Module, entry: Function, param: Value, adjacent: bool) -> Op:
-    b = Builder(Region(), Origin(entry.span, note="a copy, whose tangents are laid out for the loops"))
-    offset, size = extent_around(b, module, param)
-    block = b.op("malloc", size, type=PTR, name=f"{param.name}.copy", rows=not adjacent)
-    block.variable = param.variable
-    copy = b.emit("memcpy", [block, b.gep(param, b.op("sub", index(0), offset)), size], whole_argument=True)
-    replace_uses(entry.body, {param: b.gep(block, offset)})
-    entry.body.ops[:0] = b.region.ops
-    if not entry.body.never_ends:
-        Builder(entry.body, b.origin).emit("free", [block])
+    origin = Origin(entry.span, note="a copy, whose tangents are laid out for the loops")
+    with at_start(entry.body, origin) as b:
+        offset, size = extent_around(b, module, param)
+        block = b.op("malloc", size, type=PTR, name=f"{param.name}.copy", rows=not adjacent)
+        block.variable = param.variable
+        start = b.gep(param, b.op("sub", index(0), offset))
+        copy = b.emit("memcpy", [block, start, size], whole_argument=True)
+        replace_uses(entry.body, {param: b.gep(block, offset)})
+    with at_end(entry.body, origin) as b:
+        b.emit("free", [block])
     return copy

@@ -6,79 +6,52 @@ four rows share each of those loads, and their four updates become one.
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import combinations
 
-from enzbench.analysis.affine import address, polynomial
-from enzbench.analysis.memory import accesses
+from enzbench.analysis.indices import address
 from enzbench.analysis.nesting import defined_in
-from enzbench.ir.builder import Builder, index, replace_uses, twin
-from enzbench.ir.core import Function, Op, Region, Value
+from enzbench.ir.builder import Builder, index, twin
+from enzbench.ir.core import Op, Region, Value
+from enzbench.ir.effects import is_plain_access
 from enzbench.ir.opcodes import PURE
+from enzbench.ir.rewrite import at_start, replace_uses, rewrite
 from enzbench.transforms.shadow.parts import SUM_FLAGS
-from enzbench.transforms.speed.streams import Member, Stream, memory_class, surely_apart
+from enzbench.transforms.speed.subject import Subject
 
 _COPIES = 4
 _NO_MORE_COPIES = {"hints": (("interleave", 1),)}
 _MOST_OPS = 48  # Beyond this the copies would not fit in registers.
 
 
-def jam_loops(region: Region, function: Function) -> list[Op]:
-    """Returns the loops that it rewrote."""
-    ops, region.ops, done = region.ops, [], []
-    for op in ops:
-        if op.code == "for" and not op.carried and _gains(op, function):
-            _jam(Builder(region, op.origin), op)
-            done.append(op)
-        else:
-            done += [loop for inner in op.regions for loop in jam_loops(inner, function)]
-            region.ops.append(op)
-    return done
+def jam_loops(subject: Subject) -> None:
+    def jam(b: Builder, op: Op) -> list[Value] | None:
+        if op.code != "for" or op.carried or not _gains(op):
+            return None
+        if not (verdict := subject.dependences.across(op)).independent:
+            return None
+        reason = f"Its iterations read the same data, and {verdict.reason}. So four run side by side."
+        subject.decide("unroll and jam", op, reason)
+        return _jam(b, op)
+
+    rewrite(subject.function.body, jam)
 
 
-def _gains(loop: Op, function: Function) -> bool:
-    ops, counter = list(loop.body.walk()), loop.body.params[0]
-    nested = [op for op in ops if op.code == "for"]
-    plain = [op for op in ops if op.code in {"load", "store", "accumulate"} and op.attrs.keys() <= {"align"}]
+def _gains(loop: Op) -> bool:
+    """Whether it is a small nest of equal shape in each iteration, all of which walk through one array."""
+    ops = list(loop.body.walk())
+    nested, plain = [op for op in ops if op.code == "for"], list(filter(is_plain_access, ops))
     if not nested or len(ops) > _MOST_OPS or any(op.code not in PURE for op in set(ops) - {*nested, *plain}):
         return False
-    inside, counters = defined_in(loop), {op.body.params[0] for op in nested}
-    if any(op.operands[0] in inside for op in nested):
-        return False
-    streams: dict[object, Stream] = {}
-    for op in plain:
-        root, position = address(accesses(op)[0].pointer)
-        if not inside.isdisjoint({root, *position.unknowns} - counters - {counter}):
-            return False
-        stream = Stream(root, position, memory_class(op), position.slope(counter))
-        size = (op.results or op.operands)[0].type.size
-        streams.setdefault((root, position), stream).members.append(Member(op, 0, size, True))
-    is_shared = any(s.step == 0 and not counters.isdisjoint(s.position.unknowns) for s in streams.values())
-    return is_shared and _are_independent(list(streams.values()), nested, function)
-
-
-def _are_independent(streams: Sequence[Stream], nested: Sequence[Op], function: Function) -> bool:
-    """Whether no iteration touches what another writes, except by adding to it."""
-
-    def has_own_row(stream: Stream) -> bool:
-        size = max(member.size for member in stream.members)
-        along = [op for op in nested if op.body.params[0] in stream.position.unknowns]
-        if not along:
-            return stream.step == size
-        is_dense = len(along) == 1 and stream.position.slope(along[0].body.params[0]) == size
-        return is_dense and stream.step == polynomial(along[0].operands[0]) * size
-
-    def may_clash(one: Stream, other: Stream) -> bool:
-        commute = one.only_accumulates and other.only_accumulates
-        return (one.writes or other.writes) and not commute and not surely_apart(one, other, function)
-
-    overwriting = (stream for stream in streams if stream.writes and not stream.only_accumulates)
-    return all(map(has_own_row, overwriting)) and not any(
-        may_clash(*pair) for pair in combinations(streams, 2)
+    counters = {op.counter for op in nested}
+    inside = defined_in(loop) - counters - {loop.counter}
+    moving = [{root, *position.unknowns} for root, position in (address(op.operands[-1]) for op in plain)]
+    is_regular = all(map(inside.isdisjoint, moving)) and defined_in(loop).isdisjoint(
+        op.operands[0] for op in nested
     )
+    return is_regular and any(loop.counter not in values and values & counters for values in moving)
 
 
-def _jam(b: Builder, loop: Op) -> None:
-    count, counter = b.op("intrinsic", loop.operands[0], index(0), function="smax"), loop.body.params[0]
+def _jam(b: Builder, loop: Op) -> list[Value]:
+    count, counter = b.op("intrinsic", loop.operands[0], index(0), function="smax"), loop.counter
     groups = b.op("udiv", count, index(_COPIES))
 
     def group(number: Value) -> None:
@@ -86,18 +59,18 @@ def _jam(b: Builder, loop: Op) -> None:
         _side_by_side(b, loop.body, [{counter: b.add(first, index(k))} for k in range(_COPIES)])
 
     b.for_(groups, [], group, loop.body.label)
-    append_remainder(b, loop, b.multiply(groups, index(_COPIES)))
+    return append_remainder(b, loop, b.multiply(groups, index(_COPIES)))
 
 
-def append_remainder(b: Builder, loop: Op, done: Value) -> None:
+def append_remainder(b: Builder, loop: Op, done: Value) -> list[Value]:
     """Appends `loop`, made to skip its first `done` iterations."""
-    counter = loop.body.params[0]
+    counter = loop.counter
     loop.operands[0] = b.op("sub", loop.operands[0], done)
     loop.body.params[0] = twin(counter)
-    start = Builder(Region(), loop.origin)
-    replace_uses(loop.body, {counter: start.add(done, loop.body.params[0])})
-    loop.body.ops[:0] = start.region.ops
+    with at_start(loop.body, loop.origin) as start:
+        replace_uses(loop.body, {counter: start.add(done, loop.counter)})
     b.region.ops.append(loop)
+    return loop.results
 
 
 def _side_by_side(b: Builder, region: Region, copies: Sequence[dict[Value, Value]]) -> None:
@@ -126,7 +99,7 @@ def _inner_loop(b: Builder, loop: Op, copies: Sequence[dict[Value, Value]]) -> N
 
     def body(counter: Value, *carried: Value) -> list[Value]:
         for copy in copies:
-            copy[loop.body.params[0]] = counter
+            copy[loop.counter] = counter
         for (copy, column), param in zip(pairs, carried, strict=True):
             copy[column.param] = param
         _side_by_side(b, loop.body, copies)

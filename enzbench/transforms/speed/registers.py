@@ -8,9 +8,10 @@ wait in registers until the last one for their cell arrives, which turns the sca
 from collections import defaultdict
 from functools import reduce
 
-from enzbench.analysis.affine import Polynomial
+from enzbench.analysis.indices import Polynomial
 from enzbench.ir.builder import Builder, constant, index
 from enzbench.ir.core import Carried, Op, Value
+from enzbench.ir.opcodes import Effect
 from enzbench.transforms.shadow.parts import SUM_FLAGS
 from enzbench.transforms.speed.streams import Stream
 
@@ -30,8 +31,9 @@ def is_stencil(stream: Stream) -> bool:
 
 
 def _is_plain_sum(stream: Stream) -> bool:
+    is_sum = stream.reference.effect is Effect.ADDS
     types = {member.op.operands[0].type for member in stream.members}
-    return stream.only_accumulates and len(types) == 1 and all(member.always for member in stream.members)
+    return is_sum and len(types) == 1 and all(member.always for member in stream.members)
 
 
 def hold_in_registers(after: Builder, loop: Op, stream: Stream) -> None:

@@ -5,26 +5,35 @@ vectorise along the loop, and load a run of each row at once.
 """
 
 from enzbench.analysis.nesting import free_values
+from enzbench.analysis.sums import only_sums
 from enzbench.ir.builder import Builder, number_in
-from enzbench.ir.core import Carried, Constant, Op, Region, Value
+from enzbench.ir.core import Carried, Constant, Op, Value
 from enzbench.ir.opcodes import PURE
+from enzbench.ir.rewrite import rewrite
 from enzbench.ir.types import VectorType, scalar_of
-from enzbench.transforms.speed.streams import streams_of
-from enzbench.transforms.speed.sums import carried_sums
+from enzbench.transforms.speed.streams import is_innermost, streams_of
+from enzbench.transforms.speed.subject import Subject
 
 
 def _width(value: Value) -> int:
     return value.type.count if isinstance(value.type, VectorType) else 0
 
 
-def runs_along_rows(loop: Op) -> bool:
-    streams = streams_of(loop)
-    if not streams or any(op.regions or not _is_lanewise(op) for op in loop.body.ops):
+def split_lanes(subject: Subject) -> None:
+    replaced = rewrite(subject.function.body, lambda b, op: _split(b, op) if _has_rows(op, subject) else None)
+    reason = "This loop runs along rows of tangents, so it is vectorised along them and not across the lanes."
+    for loop in replaced:
+        subject.decide("rows", loop, reason)
+
+
+def _has_rows(loop: Op, subject: Subject) -> bool:
+    if not is_innermost(loop) or any(op.regions or not _is_lanewise(op) for op in loop.body.ops):
         return False
-    rows = [stream for stream in streams if stream.memory_class == "shadow" and stream.step != 0]
-    is_contiguous = all(s.step is not None and abs(s.step.number or 0) == s.members[0].size for s in rows)
-    has_vectors = any(_width(result) for op in loop.body.ops for result in op.results)
-    return bool(rows) and is_contiguous and has_vectors and len(carried_sums(loop)) == len(loop.carried)
+    if not any(_width(result) for op in loop.body.ops for result in op.results) or not only_sums(loop):
+        return False
+    streams = streams_of(loop, subject.dependences)
+    rows = [stream for stream in streams if stream.reference.space == "shadow" and stream.step != 0]
+    return bool(rows) and all(s.step and abs(s.step.number or 0) == s.members[0].size for s in rows)
 
 
 def _is_lanewise(op: Op) -> bool:
@@ -34,20 +43,7 @@ def _is_lanewise(op: Op) -> bool:
     return not widths or (op.code in PURE and op.code != "bitcast" and len(widths) == 1)
 
 
-def split_lanes(region: Region) -> list[Op]:
-    """Returns the loops that it rewrote."""
-    ops, region.ops, done = region.ops, [], []
-    for op in ops:
-        if runs_along_rows(op):
-            _split(Builder(region, op.origin), op)
-            done.append(op)
-        else:
-            done += [loop for inner in op.regions for loop in split_lanes(inner)]
-            region.ops.append(op)
-    return done
-
-
-def _split(outer: Builder, loop: Op) -> None:
+def _split(outer: Builder, loop: Op) -> list[Value]:
     lanes = {v: [outer.lane(v, k) for k in range(_width(v))] for v in free_values(loop) if _width(v)}
     scalars: dict[Value, Value] = {}
 
@@ -87,7 +83,4 @@ def _split(outer: Builder, loop: Op) -> None:
     )
     loop.attrs["hints"] = (("interleave", 1),)  # The lanes already fill the registers.
     outer.region.ops.append(loop)
-    for column in columns:
-        if _width(column.result):
-            whole = outer.vector(lanes[column.result])
-            outer.region.ops.append(Op("freeze", [whole], [column.result], loop.origin))
+    return [outer.vector(lanes[c.result]) if _width(c.result) else c.result for c in columns]

@@ -10,7 +10,7 @@ from enzbench.analysis.memory import MemoryObject
 from enzbench.inspection.explain.activity import memory_of, name_of, span_of
 from enzbench.inspection.explain.derivative import Explanation, title_of
 from enzbench.ir.core import Function, Op, Region, Role, Value
-from enzbench.ir.opcodes import LOOPS
+from enzbench.ir.opcodes import LOOPS, Effect
 from enzbench.ir.types import PTR, is_float
 from enzbench.views.graphs.model import Edge, Graph, Group, Node, loop_title
 from enzbench.views.readable.expressions import definition
@@ -101,7 +101,7 @@ class _Drawing:
         return node
 
     def effects(self, call: Op, *, writes: bool) -> list[MemoryObject]:
-        return opaque_effects(call, self.activity.memory, writes)
+        return opaque_effects(call, self.activity.memory, Effect.CHANGES if writes else Effect.SEES)
 
     def links(self) -> Iterator[tuple[flows.Node | Op, flows.Node | Op, bool]]:
         """Each flow as (from, to, whether it is blocked). A call stands for all that happens inside it."""

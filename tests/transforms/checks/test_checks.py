@@ -7,9 +7,9 @@ import pytest
 
 import enzbench as ez
 from enzbench.analysis.request import Mode, Request, Use
+from enzbench.driver.passes import differentiate
 from enzbench.ir.opcodes import is_guard
 from enzbench.transforms.checks import check_parameters
-from enzbench.transforms.differentiate import differentiate
 
 SOURCE = """#include <stdlib.h>
 #include <string.h>

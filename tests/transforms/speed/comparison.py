@@ -132,7 +132,7 @@ def _recording_passes():
 
     def recording(differentiate, *arguments, **keywords):
         derivative = differentiate(*arguments, **keywords)
-        fired.update(decision.by for decision in derivative.decisions)
+        fired.update(decision.by for decision in derivative.decisions if decision.applied)
         return derivative
 
     with ExitStack() as patches:

@@ -6,7 +6,7 @@ import pytest
 
 from tests.transforms.speed.comparison import PASSES, compare, generate
 
-SEEDS = (2, 6, 8, 12, 14, 20, 55, 64)
+SEEDS = (2, 6, 8, 12, 13, 14, 20, 28, 55, 64)
 outcome_of = cache(compare)
 
 

@@ -3,6 +3,7 @@
 from math import gcd
 from typing import NamedTuple
 
+from enzbench.analysis.indices.facts import Facts
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Value
 
@@ -14,6 +15,11 @@ class Offsets(NamedTuple):
     @classmethod
     def of(cls, start: int, stride: int) -> "Offsets":
         return cls(start % stride, stride) if stride else cls(start)
+
+    @property
+    def factor(self) -> int:
+        """A number that each of them is a multiple of."""
+        return gcd(self.start, self.stride)
 
     def plus(self, other: "Offsets") -> "Offsets":
         return self.of(self.start + other.start, gcd(self.stride, other.stride))
@@ -47,20 +53,20 @@ class Offsets(NamedTuple):
 ANYWHERE = Offsets(0, 1)
 
 
-def offsets_of(number: Value, depth: int = 8) -> Offsets:
-    """The values that an integer can have."""
-    if (known := number_in(number)) is not None:
-        return Offsets(int(known))
-    op = number.op
-    if op is None or depth == 0 or op.code not in {"add", "sub", "mul", "shl", "sext"}:
-        return ANYWHERE
-    left, *rest = (offsets_of(operand, depth - 1) for operand in op.operands)
-    if not rest:
-        return left
-    right = rest[0]
-    if op.code == "shl":
-        return left.times(1 << right.start) if not right.stride and 0 <= right.start < 63 else ANYWHERE
-    if op.code == "mul":
-        stride = gcd(left.start * right.stride, right.start * left.stride, left.stride * right.stride)
-        return Offsets.of(left.start * right.start, stride)
-    return left.plus(right) if op.code == "add" else left.minus(right)
+def offsets_of(number: Value, depth: int = 3) -> Offsets:
+    """The values that an integer can have. An index that is computed in `int` is taken not to wrap."""
+    form, found = Facts().form(number, modulo=32), Offsets(0)
+    for product, factor in form.terms.items():
+        part = _chosen(product[0].value, depth) if len(product) == 1 else ANYWHERE if product else Offsets(1)
+        found = found.plus(part.times(factor))
+    return found
+
+
+def _chosen(atom: Value, depth: int) -> Offsets:
+    """What a `select` may choose, or a mask leave: a vectorised loop runs up to `n & -8`."""
+    op = atom.op if depth else None
+    if op and op.code == "select":
+        return offsets_of(op.operands[1], depth - 1).union(offsets_of(op.operands[2], depth - 1))
+    if op and op.code == "and" and isinstance(mask := number_in(op.operands[1]), int):
+        return Offsets(0, mask & -mask)
+    return ANYWHERE

@@ -1,65 +1,34 @@
-"""Integers and addresses as linear forms, and what the enclosing branches prove about them."""
+"""Reads integers and addresses as polynomials, and proves what the enclosing branches imply about them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from math import gcd
-from typing import Any, NamedTuple
 
-from enzbench.ir.builder import Builder, index, number_in
+from enzbench.analysis.indices.polynomial import Atom, Polynomial, term
+from enzbench.ir.builder import number_in
+from enzbench.ir.conditions import comparison, source
 from enzbench.ir.core import Constant, Op, Symbol, Value
-from enzbench.ir.types import I1, I64, PTR, IntType
-from enzbench.normalize.tidy import NEGATED, negation_of, source
+from enzbench.ir.types import I1, PTR, IntType
 
 DEEPEST_FORM = 12
+MOST_TERMS = 16
 MOST_FACTS = 16
 
 
-class Atom(NamedTuple):
-    """A value that we do not look into, read as a signed or an unsigned number."""
-
-    value: Value
-    signed: bool = True
+def polynomial(value: Value) -> Polynomial:
+    """`value` as a signed integer. An i64 may wrap, since addresses wrap in the same way."""
+    return _NOTHING_KNOWN.form(value)
 
 
-@dataclass(frozen=True)
-class Linear:
-    """`offset` plus the sum of each atom times its factor."""
-
-    offset: int = 0
-    terms: dict[Atom, int] = field(default_factory=dict)
-
-    def __add__(self, other: Linear | int) -> Linear:
-        if isinstance(other, int):
-            return Linear(self.offset + other, self.terms)
-        terms = {
-            atom: self.terms.get(atom, 0) + other.terms.get(atom, 0) for atom in self.terms | other.terms
-        }
-        return Linear(self.offset + other.offset, {atom: factor for atom, factor in terms.items() if factor})
-
-    def __mul__(self, scale: int) -> Linear:
-        return Linear(
-            self.offset * scale, {atom: factor * scale for atom, factor in self.terms.items() if scale}
-        )
-
-    def __sub__(self, other: Linear | int) -> Linear:
-        return self + other * -1
-
-    def divided_by(self, divisor: int) -> Linear | None:
-        """The quotient rounded down, if that is linear too."""
-        if any(factor % divisor for factor in self.terms.values()):
-            return None
-        return Linear(
-            self.offset // divisor, {atom: factor // divisor for atom, factor in self.terms.items()}
-        )
-
-    def reduced(self) -> Linear:
-        """The simplest form that is at least 0 exactly when this one is."""
-        return self.divided_by(gcd(*self.terms.values()) or 1) or self
-
-
-def term(value: Value, signed: bool = True) -> Linear:
-    return Linear(0, {Atom(value, signed): 1})
+def address(pointer: Value) -> tuple[Value, Polynomial]:
+    """A root pointer, and the offset from it in bytes."""
+    offset = Polynomial.of(0)
+    while pointer.op and pointer.op.code == "gep":
+        offset += polynomial(pointer.op.operands[1]) * int(pointer.op.attrs["element"].size)
+        pointer = pointer.op.operands[0]
+    if isinstance(pointer, Symbol):
+        return Symbol(PTR, pointer.name), offset + pointer.offset
+    return pointer, offset
 
 
 def bits_of(value: Value) -> int:
@@ -75,39 +44,28 @@ def wrapped(number: int, bits: int, signed: bool = True) -> int:
     return (number - least) % (1 << bits) + least
 
 
-def comparison(condition: Value, truth: bool) -> tuple[str, Value, Value] | None:
-    """The comparison of integers or pointers that holds when `condition` is `truth`."""
-    condition = source(condition)
-    if negated := negation_of(condition):
-        return comparison(negated, not truth)
-    op = condition.op
-    if op is None or op.code != "icmp" or not 1 < bits_of(op.operands[0]) <= 64:
-        return None
-    predicate = op.attrs["predicate"] if truth else NEGATED[op.attrs["predicate"]]
-    if op.operands[0].type == PTR:  # Addresses lie below 2**63.
-        predicate = predicate.replace("u", "s")
-    return predicate, op.operands[0], op.operands[1]
-
-
 @dataclass(frozen=True)
 class Facts:
     """What holds at one place in a function."""
 
     ranges: dict[Atom, tuple[int, int]] = field(default_factory=dict)
-    nonnegative: tuple[Linear, ...] = ()
+    nonnegative: tuple[Polynomial, ...] = ()
     # These hold if their atoms are read as unsigned i64. That is good enough for a count, because a loop
     # of 2**63 iterations never ends anyway.
-    unsigned: tuple[Linear, ...] = ()
-    symbols: dict[str, Symbol] = field(default_factory=dict)
+    unsigned: tuple[Polynomial, ...] = ()
+    # If not, a product of two unknowns stays one atom, whose range is known better than its factors' are.
+    expands_products: bool = True
     effort: int = 2  # Through how many operations the range of an atom is traced.
 
-    def form(self, value: Value, signed: bool = True, modulo: int = 64, depth: int = DEEPEST_FORM) -> Linear:
+    def form(
+        self, value: Value, signed: bool = True, modulo: int = 64, depth: int = DEEPEST_FORM
+    ) -> Polynomial:
         """`value` as a number. It is exact, but for multiples of `2**modulo`."""
         value, bits = source(value), bits_of(value)
         if isinstance(value, Constant) and isinstance(value.value, int):
-            return Linear(wrapped(value.value, bits, signed or bits >= modulo))
+            return Polynomial.of(wrapped(value.value, bits, signed or bits >= modulo))
         if isinstance(value, Symbol):
-            return term(self.symbols.setdefault(value.name, Symbol(PTR, value.name))) + value.offset
+            return term(Symbol(PTR, value.name)) + value.offset
         opaque = term(value, signed or bits >= modulo)
         op = value.op
         expanded = (
@@ -116,10 +74,8 @@ class Facts:
             else None
         )
         if op and expanded:
-            promised = ("nsw" if signed else "nuw") in op.attrs.get("flags", ()) or op.code in (
-                "sext",
-                "zext",
-            )
+            flags = op.attrs.get("flags", ())
+            promised = op.code in ("sext", "zext", "or") or ("nsw" if signed else "nuw") in flags
             if bits >= modulo or promised or self.fits(expanded, bits, signed):
                 return expanded
         if (
@@ -130,17 +86,21 @@ class Facts:
             return as_signed
         return opaque
 
-    def _expand(self, op: Op, signed: bool, modulo: int, depth: int) -> Linear | None:
+    def _expand(self, op: Op, signed: bool, modulo: int, depth: int) -> Polynomial | None:
         """The result if nothing wraps."""
         code = op.attrs["function"] if op.code == "intrinsic" else op.code
         code = code[1:4] if code.endswith(".with.overflow") else code
+        flags = op.attrs.get("flags", ())
+        code = "add" if "disjoint" in flags else code
         if (
-            code not in _LINEAR
+            code not in _POLYNOMIAL
             or any(bits_of(value) > 64 for value in op.operands)
             or op.results[0].type == I1
         ):
             return None
-        signed = {"zext": False, "gep": True, "smax": True, "smin": True}.get(code, signed)
+        signed = {"zext": signed and "nneg" in flags, "gep": True, "smax": True, "smin": True}.get(
+            code, signed
+        )
         a = self.form(op.operands[0], signed, modulo, depth)
         if code == "sext" and not signed:
             a = self.form(op.operands[0], True, modulo, depth)
@@ -148,24 +108,26 @@ class Facts:
         if code in ("sext", "zext", "trunc"):
             return a
         if code == "xor":
-            return a * -1 - 1 if signed and number_in(op.operands[1]) == -1 else None
+            return -a - 1 if signed and number_in(op.operands[1]) == -1 else None
         b = self.form(op.operands[1], signed, modulo, depth)
         if code in ("add", "sub", "gep"):
             return a + b * (op.attrs["element"].size if code == "gep" else 1 if code == "add" else -1)
         if code == "shl":
-            return None if b.terms or not 0 <= b.offset < 63 else a * (1 << b.offset)
+            return a * (1 << b.offset) if b.number is not None and 0 <= b.offset < 63 else None
         if code == "mul":
-            return a * b.offset if not b.terms else b * a.offset if not a.terms else None
+            is_short = self.expands_products and len(a.terms) * len(b.terms) <= MOST_TERMS
+            return a * b if is_short or a.number is not None or b.number is not None else None
         a, b = (self.form(value, True, 64, depth) for value in op.operands)
         ordered = (a, b) if self.proves(a - b) else (b, a) if self.proves(b - a) else None
         return ordered and ordered[code == "smin"]
 
-    def bounds(self, form: Linear) -> tuple[int, int]:
-        least = most = form.offset
-        for atom, factor in form.terms.items():
-            low, high = self.range(atom)
-            least += factor * (low if factor > 0 else high)
-            most += factor * (high if factor > 0 else low)
+    def bounds(self, form: Polynomial) -> tuple[int, int]:
+        least = most = 0
+        for product, factor in form.terms.items():
+            ends = [factor]
+            for atom in product:
+                ends = [end * limit for limit in self.range(atom) for end in {min(ends), max(ends)}]
+            least, most = least + min(ends), most + max(ends)
         return least, most
 
     def range(self, atom: Atom) -> tuple[int, int]:
@@ -204,24 +166,24 @@ class Facts:
             return (0, largest) if divisor > 1 else None
         return a // divisor, (b // divisor if b >= 0 else 0)
 
-    def least(self, form: Linear) -> int:
+    def least(self, form: Polynomial) -> int:
         return self.bounds(form)[0]
 
-    def fits(self, form: Linear, bits: int, signed: bool) -> bool:
+    def fits(self, form: Polynomial, bits: int, signed: bool) -> bool:
         (least, most), (low, high) = self.bounds(form), limits(bits, signed)
         return low <= least and most <= high
 
-    def proves(self, form: Linear, *, unsigned: bool = False) -> bool:
+    def proves(self, form: Polynomial, *, unsigned: bool = False) -> bool:
         """Whether `form` is at least 0."""
-        form, known = form.reduced(), self.nonnegative + self.unsigned * unsigned
+        form, known = _reduced(form), self.nonnegative + self.unsigned * unsigned
         return self.least(form) >= 0 or any(self.least(form - fact) >= 0 for fact in known)
 
-    def knowing(self, fact: Linear) -> Facts:
+    def knowing(self, fact: Polynomial) -> Facts:
         """With `fact` at least 0."""
-        fact = fact.reduced()
-        if len(fact.terms) != 1:
+        fact = _reduced(fact)
+        if sum(map(len, fact.terms)) != 1:
             return replace(self, nonnegative=(*self.nonnegative[-MOST_FACTS:], fact))
-        ((atom, factor),) = fact.terms.items()
+        ((atom, factor),) = fact.linear_terms
         low, high = self.range(atom)
         narrowed = (max(low, -fact.offset), high) if factor > 0 else (low, min(high, fact.offset))
         return replace(self, ranges=self.ranges | {atom: narrowed})
@@ -245,21 +207,27 @@ class Facts:
             return self.knowing(gap)
         if self.proves(large):
             return self.knowing(small).knowing(gap)
-        return replace(self, unsigned=(*self.unsigned[-MOST_FACTS:], gap.reduced()))
+        return replace(self, unsigned=(*self.unsigned[-MOST_FACTS:], _reduced(gap)))
 
     def _equating(self, predicate: str, left: Value, right: Value, signed: bool) -> Facts:
         gap = self.form(left, signed) - self.form(right, signed)
         if predicate == "eq":
-            return self.knowing(gap).knowing(gap * -1)
-        for directed in (gap, gap * -1):
+            return self.knowing(gap).knowing(-gap)
+        for directed in (gap, -gap):
             if self.proves(directed):
                 return self.knowing(directed - 1)
         if number_in(right) == 0 and bits_of(left) == 64:
-            return replace(self, unsigned=(*self.unsigned[-MOST_FACTS:], (gap - 1).reduced()))
+            return replace(self, unsigned=(*self.unsigned[-MOST_FACTS:], _reduced(gap - 1)))
         return self
 
 
-_LINEAR = frozenset({"add", "sub", "mul", "shl", "xor", "gep", "sext", "zext", "trunc", "smax", "smin"})
+_POLYNOMIAL = frozenset({"add", "sub", "mul", "shl", "xor", "gep", "sext", "zext", "trunc", "smax", "smin"})
+_NOTHING_KNOWN = Facts()
+
+
+def _reduced(form: Polynomial) -> Polynomial:
+    """The simplest form that is at least 0 exactly when this one is."""
+    return form.divided_by(form.stride) or form if form.stride > 1 else form
 
 
 def _conjuncts(op: Op, truth: bool) -> list[Value]:
@@ -269,24 +237,3 @@ def _conjuncts(op: Op, truth: bool) -> list[Value]:
     if op.code == "select" and number_in(op.operands[2 if truth else 1]) == (not truth):
         return [op.operands[0], op.operands[1 if truth else 2]]
     return []
-
-
-def materialise(builder: Builder, form: Linear, name: str = "", flags: tuple[str, ...] = ()) -> Value:
-    """Emits `form` as an i64."""
-    attrs: dict[str, Any] = {"flags": flags} if flags else {}
-    total: Value | None = None
-    offset = wrapped(form.offset, 64)
-    for (value, signed), factor in sorted(form.terms.items(), key=lambda item: item[1] < 0):
-        value = builder.cast("ptrtoint" if value.type == PTR else "sext" if signed else "zext", value, I64)
-        if abs(factor) != 1:
-            value = builder.op("mul", value, index(wrapped(abs(factor), 64)), **attrs)
-        if total is None and factor < 0:
-            total, offset = index(offset), 0
-        total = value if total is None else builder.op("add" if factor > 0 else "sub", total, value, **attrs)
-    if total is None:
-        return index(offset)
-    if offset:
-        total = builder.op("add", total, index(offset), **attrs)
-    if builder.region.ops and total.op is builder.region.ops[-1] and not total.name:
-        total.name = name
-    return total
