@@ -15,7 +15,7 @@ from enzbench.views.contents import Contents
 from enzbench.views.highlight import plain_llvm
 from enzbench.views.links import Links
 from enzbench.views.prose import sentence
-from enzbench.views.timing import Timing, timing
+from enzbench.views.timing import WIDTHS, Timing, timing
 from enzbench.views.why import Fact, new_fact
 
 
@@ -78,8 +78,11 @@ class BatchContents(Contents):
     @cached_property
     def timing(self) -> Timing | None:
         function, axes = self.explanation.function, self.explanation.in_axes
+        widths = {*WIDTHS, self.explanation.width}
         return self.measured(
-            "timing", "timing", lambda args: timing(function, *args, kind="batch", in_axes=axes)
+            "timing",
+            "timing",
+            lambda args: timing(function, *args, kind="batch", widths=widths, in_axes=axes),
         )
 
     def data(self, links: Links) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from enzbench.api.batch import Batch
 from enzbench.api.function import as_function
 from enzbench.calling.parameters import Argnums
 from enzbench.diagnostics import SignatureError
+from enzbench.driver.stages import warn
 from enzbench.inspection.examples import Example
 from enzbench.inspection.explain.activity import ActivityEntry, entries, why
 from enzbench.inspection.explain.batch import BatchExplanation
@@ -58,8 +59,9 @@ def explain(
     if isinstance(f, Batch):
         lanes = BatchExplanation(f, examples, width if width > 1 else None, **options)
         return BatchReport(BatchContents(lanes, views, examples))
-    job = Example(as_function(f, options).for_report(), examples, mode, argnums, width)
-    return Report(DerivativeContents(Explanation(job), views, examples))
+    explanation = Explanation(Example(as_function(f, options).for_report(), examples, mode, argnums, width))
+    warn(explanation.doubts)
+    return Report(DerivativeContents(explanation, views, examples))
 
 
 class _Shown:

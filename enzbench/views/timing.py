@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from enzbench.diagnostics import SignatureError
+from enzbench.driver.request import checked_mode
 from enzbench.inspection.timing.sweep import Progress, Sweep
 from enzbench.inspection.timing.widths import sweep
 
 if TYPE_CHECKING:
     from enzbench.views.timing_plot import TimingFigure
 
+WIDTHS = (1, 2, 4, 8, 16)
 PATIENCE = 3  # Seconds before a progress bar appears.
 
 
@@ -92,20 +95,28 @@ def duration(seconds: float) -> str:
 def timing(
     f: Callable[..., Any],
     *args: Any,
-    widths: Iterable[int] = (1, 2, 4, 8, 16),
-    kind: str = "forward",
+    widths: Iterable[int] = WIDTHS,
+    kind: str | None = None,
+    mode: str | None = None,
+    width: int | None = None,
     seconds: float = 2.0,
     progress: Progress | None = None,
     **options: Any,
 ) -> Timing:
     """Times batched against scalar code in native loops, for about `seconds`. `args` are left as they are.
 
-    `kind` is "forward" (W tangents at once), "reverse" (W seeds at once) or "batch" (`f` itself, mapped
-    over the leading axis of `args`). The first two take `argnums`, the last `in_axes`; all take the
-    compiler's options. `progress` is called with the fraction done, in place of a progress bar.
+    `kind` is "forward" (W tangents at once; the default), "reverse" (W seeds at once) or "batch" (`f` itself,
+    mapped over the leading axis of `args`). The first two take `argnums`, the last `in_axes`; all take the
+    compiler's options. As in `explain`, `mode` chooses a derivative's kind, and `width` one width.
+    `progress` is called with the fraction done, in place of a progress bar.
     """
+    if mode is not None and checked_mode(mode).value != (kind or mode):
+        raise SignatureError(f"mode is {mode!r}, but kind is {kind!r}", hint="give only one of them")
+    if width is not None and widths is not WIDTHS:
+        raise SignatureError("both `width` and `widths` are given", hint="give only one of them")
+    kind, widths = kind or mode or "forward", widths if width is None else (width,)
     with _progress_bar() as bar:
-        return Timing(sweep(f, args, widths, kind, seconds, progress or bar, **options))
+        return Timing(sweep(f, args, widths, kind, seconds, progress or bar, options))
 
 
 @contextmanager

@@ -147,3 +147,27 @@ def test_a_long_run_shows_a_progress_bar(monkeypatch, capsys):
     monkeypatch.setattr(timing_view, "PATIENCE", 0)
     ez.timing(PROGRAMS.field, 1.0, **QUICK)
     assert "Timing" in "".join(capsys.readouterr())
+
+
+def test_mode_and_width_are_what_is_measured():
+    measured = ez.timing(PROGRAMS.field, np.ones(3), mode="reverse", width=3, seconds=0.01)
+    assert list(measured.speedup) == [3]
+    assert "in reverse mode" in repr(measured)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"mode": "batch"},
+        {"mode": "reverse", "kind": "forward"},
+        {"width": 2, "widths": (4,)},
+        {"examples": ()},
+        {"constants": (0,)},
+        {"in_axes": 0},
+        {"kind": "batch", "argnums": 0},
+    ],
+    ids=str,
+)
+def test_a_wrong_keyword_is_a_signature_error(keywords):
+    with pytest.raises(ez.SignatureError):
+        ez.timing(PROGRAMS.field, np.ones(3), **keywords)

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from enzbench.calling.results import Outcome
-from enzbench.diagnostics import Source, Span
+from enzbench.diagnostics import Source, Span, describe
 from enzbench.inspection.examples import Example
 from enzbench.ir.core import Function, Op, Value
 from enzbench.ir.writer import Line, listing
@@ -34,6 +34,15 @@ class Explanation:
     @property
     def fastmath(self) -> bool:
         return self.derivative.request.options.fastmath
+
+    @property
+    def doubts(self) -> list[str]:
+        """Warnings that the function is probably not the one that was meant."""
+        stages, body = self.job.stages, self.entry.body
+        if body.yields or body.never_ends or self.derivative.written:
+            return []
+        message = f"`{stages.name}` returns nothing and writes to no argument, so every derivative is zero"
+        return [describe(message, stages.span, "end it with `return` and the value to differentiate")]
 
     @cached_property
     def outcome(self) -> Outcome | None:

@@ -2,13 +2,14 @@
 
 import numbers
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from enzbench.api.batch import batch, batch_job
+from enzbench.api.function import as_function
 from enzbench.backend.runtime import memory_limit
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.request import checked_width
@@ -17,7 +18,7 @@ from enzbench.inspection.quiet import discarding_output
 from enzbench.inspection.timing.machine import cpu_name, vector_bits
 from enzbench.inspection.timing.sweep import Loop, Progress, Sweep, race
 
-KINDS = ("forward", "reverse", "batch")
+KINDS = ("forward", "reverse", "batch", "split")
 MAX_SECONDS = 3600
 COMPILING_SHARE = 0.3  # Of the progress bar.
 
@@ -43,11 +44,18 @@ def _derivative_contestant(job: Example) -> Contestant:
     return Contestant(job.function.__name__, job.seconds, job.width)
 
 
-def _batch_contestant(
-    f: Any, examples: Sequence[Any], width: int, in_axes: Any = 0, **options: Any
+def _contestant(
+    f: Any, examples: Sequence[Any], kind: str, width: int, choices: Mapping[str, Any]
 ) -> Contestant:
+    if kind == "batch":
+        return _batch_contestant(batch(f, **choices), examples, width)
+    options = dict(choices)
+    argnums = options.pop("argnums", None)
+    return _derivative_contestant(Example(as_function(f, options), examples, kind, argnums, width))
+
+
+def _batch_contestant(mapped: Any, examples: Sequence[Any], width: int) -> Contestant:
     """Width 1 is a plain loop over the items, which LLVM is told not to vectorise."""
-    mapped: Any = batch(f, in_axes, **options)
     job = batch_job(mapped.function, mapped.parameters.bind(examples), mapped.in_axes, width)
     if not job.size:
         raise SignatureError("the batch is empty, so there is nothing to time", hint="pass at least one item")
@@ -62,7 +70,7 @@ def sweep(
     kind: str,
     seconds: float,
     progress: Progress,
-    **choices: Any,
+    choices: Mapping[str, Any],
 ) -> Sweep:
     """Compiling counts towards `seconds`, but at least half of them go to measuring."""
     asked = _checked_widths(widths)
@@ -75,10 +83,7 @@ def sweep(
     field: dict[int, Contestant] = {}
     with discarding_output():
         for width in measured:
-            if kind == "batch":
-                field[width] = _batch_contestant(f, examples, width, **choices)
-            else:
-                field[width] = _derivative_contestant(Example(f, examples, kind, width=width, **choices))
+            field[width] = _contestant(f, examples, kind, width, choices)
             progress(COMPILING_SHARE * len(field) / len(measured))
         samples = race(
             {width: contestant.loop for width, contestant in field.items()},
