@@ -14,6 +14,8 @@ import llvmlite.binding as llvm
 from enzbench.ir import llvm as checked
 
 LOCK = threading.RLock()  # A target machine serves one thread at a time.
+# Without `fastmath` a sum keeps its order, but its terms can still be computed in vectors.
+_OPTIMISING = [("force-ordered-reductions", "true", "false")]
 _serial_numbers = itertools.count()
 
 
@@ -75,7 +77,7 @@ def run_passes(module: Any, *passes: str) -> None:
 def optimise(module: Any) -> None:
     with llvm.create_pipeline_tuning_options(3) as tuning:
         tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = True
-        with llvm.create_pass_builder(_host(), tuning) as builder:
+        with llvm.create_pass_builder(_host(), tuning) as builder, checked.options(_OPTIMISING):
             checked.run_and_free(builder.getModulePassManager(), module, builder)
 
 

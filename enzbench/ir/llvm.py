@@ -33,14 +33,14 @@ _PARSE_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)")
 
 
 @contextmanager
-def _options(options: list[tuple[str, str, str]]) -> Iterator[None]:
+def options(settings: list[tuple[str, str, str]]) -> Iterator[None]:
     with _OPTIONS_LOCK:
-        for name, ours, _ in options:
+        for name, ours, _ in settings:
             llvm.set_option("enzbench", f"-{name}={ours}")
         try:
             yield
         finally:
-            for name, _, default in options:
+            for name, _, default in settings:
                 llvm.set_option("enzbench", f"-{name}={default}")
 
 
@@ -57,7 +57,7 @@ def parsed(text: str, sources: Mapping[str, Source], *libraries: str) -> Iterato
     """A verified llvmlite module with `libraries` linked in. It ends with the `with` block."""
     with llvm.create_context() as context:
         try:
-            with _options(_PARSING):
+            with options(_PARSING):
                 module = llvm.parse_assembly(text, context)
         except RuntimeError as error:
             raise _invalid(str(error), text, sources) from None
@@ -101,7 +101,7 @@ def optimise(text: str, roots: Collection[str], sources: Mapping[str, Source], o
         shielded = shield(str(module))
     with parsed(shielded, sources) as module:
         if opt:
-            with _options(_OPTIMISING):
+            with options(_OPTIMISING):
                 _run_pipeline(module, opt)
         else:
             run_passes(module, "always_inliner", "sroa", "global_dead_code_eliminate")
