@@ -54,7 +54,7 @@ def _cast(out: FunctionText, op: Op) -> None:
     out.define(op.result, f"{op.code} {flags(out, op)}{out.typed(*op.operands)} to {op.result.type}")
 
 
-@_writes("stop_gradient")
+@_writes("stop_gradient", "copy")
 def _identity(out: FunctionText, op: Op) -> None:
     out.define(op.result, f"bitcast {out.typed(*op.operands)} to {op.result.type}")
 

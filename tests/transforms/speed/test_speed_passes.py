@@ -115,3 +115,18 @@ def test_reused_tangents_are_copied_even_from_a_view_of_another_argument(inner):
     x, directions = X[3:12], np.eye(9)[:5]
     _, tangents = ez.jvp(f, (x, X, 9), (directions, None, None), width=5)
     np.testing.assert_allclose(tangents, differences(f, x, X, 9)[:5], rtol=1e-6)
+
+
+def test_a_located_extremum_is_found_again_under_fastmath():
+    def peak(x, scale):
+        top = -np.inf
+        for i in range(len(x)):
+            top = max(top, x[i] / scale[0])
+        return top
+
+    both, random = ez.value_and_grad(peak, fastmath=True), np.random.default_rng(0)
+    for _ in range(500):
+        x, scale = random.normal(size=random.integers(2, 70)), random.uniform(1, 3, size=1)
+        value, gradient = both(x, scale)
+        assert value == pytest.approx(x.max() / scale[0], rel=1e-14)
+        np.testing.assert_allclose(gradient, (x == x.max()) / scale[0], rtol=1e-14)

@@ -1,0 +1,7 @@
+// differentiate: ez.grad(f)(x, 4)
+#include <math.h>
+double f(double *x, long n) {
+  double s = 0;
+  for (long i = 0; i < n; i++) s = 0.5 * s + exp(x[i]);
+  return s;
+}
