@@ -16,6 +16,8 @@ from enzbench.ir import llvm as checked
 LOCK = threading.RLock()  # A target machine serves one thread at a time.
 # Without `fastmath` a sum keeps its order, but its terms can still be computed in vectors.
 _OPTIMISING = [("force-ordered-reductions", "true", "false")]
+# Marks a `weak` function, which the optimiser must take as it is declared, to be inlined afterwards.
+INLINED_LAST = '"enzbench-inlined-last"'
 _serial_numbers = itertools.count()
 
 
@@ -57,6 +59,7 @@ def compiler_helpers() -> dict[str, int]:
     }
 
 
+@cache
 def has_feature(name: str) -> bool:
     return bool(llvm.get_host_cpu_features().get(name))
 
@@ -79,6 +82,12 @@ def optimise(module: Any) -> None:
         tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = True
         with llvm.create_pass_builder(_host(), tuning) as builder, checked.options(_OPTIMISING):
             checked.run_and_free(builder.getModulePassManager(), module, builder)
+    weak = [function for function in module.functions if function.linkage == llvm.Linkage.weak_any]
+    if last := [function for function in weak if INLINED_LAST.encode() in b" ".join(function.attributes)]:
+        for function in last:
+            function.linkage = "internal"
+            function.add_function_attribute("alwaysinline")
+        run_passes(module, "always_inliner", "global_dead_code_eliminate")
 
 
 def object_code(module: Any) -> bytes:
