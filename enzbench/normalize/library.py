@@ -23,6 +23,7 @@ from enzbench.ir.types import (
     scalar_of,
 )
 from enzbench.normalize.heap import HEAP
+from enzbench.normalize.roots import undo_squared_roots
 from enzbench.normalize.stack import RESTORE, SAVE
 from enzbench.normalize.tidy import redefine
 
@@ -69,6 +70,7 @@ def lower_calls(graph: Graph, defined: Mapping[str, Graph], module: Module) -> N
                 raise CompileError(f"`{name}` is called, but it is a variable", op.origin.span)
             builder.region.ops.append(op)
         block.ops = builder.region.ops
+    undo_squared_roots(graph)
 
 
 def _check_call(op: Op, callee: Graph) -> None:

@@ -85,8 +85,8 @@ def _multiply(x: Term, y: Term, out: Term) -> Scalings:
 
 @rule("fdiv", at=PAIRS)
 def _divide(x: Term, y: Term, out: Term) -> Scalings:
-    """Reuses the quotient: the textbook -x / (y·y) overflows sooner."""
-    return lambda d: d / y, lambda d: -(d * (out / y))
+    """Divides `d` first. For a huge y both x/y² and out/y underflow, though `d` may be as huge as y is."""
+    return lambda d: d / y, lambda d: -(d / y * out)
 
 
 @rule("fma", at=((1.3, 0.7, -2.0),))
@@ -231,6 +231,19 @@ def _gaussian(x: Term) -> Term:
     return 2 / math.sqrt(math.pi) * call("exp", -(x * x))
 
 
+def _one_minus_square(x: Term) -> Term:
+    """Rounded once, so it keeps its digits near ±1. The derivative of (1 − x)·(1 + x) loses them near 0."""
+    return call("fma", -x, x, x.like(1)).shown_as_sum(f"1 − {x.within(0)}²")
+
+
+def _tanh_slope(x: Term, out: Term) -> Term:
+    """Far out, 1 − out² is all rounding error, and the cosh² of the other textbook form overflows."""
+    size = call("fabs", x)
+    small = call("exp", -2 * size)
+    slope = where(size < 1, 1 - out * out, 4 * small / ((1 + small) * (1 + small)))
+    return slope.shown_as_sum(f"1 − {out.within(0)}²")
+
+
 _bessel("j")
 _bessel("y")
 _slope("exp", lambda x, out: out)
@@ -240,20 +253,20 @@ _slope("expm1", lambda x, out: call("exp", x))  # out + 1 would round to zero fo
 rule("log")(lambda x, out: (lambda d: d / x,))
 _slope("log2", lambda x, out: 1 / math.log(2) / x)
 _slope("log10", lambda x, out: 1 / math.log(10) / x)
-_slope("log1p", lambda x, out: 1 / (1 + x))
+rule("log1p")(lambda x, out: (lambda d: d / (1 + x),))
 _slope("cbrt", lambda x, out: 1 / (3 * (out * out)))
 _slope("sin", lambda x, out: call("cos", x))
 _slope("cos", lambda x, out: -call("sin", x))
 _slope("tan", lambda x, out: 1 + out * out)
-_slope("asin", lambda x, out: 1 / call("sqrt", (1 - x) * (1 + x)))
-_slope("acos", lambda x, out: -1 / call("sqrt", (1 - x) * (1 + x)))
+_slope("asin", lambda x, out: 1 / call("sqrt", _one_minus_square(x)))
+_slope("acos", lambda x, out: -1 / call("sqrt", _one_minus_square(x)))
 _slope("atan", lambda x, out: 1 / (1 + x * x))
 _slope("sinh", lambda x, out: call("cosh", x))
 _slope("cosh", lambda x, out: call("sinh", x))
-_slope("tanh", lambda x, out: (1 - out) * (1 + out))
+_slope("tanh", _tanh_slope)
 _slope("asinh", lambda x, out: 1 / call("hypot", x, x.like(1)))
 _slope("acosh", lambda x, out: 1 / (call("sqrt", x - 1) * call("sqrt", x + 1)), at=1.4)
-_slope("atanh", lambda x, out: 1 / ((1 - x) * (1 + x)))
+_slope("atanh", lambda x, out: 1 / _one_minus_square(x))
 _slope("erf", lambda x, out: _gaussian(x))
 _slope("erfc", lambda x, out: -_gaussian(x))
 _slope("lgamma", lambda x, out: call("digamma", x))

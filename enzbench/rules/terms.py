@@ -39,6 +39,10 @@ class Term:
     def within(self, looseness: int) -> str:
         return f"({self.text})" if self.looseness > looseness else self.text
 
+    def shown_as_sum(self, text: str) -> Term:
+        """The same value under the formula that it stands for, where it is computed in a safer way."""
+        return replace(self, text=text, looseness=_SUM)
+
     def _arithmetic(self, code: str, other: Term | float) -> Term:
         right = self.like(other)
         if code in {"fmul", "fdiv"} and right.number == 1:

@@ -205,8 +205,10 @@ class Tangents(Mirror):
         for k, partial in partial_derivatives(self, op, partials).items():
             if self.activity.is_active(op.operands[k]):
                 d = Term(self.b, self.parts(op.operands[k])[0], tangent_name(op.operands[k]))
-                share = d * Term(self.b, partial, f"∂{k + 1}{op.attrs['callee']}").to(op.operands[k].type)
-                share = zero_wins(d, share) if self.context.request.options.strong_zero else share
+                slope = Term(self.b, partial, f"∂{k + 1}{op.attrs['callee']}").to(op.operands[k].type)
+                share = d * slope
+                if self.context.request.options.strong_zero:
+                    share = zero_wins(slope, zero_wins(d, share))
                 shares.append(share.to(op.result.type))
         self.shadow[op.result] = [self._total(op.result, shares, start)]
 

@@ -79,3 +79,27 @@ def test_a_zero_adjoint_keeps_its_own_derivative():
 def test_a_skipped_side_leaves_no_nan_in_a_second_derivative():
     f = c_function("double f(double x) { return x > 0 ? pow(x, 1.5) : x * x; }")
     assert ez.hessian(f)(0.0) == 2
+
+
+def test_strong_zero_beats_an_infinite_tangent():
+    f = c_function("double f(double x) { return 1 / (1 + exp(x)); }")
+    assert ez.jvp(f, (800.0,), (1.0,), strong_zero=True) == (0, 0)
+    assert ez.grad(f, strong_zero=True)(800.0) == 0
+
+
+@pytest.mark.parametrize(("type", "suffix", "x"), [("double", "", 400.0), ("float", "f", 60.0)])
+def test_a_huge_divisor_keeps_its_curvature(type, suffix, x):
+    f = c_function(
+        f"{type} f({type} x) {{ return log1p{suffix}(exp{suffix}(x)) + log{suffix}(1 + exp{suffix}(x)); }}"
+    )
+    assert abs(ez.hessian(f)(x)) < 1e-6
+    assert abs(ez.grad(ez.grad(f))(x)) < 1e-6
+
+
+def test_tanh_keeps_its_digits_until_its_slope_underflows():
+    slope = ez.grad(c_function("double f(double x) { return tanh(x); }"))
+    for x in 20.0, -15.0, 300.0:
+        assert ez.jvp(slope, (x,), (1.0,)) == pytest.approx(
+            (math.cosh(x) ** -2, -2 * math.tanh(x) * math.cosh(x) ** -2), rel=1e-13, abs=0
+        )
+    assert ez.jvp(slope, (math.inf,), (1.0,)) == (0, 0)

@@ -45,7 +45,25 @@ done:
 define double @enzbench_digamma(double %x) {
 entry:
   %negative = fcmp olt double %x, 0.0
-  br i1 %negative, label %reflect, label %climb
+  br i1 %negative, label %reflect, label %positive
+positive:
+  %rough = fsub double %x, 1.4616321449683622
+  %distance = call double @llvm.fabs.f64(double %rough)
+  %near_root = fcmp olt double %distance, 0.01
+  br i1 %near_root, label %taylor, label %climb
+taylor:
+  ; The recurrence cancels near the root x0, so sum ψ(x0 + t) = ζ(2, x0) t - ζ(3, x0) t² + ... there.
+  %s = phi double [ 9.0, %positive ], [ %lower_s, %taylor ]
+  %later = phi double [ 0.0, %positive ], [ %from_here, %taylor ]
+  %t = fsub double %rough, 9.549995429965697e-17
+  %coefficient = call double @zeta(double %s, double 1.4616321449683622)
+  %bracket = fsub double %coefficient, %later
+  %from_here = fmul double %bracket, %t
+  %lower_s = fsub double %s, 1.0
+  %more = fcmp ogt double %s, 2.0
+  br i1 %more, label %taylor, label %summed
+summed:
+  ret double %from_here
 reflect:
   ; ψ(x) = ψ(1 - x) - π / tan(πx). At a pole the two sides disagree, so there is no answer.
   %nearest = call double @llvm.rint.f64(double %x)
@@ -60,8 +78,8 @@ reflect:
   %answer = select i1 %at_pole, double 0x7FF8000000000000, double %reflected
   ret double %answer
 climb:
-  %z = phi double [ %x, %entry ], [ %higher, %step ]
-  %passed = phi double [ 0.0, %entry ], [ %more_passed, %step ]
+  %z = phi double [ %x, %positive ], [ %higher, %step ]
+  %passed = phi double [ 0.0, %positive ], [ %more_passed, %step ]
   %small = fcmp olt double %z, 10.0
   br i1 %small, label %step, label %finish
 step:

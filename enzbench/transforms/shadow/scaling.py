@@ -32,6 +32,15 @@ def zero_wins(factor: Term, product: Term) -> Term:
     return Term(product.b, value, product.text, product.looseness)
 
 
+def _mark_strong(ops: list[Op], d: Value) -> None:
+    """Marks the products that scale `d`, so that their own derivatives let its zero win too."""
+    multiples = {d}
+    for op in ops:
+        if op.code in {"fmul", "fdiv"} and op.operands[0] in multiples:
+            op.attrs["strong"] = True
+            multiples.add(op.result)
+
+
 @dataclass(frozen=True)
 class Linearisation:
     """One operation as a linear map from its operands' derivatives to its result's."""
@@ -61,13 +70,19 @@ class Linearisation:
             return None
         start = len(self.b.region.ops)
         scaled = scaling(d)
-        if self.strong_zero and not RULES[name].bounded and not self._has_finite_partial(k):
-            for emitted in self.b.region.ops[start:]:
-                if emitted.code in {"fmul", "fdiv"} and emitted.operands[0] is d.value:
-                    emitted.attrs["strong"] = True  # So that its own derivative lets the zero win too.
-            scaled = zero_wins(d, scaled)
+        emitted = self.b.region.ops[start:]
+        lets_zero_win = self.strong_zero and not RULES[name].bounded and not self._has_finite_partial(k)
         if op.attrs.get("strong") and k == 1:
+            for product in (each for each in emitted if each.code == "fmul"):
+                product.operands.reverse()  # The factor that may be zero comes first.
+                product.attrs["strong"] = True
             scaled = zero_wins(terms[0], scaled)
+        elif lets_zero_win or op.attrs.get("strong"):
+            _mark_strong(emitted, d.value)
+        if lets_zero_win:
+            scaled = zero_wins(d, scaled)
+            if self.context.request.options.strong_zero:  # A zero partial wins too: 1 / inf is flat.
+                scaled = zero_wins(scaling(d.like(1)), scaled)
         return scaled.to((op.operands[k] if transposed else op.results[0]).type)
 
     def _has_finite_partial(self, k: int) -> bool:
