@@ -22,7 +22,7 @@ def function(*lines):
         ("return 1j * x", "complex"),
         ("return np.fft.fft(x)", "`fft` is not supported"),
         ("return np.random.normal()", "random numbers"),
-        ("return np.sum(x, where=x > 0)", "'where'"),
+        ("return np.var(x, where=x > 0)", "'where'"),
         ("return x.sum(axis=1)", "no such axis"),
         ("return x[0, 1]", "too many indices"),
         ("return x[len(x) / 2]", "an integer is needed"),

@@ -39,6 +39,10 @@ def register(implementation: Any, *keys: object) -> Any:
     return implementation
 
 
+def keys() -> list[object]:
+    return list(_TABLE)
+
+
 def primitive(*keys: object) -> Callable[[Callable[..., Any]], Any]:
     return lambda lower: register(Primitive(lower), *keys)
 

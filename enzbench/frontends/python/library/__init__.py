@@ -14,8 +14,11 @@ from enzbench.frontends.python.library import (
     numbers,
     primitives,
     printing,
+    products,
     python,
     reductions,
+    sorting,
+    special,
     transforms,
     ufuncs,
 )
@@ -30,8 +33,11 @@ __all__ = [
     "numbers",
     "primitives",
     "printing",
+    "products",
     "python",
     "reductions",
+    "sorting",
+    "special",
     "transforms",
     "ufuncs",
 ]

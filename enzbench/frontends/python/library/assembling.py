@@ -25,9 +25,11 @@ from enzbench.frontends.python.library.primitives import (
     cast_to,
     checked_index,
     fixed,
+    float_type,
     is_unrolled,
     operand,
     refuse,
+    require_one_of,
     reshaped,
     several,
     stored,
@@ -195,15 +197,14 @@ def _pad_source(mode: Any, i: Any, n: Any) -> Any:
         return min(max(i, 0), n - 1)
     if mode == "wrap":
         return i % n
-    if mode not in ("reflect", "symmetric"):
-        refuse("this mode of np.pad is not supported", "use constant, edge, wrap, reflect or symmetric")
     period = max(2 * n - 2, 1) if mode == "reflect" else 2 * n
     k = i % period
     return select(k < n, k, period - k - int(mode == "symmetric"))
 
 
 @implements(np.pad)
-def pad(array: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> Any:
+def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
+    require_one_of(mode, ("constant", "edge", "wrap", "reflect", "symmetric"))
     a = several(array)
     widths, values = np.broadcast_to(pad_width, (a.ndim, 2)), np.broadcast_to(constant_values, (a.ndim, 2))
     for axis in unrolled(range(a.ndim)):
@@ -238,6 +239,7 @@ def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = 
 @implements(np.gradient)
 def gradient(f: Any, spacing: Any = 1.0, *, axis: Any = None) -> Any:
     f = stored(f)
+    dtype = float_type(f)
     if ndim(spacing):
         refuse("np.gradient takes one number for the spacing here", "use np.diff for uneven points")
     if axis is None:
@@ -252,6 +254,7 @@ def gradient(f: Any, spacing: Any = 1.0, *, axis: Any = None) -> Any:
 
     def slope(*index: Any) -> Any:
         low, high = max(index[axis] - 1, 0), min(index[axis] + 1, n - 1)
-        return (f[with_item(index, axis, high)] - f[with_item(index, axis, low)]) / ((high - low) * spacing)
+        rise = cast_to(f[with_item(index, axis, high)], dtype) - f[with_item(index, axis, low)]
+        return cast_to(rise / (float(high - low) * spacing), dtype)
 
     return tabulate(f.shape, slope)

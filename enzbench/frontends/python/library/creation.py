@@ -13,11 +13,13 @@ from enzbench.frontends.python.library.primitives import (
     as_shape,
     broadcast_shapes,
     cast_to,
+    fixed,
     from_items,
     is_global_list,
     is_unrolled,
     operand,
     refuse,
+    require_one_of,
     sample_item,
     stored,
     strided,
@@ -27,14 +29,21 @@ from enzbench.frontends.python.library.primitives import (
 )
 
 
-@implements(np.array, np.copy, "ndarray.copy")
-def array(object: Any, dtype: Any = None, copy: Any = True) -> Any:
+@implements(np.array)
+def array(object: Any, dtype: Any = None, *, copy: Any = True) -> Any:
+    if not fixed(copy, "`copy`"):
+        return asarray(object, dtype)
     if isinstance(object, (np.ndarray, np.generic, int, float)) or is_global_list(object):
         return cast_to(object, operand(object).dtype if dtype is None else dtype)
     made = from_items(object)
     if made is None:
         made = _from_rows(object)
     return made if dtype is None or made.dtype == dtype else cast_to(made, dtype)
+
+
+@implements(np.copy, "ndarray.copy")
+def copy_(a: Any) -> Any:
+    return array(a)
 
 
 def _from_rows(rows: Any) -> Any:
@@ -62,11 +71,11 @@ def asarray(a: Any, dtype: Any = None) -> Any:
 
 @implements(np.ascontiguousarray)
 def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
-    return np.ravel(asarray(a, dtype)).reshape(np.shape(a))
+    return np.ravel(asarray(a, dtype)).reshape(np.shape(a) if np.ndim(a) else 1)
 
 
 @implements("ndarray.astype", np.astype)
-def astype(a: Any, dtype: Any, copy: Any = True) -> Any:
+def astype(a: Any, dtype: Any, *, copy: Any = True) -> Any:
     return cast_to(a, dtype) if copy else asarray(a, dtype)
 
 
@@ -94,7 +103,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
 
 
 @implements(np.zeros_like, np.empty_like)
-def zeros_like(a: Any, dtype: Any = None, shape: Any = None) -> Any:
+def zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
     a = operand(a)
     return allocate(a.shape if shape is None else as_shape(shape), a.dtype if dtype is None else dtype)
 
@@ -141,10 +150,13 @@ def linspace(
         refuse("np.linspace needs numbers for its ends", "scale np.linspace(0, 1, n) by the arrays")
     (count,) = as_shape(num)
     intervals = count - int(endpoint)
+    start, stop = start * 1.0, stop * 1.0
     step = (stop - start) / float(max(intervals, 1))
     last = select(intervals > 0, intervals, -1)
-    points = asarray(tabulate((count,), lambda i: select(i == last, stop, i * step + start)), dtype)
-    return (points, step) if retstep else points
+    points = tabulate((count,), lambda i: select(i == last, stop, i * step + start))
+    if dtype is not None:
+        points = cast_to(points if np.result_type(dtype).kind == "f" else np.floor(points), dtype)
+    return (points, select(intervals > 0, step, math.nan)) if retstep else points
 
 
 @implements(np.logspace)
@@ -154,7 +166,16 @@ def logspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: A
 
 @implements(np.geomspace)
 def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True) -> Any:
-    return start * (stop / start) ** linspace(0, 1, num, endpoint)
+    """The ends are exact, and their quotient may be beyond the range of floats."""
+    first, last = float(start), float(stop)
+    if first == 0 or last == 0:
+        raise ValueError("a geometric sequence cannot include zero")
+    sign = math.copysign(1, first)
+    points = stored(sign * logspace(math.log10(sign * first), math.log10(sign * last), num, endpoint))
+    if endpoint:
+        points[-1:] = last
+    points[:1] = first
+    return points
 
 
 @implements(np.eye)
@@ -219,6 +240,7 @@ def vander(x: Any, N: Any = None, increasing: Any = False) -> Any:
 
 @implements(np.meshgrid)
 def meshgrid(*axes: Any, indexing: Any = "xy") -> Any:
+    require_one_of(indexing, ("xy", "ij"))
     lines = tuple(stored(np.ravel(axis)) for axis in axes)
     places = unrolled(range(len(lines)))
     if indexing == "xy" and len(lines) > 1:

@@ -11,6 +11,7 @@ from enzbench.frontends.python.calls.registry import implements
 from enzbench.frontends.python.library.numbers import select
 from enzbench.frontends.python.library.primitives import (
     as_shape,
+    is_contiguous,
     is_fixed,
     operand,
     permuted,
@@ -52,6 +53,11 @@ def size(a: Any, axis: Any = None) -> Any:
     return operand(a).size if axis is None else operand(a).shape[axis]
 
 
+@implements(np.real, "ndarray.conj")
+def real(val: Any) -> Any:
+    return operand(val)
+
+
 @implements(np.isscalar)
 def isscalar(element: Any) -> Any:
     return isinstance(element, (int, float, np.generic))
@@ -69,6 +75,22 @@ def reshape(a: Any, shape: Any) -> Any:
     return reshaped(a, as_shape(tuple(select(n < 0, rest, n) for n in wanted)))
 
 
+@implements("strided reshape")
+def strided_reshape(a: Any, shape: Any) -> Any:
+    """The axes of `a` form runs that are evenly spaced. There is a view if no new axis straddles two runs."""
+    spans = tuple(math.prod(shape[k + 1 :]) for k in range(len(shape)))  # Elements in one step of each axis.
+    fits, strides, span, even = True, spans, 1, 1
+    for n, stride in unrolled(zip(a.shape[::-1], strides_of(a)[::-1], strict=True)):
+        starts_run = (n > 1) & (stride != even)
+        fits &= (not starts_run) | (sum(own == span for own in spans) > 0)
+        strides = tuple(
+            select(starts_run & (own >= span), own // max(span, 1) * stride, old)
+            for own, old in zip(spans, strides, strict=True)
+        )
+        span, even = span * n, select(n > 1, n * stride, even)
+    return strided(a, shape, strides) if fits else strided(np.array(a), shape, None)
+
+
 @implements("ndarray.reshape")
 def reshape_method(a: Any, *shape: Any) -> Any:
     return reshape(a, shape[0] if len(shape) == 1 else shape)
@@ -78,10 +100,14 @@ def reshape_method(a: Any, *shape: Any) -> Any:
 def ravel(a: Any) -> Any:
     """Unlike `reshape`, it copies whatever is not contiguous."""
     a = stored(a)
-    flat = reshaped(a, (a.size,))
-    if a.ndim and strides_of(flat)[0] != 1:
-        flat = np.array(flat)
-    return strided(flat, flat.shape, None)
+    if a.ndim == 0:
+        return reshaped(a, (1,))
+    is_packed, span = True, 1
+    for n, stride in (
+        () if is_contiguous(a) else unrolled(zip(a.shape[::-1], strides_of(a)[::-1], strict=True))
+    ):
+        is_packed, span = is_packed & ((n == 1) | (stride == span)), span * n
+    return strided(a if is_packed else np.array(a), (a.size,), None)
 
 
 @implements("ndarray.flatten")

@@ -4,8 +4,11 @@ import math
 import operator
 from typing import Any
 
+import numpy as np
+
 from enzbench.frontends.python.calls.registry import implements
-from enzbench.frontends.python.library.numbers import c, times
+from enzbench.frontends.python.custom import stop_gradient
+from enzbench.frontends.python.library.numbers import c, select, times
 
 
 @implements(math.log)
@@ -31,25 +34,47 @@ def trunc(x: Any) -> Any:
 @implements(math.modf)
 def modf(x: Any) -> Any:
     whole = c("trunc", float(x))
-    return x - whole, whole
+    return c("copysign", 0.0, whole) if isinf(whole) else c("fmod", float(x), 1.0), whole
 
 
-@implements(math.ldexp)
-def ldexp(x: Any, i: Any) -> Any:
-    return float(x) * 2.0 ** (i // 2) * 2.0 ** (i - i // 2)
+def length(components: Any) -> Any:
+    """Scaled so that no square overflows. A chain of `hypot` would lose the curvature at leading zeros."""
+    largest, total = 0.0, 0.0
+    for x in components:
+        largest = c("maxnum", largest, abs(float(x)))
+    scale = select(largest > 1e140, 2.0**-600, select((largest > 0) & (largest < 1e-140), 2.0**600, 1.0))
+    for x in components:
+        total += (float(x) * scale) ** 2
+    return math.sqrt(select(largest == math.inf, math.inf, total)) / scale
 
 
 @implements(math.hypot)
-def hypot(first: Any, *others: Any) -> Any:
-    total = float(first) if others else abs(float(first))
-    for x in others:
-        total = c("hypot", total, float(x))
-    return total
+def hypot(*coordinates: Any) -> Any:
+    if len(coordinates) == 2:
+        return c("hypot", float(coordinates[0]), float(coordinates[1]))
+    return length(coordinates)
 
 
 @implements(math.dist)
 def dist(p: Any, q: Any) -> Any:
-    return math.sqrt(sum((a - b) ** 2 for a, b in zip(p, q, strict=True)))
+    return length([float(a) - float(b) for a, b in zip(p, q, strict=True)])
+
+
+@implements(math.fsum)
+def fsum(iterable: Any) -> Any:
+    """Shewchuk's method: parts that do not overlap hold the exact sum. The plain sum has its derivative."""
+    plain, count, parts = 0.0, 0, np.zeros(2100)  # A part has one bit or more, of the 2098 that floats span.
+    for item in iterable:
+        plain += float(item)
+        x, kept = stop_gradient(float(item)), 0
+        for k in range(count if isfinite(plain) else 0):
+            total = x + parts[k]
+            lost = select(abs(x) < abs(parts[k]), x - (total - parts[k]), parts[k] - (total - x))
+            parts[kept], kept, x = lost, kept + int(lost != 0), float(total)
+        parts[kept], count = x, kept + 1
+    if not isfinite(plain):
+        return plain
+    return float(sum(parts[:count][::-1])) + (plain - stop_gradient(plain))
 
 
 @implements(math.degrees)
@@ -78,24 +103,30 @@ def isfinite(x: Any) -> Any:
 
 
 @implements(math.isclose)
-def isclose(a: Any, b: Any, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    a, b = float(a), float(b)
     return a == b or (isfinite(a - b) and abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
 
 
-@implements(math.factorial)
-def factorial(n: Any, one: Any = 1) -> Any:
+def _factorial(n: Any, one: Any) -> Any:
     if operator.index(n) < 0:
         raise ValueError(f"the factorial of {n} is not defined")
-    return math.prod(range(2, n + 1), start=one)
+    return math.prod(range(2, int(n) + 1), start=one)
+
+
+@implements(math.factorial)
+def factorial(n: Any) -> Any:
+    return _factorial(n, 1)
 
 
 @implements("float factorial")
 def float_factorial(n: Any) -> Any:
-    return factorial(n, 1.0)
+    return _factorial(n, 1.0)
 
 
 @implements(math.comb)
 def comb(n: Any, k: Any) -> Any:
+    n, k = operator.index(n), operator.index(k)
     if n < 0 or k < 0:
         raise ValueError(f"there are no combinations of {k} out of {n}")
     total = int(k <= n)
@@ -107,6 +138,7 @@ def comb(n: Any, k: Any) -> Any:
 
 @implements(math.gcd)
 def gcd(a: Any, b: Any) -> Any:
+    a, b = operator.index(a), operator.index(b)
     while b != 0:
         a, b = b, a % b
     return int(abs(a))

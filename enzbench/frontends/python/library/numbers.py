@@ -72,7 +72,8 @@ _c_function("atan2", 2, math.atan2, np.arctan2)
 _c_function("copysign", 2, math.copysign, np.copysign)
 _c_function("fmod", 2, math.fmod)
 _c_function("remainder", 2, math.remainder)
-_c_function("pow", 2, math.pow, np.float_power)
+_c_function("pow", 2, math.pow)
+_c_function("fma", 3, None)
 _c_function("hypot", 2, None, np.hypot)
 for _name in ("maximum", "minimum", "maxnum", "minnum"):
     _c_function(_name, 2, None)
@@ -105,6 +106,14 @@ def times(cx: Context, a: Number, b: Number) -> Value:
     if a.weak and b.weak:
         return scalars.checked(cx, "mul", *(scalars.convert(cx, n, INT, weak=True) for n in (a, b)))
     return scalars.binary(cx, "mul", a, b)
+
+
+@primitive(math.ldexp)
+def ldexp(cx: Context, x: Value, i: Value, /) -> Value:
+    limit = 1 << 20  # C takes an int, and far less than this overflows.
+    exponent = cx.ints.max(cx.ints.min(operators.integer(cx, i), constant(limit)), constant(-limit))
+    mantissa = scalars.convert(cx, operators.number(cx, x), FLOAT, weak=True)
+    return scalars.math_call(cx, "ldexp", mantissa, scalars.convert(cx, exponent, np.dtype(np.int32)))
 
 
 @primitive()

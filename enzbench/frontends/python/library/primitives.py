@@ -8,13 +8,11 @@ import numpy as np
 from enzbench.frontends.python.calls import closures
 from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.statements import flow
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, is_supported
 from enzbench.frontends.python.values import arrays, indexing, lists, operators, scalars, sequences
 from enzbench.frontends.python.values.model import (
     NONE,
-    ONE,
     ZERO,
     Array,
     DType,
@@ -87,6 +85,16 @@ def stored(cx: Context, value: Value) -> Value:
 def fixed(cx: Context, value: Value, what: Known) -> Value:
     operators.fixed(cx, value, what.value)
     return value
+
+
+@primitive()
+def require_one_of(cx: Context, value: Value, choices: Value) -> None:
+    """For an option that is a word, so that a misspelt one is never taken for the default."""
+    given, known = operators.fixed(cx, value, "this option"), operators.fixed(cx, choices, "")
+    if given not in known:
+        raise cx.refusal(
+            f"the option {given!r} is not supported here", f"use one of {', '.join(map(repr, known))}"
+        )
 
 
 @primitive()
@@ -197,8 +205,8 @@ def permuted(cx: Context, value: Value, axes: Value) -> Value:
 
 @primitive()
 def reshaped(cx: Context, value: Value, shape: Value) -> Value:
-    """A view if the elements are evenly spaced, and otherwise a copy. The sizes must agree."""
-    ints, given, lengths = cx.ints, operators.operand(cx, value), _index(cx, shape)
+    """A view where NumPy makes one, and otherwise a copy. The sizes must agree."""
+    given, lengths = operators.operand(cx, value), _index(cx, shape)
     if isinstance(given, Number):
         return Lazy(given.dtype, lengths, lambda _: replace(given, weak=False)) if lengths else given
     array = arrays.in_memory(cx, given)
@@ -206,21 +214,7 @@ def reshaped(cx: Context, value: Value, shape: Value) -> Value:
         return arrays.element(cx, array, (ZERO,) * len(array.shape))
     if array.strides is None:
         return replace(array, shape=lengths)
-    even, step, span = constant(True), array.strides[-1], array.shape[-1]
-    for n, stride in zip(array.shape[-2::-1], array.strides[-2::-1], strict=True):
-        step = ints.select(ints.compare("eq", span, ONE), stride, step)
-        follows = ints.either(ints.compare("eq", n, ONE), ints.compare("eq", stride, ints.mul(step, span)))
-        even, span = ints.both(even, follows), ints.mul(span, n)
-
-    def arm(is_even: bool) -> Value:
-        packed = replace(array if is_even else arrays.copy(cx, array), shape=lengths, strides=None)
-        return (
-            replace(packed, strides=tuple(ints.mul(s, step) for s in arrays.strides_of(cx, packed)))
-            if is_even
-            else packed
-        )
-
-    return flow.choose(cx, even, arm)
+    return cx.apply("strided reshape", array, Tuple(lengths))
 
 
 @primitive()
@@ -322,7 +316,7 @@ def where(cx: Context, condition: Value, *choices: Value) -> Value:
 
 def _converter(dtype: Any) -> None:
     def lower(cx: Context, value: Value = ZERO) -> Value:
-        return cx.apply(cast_to, value, Known(dtype))
+        return cx.apply(cast_to if isinstance(value, Number) else np.asarray, value, Known(dtype))
 
     primitive(dtype)(lower)
 

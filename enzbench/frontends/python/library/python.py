@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.frontends.python.calls.registry import implements
+from enzbench.frontends.python.custom import stop_gradient
 from enzbench.frontends.python.library.builtin import shorten
 from enzbench.frontends.python.library.numbers import c, select, times
 from enzbench.frontends.python.library.primitives import checked_index, fixed, present, refuse
@@ -22,7 +23,9 @@ def float_mod(a: Any, b: Any) -> Any:
 
 @implements("float floordiv")
 def float_floordiv(a: Any, b: Any) -> Any:
-    return select(b == 0, c("floor", a / b), c("roundeven", (a - float_mod(a, b)) / b))
+    rest = c("fmod", a, b)
+    quotient = c("roundeven", (a - rest) / b) - select((rest != 0) & ((rest < 0) != (b < 0)), 1, 0)
+    return select(b == 0, c("floor", a / b), quotient)
 
 
 @implements("integer pow")
@@ -65,7 +68,26 @@ def neg(x: Any) -> Any:
 def round_(number: Any, ndigits: Any = None) -> Any:
     if ndigits is None:
         return int(c("roundeven", number) if number.dtype.kind == "f" else number)
-    return c("roundeven", number * 10.0**ndigits) / 10.0**ndigits
+    if isinstance(number, np.generic):
+        return np.round(number, ndigits)
+    if isinstance(number, float):
+        return stop_gradient(_round_decimal(number, ndigits))
+    unit = 10 ** min(max(-ndigits, 0), 18)
+    below, rest = divmod(number, unit)
+    return (below + int(2 * rest + below % 2 > unit)) * unit
+
+
+def _round_decimal(x: Any, ndigits: Any) -> Any:
+    """Scaling may round a number to a tie that it is not. The error of that step then breaks the tie."""
+    scale = 10.0 ** abs(ndigits)
+    scaled = x * scale if ndigits >= 0 else x / scale
+    error = c("fma", x, scale, -scaled) if ndigits >= 0 else c("fma", -scaled, scale, x)
+    whole = c("roundeven", scaled)
+    if abs(scaled - whole) == 0.5 and error != 0:
+        whole = scaled + c("copysign", 0.5, error)
+    if not abs(scaled) < 2.0**53:
+        return x
+    return whole / scale if ndigits >= 0 else select(whole == 0, whole, whole * scale)
 
 
 @implements(sum)
@@ -76,18 +98,8 @@ def sum_(iterable: Any, start: Any = 0) -> Any:
     return total
 
 
-@implements(math.fsum)
-def fsum(iterable: Any) -> Any:
-    total, lost = 0.0, 0.0
-    for item in iterable:
-        new = total + item
-        lost += select(abs(total) >= abs(item), (total - new) + item, (item - new) + total)
-        total = new
-    return total + lost if math.isfinite(total) else total
-
-
 @implements(math.prod)
-def prod(iterable: Any, start: Any = 1) -> Any:
+def prod(iterable: Any, *, start: Any = 1) -> Any:
     total = start
     for item in iterable:
         total = times(total, item) if isinstance(total, int) and isinstance(item, int) else total * item

@@ -1,4 +1,4 @@
-"""Functions that work along the axes of an array: sums, extremes, running totals, sorting."""
+"""Functions that work along the axes of an array: sums, extremes, running totals."""
 
 import math
 import operator
@@ -26,12 +26,12 @@ from enzbench.frontends.python.library.primitives import (
 )
 
 
-def fold(step: Any, total: Any, a: Any) -> Any:
-    """Combines all the elements, in one loop for each axis."""
+def fold(step: Any, total: Any, a: Any, other: Any = None) -> Any:
+    """Combines all the elements, in one loop for each axis; with those of `other` too, if it is given."""
     if a.ndim == 0:
-        return step(total, a)
-    for row in a:
-        total = fold(step, total, row)
+        return step(total, a) if other is None else step(total, a, other)
+    for i in range(len(a)):
+        total = fold(step, total, a[i], None if other is None else other[i])
     return total
 
 
@@ -41,12 +41,12 @@ def axis_of(axis: Any, ndim: Any) -> Any:
     return axis % ndim
 
 
-def over(reduce: Any, a: Any, axis: Any, keepdims: Any) -> Any:
-    """Applies `reduce` to each part of `a` that lies along the axes."""
+def over(reduce: Any, a: Any, axis: Any, keepdims: Any, *others: Any) -> Any:
+    """Applies `reduce` to each part of `a` that lies along the axes, and to the same part of any others."""
     if not is_fixed(axis):  # Then there is a loop for each axis that it may be.
         for candidate in unrolled(range(a.ndim)):
             if axis in (candidate, candidate - a.ndim):
-                return over(reduce, a, candidate, keepdims)
+                return over(reduce, a, candidate, keepdims, *others)
         raise ValueError(f"the array has no axis {axis}")
     every = unrolled(range(a.ndim))
     gone = (
@@ -56,10 +56,12 @@ def over(reduce: Any, a: Any, axis: Any, keepdims: Any) -> Any:
     )
     kept = tuple(k for k in every if k not in gone)
     if kept:
-        moved = permuted(a, kept + gone)
-        result = stored(tabulate(moved.shape[: len(kept)], lambda *index: reduce(moved[index])))
+        moved, rest = permuted(a, kept + gone), tuple(permuted(other, kept + gone) for other in others)
+        result = stored(
+            tabulate(moved.shape[: len(kept)], lambda *at: reduce(moved[at], *(other[at] for other in rest)))
+        )
     else:
-        result = reduce(a)
+        result = reduce(permuted(a, gone), *(permuted(other, gone) for other in others))
     if fixed(keepdims, "`keepdims`"):
         return np.reshape(result, tuple(1 if k in gone else a.shape[k] for k in every))
     return result
@@ -75,37 +77,67 @@ def _typed(a: Any, dtype: Any) -> Any:
     return operand(a) if dtype is None else cast_to(a, dtype)
 
 
+def _masked(a: Any, where: Any, neutral: Any) -> Any:
+    """`neutral` in place of the elements that `where=` leaves out."""
+    a = operand(a)
+    return a if where is None else np.where(where, a, cast_to(neutral, a.dtype))
+
+
 @implements(np.sum, "ndarray.sum")
-def sum_(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    return over(total_of, _typed(a, dtype), axis, keepdims)
+def sum_(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    *,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: Any = None,
+) -> Any:
+    def of(part: Any) -> Any:
+        total = total_of(part)
+        return _typed(total if initial is None else total + cast_to(initial, total.dtype), dtype)
+
+    return over(of, _masked(_typed(a, dtype), where, 0), axis, keepdims)
 
 
 @implements(np.nansum)
-def nansum(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return sum_(np.where(np.isnan(a), 0, a), axis, keepdims=keepdims)
+def nansum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+    return sum_(a, axis, dtype, keepdims=keepdims, where=~np.isnan(a))
 
 
 @implements(np.prod, "ndarray.prod")
-def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    return over(
-        lambda part: fold(operator.mul, cast_to(1, sum_type(part)), part), _typed(a, dtype), axis, keepdims
-    )
+def prod(
+    a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, initial: Any = 1, where: Any = None
+) -> Any:
+    def of(part: Any) -> Any:
+        return _typed(fold(operator.mul, cast_to(initial, sum_type(part)), part), dtype)
+
+    return over(of, _masked(_typed(a, dtype), where, 1), axis, keepdims)
 
 
 @implements(np.mean, "ndarray.mean")
-def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, where: Any = None) -> Any:
     a = cast_to(a, float_type(operand(a).dtype) if dtype is None else dtype)
-    return over(lambda part: total_of(part) / part.size, a, axis, keepdims)
+    if where is None:
+        return over(lambda part: cast_to(total_of(part) / part.size, a.dtype), a, axis, keepdims)
+    counts = count_nonzero(np.broadcast_to(where, a.shape), axis, keepdims=keepdims)
+    return cast_to(sum_(a, axis, keepdims=keepdims, where=where) / counts, a.dtype)
 
 
 @implements(np.average)
-def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
+def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = False) -> Any:
     if weights is None:
-        return mean(a, axis)
+        return mean(a, axis, keepdims=keepdims)
     a, weights = operand(a), stored(weights)
+    weights = cast_to(weights, np.result_type(float_type(a), weights))
     if weights.ndim != a.ndim:
-        return sum_(np.moveaxis(a, axis, -1) * weights, -1) / sum_(weights)
-    return sum_(a * weights, axis) / sum_(weights, axis)
+        if weights.ndim != 1 or axis is None:
+            refuse("these weights do not fit", "give one for each element, or a vector of them and an axis")
+        weights = np.moveaxis(weights[(*(None,) * (a.ndim - 1), ...)], -1, axis)
+    total = sum_(weights, axis, keepdims=keepdims)
+    if any_(total == 0):
+        raise ZeroDivisionError("the weights of np.average sum to zero")
+    return sum_(a * weights, axis, keepdims=keepdims) / total
 
 
 @implements(np.var, "ndarray.var")
@@ -126,19 +158,26 @@ def _first(a: Any) -> Any:
     return a[(0,) * a.ndim] if a.ndim else a
 
 
-def _extreme(pick: Any, worst: Any, a: Any) -> Any:
-    first = _first(a)
-    return fold(pick, cast_to(worst, a.dtype) if a.dtype.kind == "f" else first, a)
+def _extreme(pick: Any, worst: Any, a: Any, axis: Any, keepdims: Any, initial: Any, where: Any) -> Any:
+    def of(part: Any) -> Any:
+        if initial is not None:
+            return fold(pick, cast_to(initial, part.dtype), part)
+        first = _first(part)
+        return fold(pick, cast_to(worst, part.dtype) if part.dtype.kind == "f" else first, part)
+
+    if where is not None and initial is None:
+        refuse("with `where` there may be no element to take", "give `initial` too, as NumPy requires")
+    return over(of, _masked(a, where, initial), axis, keepdims)
 
 
 @implements(np.max, np.amax, "ndarray.max")
-def max_(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return over(lambda part: _extreme(np.maximum, -math.inf, part), operand(a), axis, keepdims)
+def max_(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = None, where: Any = None) -> Any:
+    return _extreme(np.maximum, -math.inf, a, axis, keepdims, initial, where)
 
 
 @implements(np.min, np.amin, "ndarray.min")
-def min_(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return over(lambda part: _extreme(np.minimum, math.inf, part), operand(a), axis, keepdims)
+def min_(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = None, where: Any = None) -> Any:
+    return _extreme(np.minimum, math.inf, a, axis, keepdims, initial, where)
 
 
 @implements(np.ptp)
@@ -166,13 +205,15 @@ def argmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 
 
 @implements(np.any, "ndarray.any")
-def any_(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return over(lambda part: fold(operator.or_, np.False_, part), cast_to(a, bool), axis, keepdims)
+def any_(a: Any, axis: Any = None, *, keepdims: Any = False, where: Any = None) -> Any:
+    truths = _masked(cast_to(a, bool), where, False)
+    return over(lambda part: fold(operator.or_, np.False_, part), truths, axis, keepdims)
 
 
 @implements(np.all, "ndarray.all")
-def all_(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return over(lambda part: fold(operator.and_, np.True_, part), cast_to(a, bool), axis, keepdims)
+def all_(a: Any, axis: Any = None, *, keepdims: Any = False, where: Any = None) -> Any:
+    truths = _masked(cast_to(a, bool), where, True)
+    return over(lambda part: fold(operator.and_, np.True_, part), truths, axis, keepdims)
 
 
 @implements(np.count_nonzero)
@@ -181,8 +222,8 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 
 
 @implements(np.allclose)
-def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
-    return bool(all_(np.isclose(a, b, rtol, atol)))
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
+    return bool(all_(np.isclose(a, b, rtol, atol, equal_nan)))
 
 
 @implements(np.array_equal)
@@ -209,143 +250,33 @@ def along(action: Any, a: Any, axis: Any, dtype: Any) -> Any:
     return result
 
 
-def _running(step: Any, start: Any, a: Any, axis: Any) -> Any:
+def _running(step: Any, start: Any, a: Any, axis: Any, dtype: Any) -> Any:
     def fill(into: Any, line: Any) -> None:
         total = cast_to(start, into.dtype)
         for i in range(len(line)):
             into[i] = total = step(total, line[i])
 
-    return along(fill, a, axis, sum_type(a))
+    return along(fill, _typed(a, dtype), axis, sum_type(a) if dtype is None else dtype)
 
 
 @implements(np.cumsum, "ndarray.cumsum")
 def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Any:
-    return _running(operator.add, 0, _typed(a, dtype), axis)
+    return _running(operator.add, 0, a, axis, dtype)
 
 
 @implements(np.cumprod, "ndarray.cumprod")
 def cumprod(a: Any, axis: Any = None, dtype: Any = None) -> Any:
-    return _running(operator.mul, 1, _typed(a, dtype), axis)
+    return _running(operator.mul, 1, a, axis, dtype)
 
 
 @implements("maximum.accumulate")
 def running_maximum(array: Any, axis: Any = 0) -> Any:
-    return _running(np.maximum, -math.inf, operand(array), axis)
+    return _running(np.maximum, -math.inf, array, axis, operand(array).dtype)
 
 
 @implements("minimum.accumulate")
 def running_minimum(array: Any, axis: Any = 0) -> Any:
-    return _running(np.minimum, math.inf, operand(array), axis)
-
-
-def _merge_sort(into: Any, keys: Any) -> None:
-    """Fills `into` with the stable order of the keys, NaN last."""
-    n = len(keys)
-    order, merged, run = stored(np.arange(n)), np.zeros(n, int), 1
-    while run < n:
-        for start in range(0, n, 2 * run):
-            left, right = start, min(start + run, n)
-            middle, end = right, min(start + 2 * run, n)
-            for k in range(start, end):
-                if right < end and (left == middle or _is_before(keys[order[right]], keys[order[left]])):
-                    merged[k], right = order[right], right + 1
-                else:
-                    merged[k], left = order[left], left + 1
-        order, merged, run = merged, order, 2 * run
-    into[:] = order
-
-
-def _is_before(a: Any, b: Any) -> Any:
-    return (a < b) | (np.isnan(b) & ~np.isnan(a))
-
-
-@implements(np.argsort, "ndarray.argsort")
-def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    return along(_merge_sort, stored(a), axis, int)
-
-
-@implements(np.sort)
-def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    def fill(into: Any, line: Any) -> None:
-        into[:] = line[argsort(line)]
-
-    a = stored(a)
-    return along(fill, a, axis, a.dtype)
-
-
-@implements("ndarray.sort")
-def sort_in_place(a: Any, axis: Any = -1, kind: Any = None) -> None:
-    a[...] = sort(a, axis)
-
-
-@implements(np.median)
-def median(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    def middle(part: Any) -> Any:
-        ordered = sort(part, None)
-        n = len(ordered)
-        if n == 0 or np.isnan(ordered[-1]):
-            return math.nan
-        return (ordered[(n - 1) // 2] + ordered[n // 2]) / 2
-
-    return over(middle, operand(a), axis, keepdims)
-
-
-@implements(np.nonzero, "ndarray.nonzero")
-def nonzero(a: Any) -> Any:
-    def note(count: Any, part: Any, index: Any) -> Any:
-        if part.ndim:
-            for i in range(len(part)):
-                count = note(count, part[i], (*index, i))
-        elif part:
-            for place, i in zip(places, index, strict=True):
-                place[count] = i
-            count += 1
-        return count
-
-    a = several(a)
-    places = tuple(allocate((a.size,), int) for _ in a.shape)
-    count = note(0, a, ())
-    return tuple(place[:count] for place in places)
-
-
-@implements(np.flatnonzero)
-def flatnonzero(a: Any) -> Any:
-    return nonzero(np.ravel(a))[0]
-
-
-@implements(np.searchsorted, "ndarray.searchsorted")
-def searchsorted(a: Any, v: Any, side: Any = "left") -> Any:
-    def place(*index: Any) -> Any:
-        wanted, low, high = v[index] if index else v, 0, len(a)
-        while low < high:
-            middle = (low + high) // 2
-            if _is_before(a[middle], wanted) if side == "left" else not _is_before(wanted, a[middle]):
-                low = middle + 1
-            else:
-                high = middle
-        return low
-
-    a, v = stored(a), operand(v)
-    return stored(tabulate(v.shape, place))
-
-
-@implements(np.interp)
-def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
-    def at(*index: Any) -> Any:
-        t = x[index] if index else x
-        k = searchsorted(xp, t, "right")
-        if np.isnan(t):
-            return math.nan
-        if k == 0:
-            return fp[0] if left is None else left
-        if k == len(xp):
-            return fp[-1] if right is None or t == xp[-1] else right
-        return (fp[k] - fp[k - 1]) / (xp[k] - xp[k - 1]) * (t - xp[k - 1]) + fp[k - 1]
-
-    x, xp, fp = operand(x), stored(xp), stored(fp)
-    if len(xp) != len(fp) or len(xp) == 0:
-        raise ValueError(f"np.interp was given {len(xp)} positions and {len(fp)} values")
-    return stored(cast_to(tabulate(x.shape, at), float))
+    return _running(np.minimum, math.inf, array, axis, operand(array).dtype)
 
 
 @implements(np.trapezoid)
@@ -361,6 +292,6 @@ def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
     x = stored(x)
     if any_(x < 0):
         raise ValueError("np.bincount cannot count negative numbers")
-    counts = np.zeros(max(max_(x) + 1 if len(x) else 0, minlength), int if weights is None else float)
+    counts = np.zeros(max(int(max_(x)) + 1 if len(x) else 0, minlength), int if weights is None else float)
     np.add.at(counts, x, 1 if weights is None else weights)
     return counts

@@ -1,4 +1,4 @@
-"""Elementwise functions of NumPy and scipy.special, each written for single numbers."""
+"""Elementwise functions of NumPy, each written for single numbers."""
 
 import math
 from typing import Any
@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 
 from enzbench.frontends.python.calls.registry import elementwise, implements
-from enzbench.frontends.python.custom import stop_gradient
-from enzbench.frontends.python.library.numbers import c, digamma, select
-from enzbench.frontends.python.library.primitives import cast_to, operand, stored
+from enzbench.frontends.python.library.numbers import c, select
+from enzbench.frontends.python.library.primitives import cast_to, float_type
 
 
 def _has_float(*numbers: Any) -> Any:
     return np.result_type(*numbers).kind == "f"
+
+
+def as_floats(*numbers: Any) -> Any:
+    """In their common float type, in which a difference of small integers cannot wrap round."""
+    return tuple(cast_to(x, float_type(*numbers)) for x in numbers)
 
 
 @elementwise(np.abs)
@@ -25,7 +29,7 @@ def negative(x: Any) -> Any:
     return -x
 
 
-@elementwise(np.positive, np.conj, np.real, "ndarray.conj")
+@elementwise(np.positive, np.conj)
 def positive(x: Any) -> Any:
     return x
 
@@ -96,13 +100,23 @@ def trunc(x: Any) -> Any:
 
 @elementwise(np.round, np.around, "ndarray.round")
 def round_(a: Any, decimals: Any = 0) -> Any:
-    scale = 10.0**decimals
-    return cast_to(c("roundeven", a * scale) / scale, a.dtype)
+    scale = 10.0 ** abs(decimals)
+    if decimals < 0:
+        return cast_to(c("roundeven", a / scale) * scale, a.dtype)
+    return c("roundeven", a * scale) / scale if _has_float(a) else a
 
 
 @elementwise(np.fmod)
 def fmod(a: Any, b: Any) -> Any:
-    return c("fmod", a, b) if _has_float(a, b) else sign(a) * (abs(a) % abs(b))
+    if _has_float(a, b):
+        return c("fmod", a, b)
+    rest = a % select(b == 0, 1, b)
+    return select((rest != 0) & ((a < 0) != (b < 0)), rest - b, rest)
+
+
+@elementwise(np.float_power)
+def float_power(a: Any, b: Any) -> Any:
+    return c("pow", float(a), float(b))
 
 
 @elementwise(np.isnan)
@@ -121,8 +135,10 @@ def isfinite(x: Any) -> Any:
 
 
 @elementwise(np.isclose)
-def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
-    return ((abs(a - b) <= atol + rtol * abs(b)) & isfinite(b)) | (a == b)
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
+    a, b = as_floats(a, b)
+    is_near = (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b)
+    return is_near | (a == b) | (bool(equal_nan) & isnan(a) & isnan(b))
 
 
 @elementwise(np.nan_to_num)
@@ -171,80 +187,16 @@ def radians(x: Any) -> Any:
 
 @elementwise(np.sinc)
 def sinc(x: Any) -> Any:
+    """Near the peak each derivative of sin(t) / t cancels more digits, so the series takes over early."""
     t = math.pi * x
-    return select(abs(t) < 1e-3, 1 - t * t / 6 * (1 - t * t / 20), np.sin(t) / t)
+    series = 1.0
+    for k in (22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2):
+        series = 1 - t * t * (1 / (k * (k + 1))) * series
+    return select(abs(t) < 1, series, np.sin(t) / t)
 
 
 @elementwise(np.logaddexp)
 def logaddexp(a: Any, b: Any) -> Any:
+    a, b = as_floats(a, b)
     larger, smaller = select(a > b, a, b), select(a > b, b, a)
     return select(isinf(larger) & (a == b), larger, larger + np.log1p(np.exp(smaller - larger)))
-
-
-@elementwise("scipy.special.expit")
-def expit(x: Any) -> Any:
-    small = np.exp(select(x < 0, x, -x))  # It cannot overflow, and unlike abs it has a slope at 0.
-    return select(x < 0, small, 1) / (1 + small)
-
-
-@elementwise("scipy.special.logit")
-def logit(p: Any) -> Any:
-    return np.log(p / (1 - p))
-
-
-@elementwise("scipy.special.log_expit")
-def log_expit(x: Any) -> Any:
-    return -logaddexp(0, -x)
-
-
-@elementwise("scipy.special.softplus")
-def softplus(x: Any) -> Any:
-    return logaddexp(0, x)
-
-
-@elementwise("scipy.special.xlogy")
-def xlogy(x: Any, y: Any) -> Any:
-    return select((x == 0) & (y <= 0), 0.0, x * np.log(y))
-
-
-@elementwise("scipy.special.entr")
-def entr(x: Any) -> Any:
-    return select(x < 0, -math.inf, -xlogy(x, x))
-
-
-@elementwise("scipy.special.ndtr")
-def ndtr(x: Any) -> Any:
-    return c("erfc", -x * math.sqrt(0.5)) / 2
-
-
-@elementwise("scipy.special.betaln")
-def betaln(a: Any, b: Any) -> Any:
-    return c("lgamma", a) + c("lgamma", b) - c("lgamma", a + b)
-
-
-elementwise("scipy.special.psi", "scipy.special.digamma")(digamma)
-
-
-def _shifted(a: Any, axis: Any) -> Any:
-    largest = np.max(a, axis, keepdims=axis is not None)
-    shift = stored(stop_gradient(np.where(isfinite(largest), largest, 0)))  # It cancels.
-    return a - shift, shift
-
-
-@implements("scipy.special.logsumexp")
-def logsumexp(a: Any, axis: Any = None, b: Any = 1, keepdims: Any = False) -> Any:
-    shifted, shift = _shifted(stored(a), axis)
-    total = np.sum(operand(b) * np.exp(shifted), axis, keepdims=keepdims)
-    return np.log(total) + np.reshape(shift, total.shape)
-
-
-@implements("scipy.special.log_softmax")
-def log_softmax(x: Any, axis: Any = None) -> Any:
-    shifted = _shifted(stored(x), axis)[0]
-    return shifted - stored(np.log(np.sum(np.exp(shifted), axis, keepdims=axis is not None)))
-
-
-@implements("scipy.special.softmax")
-def softmax(x: Any, axis: Any = None) -> Any:
-    weights = stored(np.exp(_shifted(stored(x), axis)[0]))
-    return weights / np.sum(weights, axis, keepdims=axis is not None)
