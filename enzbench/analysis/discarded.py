@@ -12,8 +12,9 @@ unless it is *masked*: it is seen to reach a choice that the data make.
 from collections.abc import Iterable
 
 from enzbench.analysis.activity import Activity
-from enzbench.analysis.memory import MemoryObject, accesses
+from enzbench.analysis.memory import MemoryObject
 from enzbench.ir.core import Op, Region, Value
+from enzbench.ir.effects import accesses
 from enzbench.ir.opcodes import PURE
 from enzbench.ir.types import PTR
 
@@ -88,7 +89,8 @@ class _Search:
             dropped = {
                 v for v, param in zip(op.operands, body.params, strict=False) if (body, param) in self.masked
             }
-        for pointer, writes, moved in accesses(op):
+        for access in accesses(op):
+            pointer, writes, moved = access.pointer, access.writes, access.value
             if moved is None or moved.type == PTR or not self.activity.is_active(moved):
                 continue
             targets = self.memory.pointees(pointer)

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 from enzbench.ir.builder import Builder, constant, number_in, twin
 from enzbench.ir.cfg import Graph
+from enzbench.ir.conditions import source
 from enzbench.ir.core import Op, Region, Value
-from enzbench.normalize.tidy import redefine, source
+from enzbench.normalize.tidy import redefine
 
 
 def undo_squared_roots(graph: Graph) -> None:
