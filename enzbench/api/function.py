@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import is_not
 from types import FunctionType, MethodType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from enzbench.api.callables import compiled_from
 from enzbench.api.foreign import ForeignUnit
@@ -123,11 +123,18 @@ class Function(Compiled):
 
     @property
     def parameters(self) -> Parameters:
-        return once(self._cache, "parameters", self._parameters)
+        origin = self.origin
+        if isinstance(origin, Compiled):
+            return origin.parameters
+        # A plain function can be given other code and other defaults.
+        made_from = () if isinstance(origin, Foreign) else (origin.__code__, *_defaults(origin))
+        known, parameters = self._cache.get("parameters", (None, None))
+        if known is None or len(known) != len(made_from) or any(map(is_not, known, made_from)):
+            parameters = self._parameters()
+            self._cache["parameters"] = made_from, parameters
+        return cast(Parameters, parameters)
 
     def _parameters(self) -> Parameters:
-        if isinstance(self.origin, Compiled):
-            return self.origin.parameters
         span = self.definition.span
         if isinstance(self.origin, Foreign):
             stages = self.stages()
@@ -275,6 +282,10 @@ def as_function(f: Any, options: Mapping[str, Any] | None = None) -> Function:
             f"expected a function, but got {describe_value(f)}", hint="define one with `def`"
         )
     return f.with_options(options or {})
+
+
+def _defaults(function: FunctionType) -> tuple[Any, ...]:
+    return *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()
 
 
 def _innermost(description: Definition | Transformed) -> Definition:

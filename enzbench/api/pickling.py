@@ -4,6 +4,7 @@ import io
 import linecache
 import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import PurePath
@@ -13,7 +14,8 @@ from typing import Any
 import cloudpickle
 
 from enzbench.diagnostics import EnzymeError, Source
-from enzbench.frontends.python.reading.source import KEPT_SOURCE
+from enzbench.frontends.python.reading.source import code_of
+from enzbench.frontends.python.reading.texts import KEPT_SOURCE, is_from_magic
 
 FORMAT = 2  # Format 1 lacks two fields of `Options`, which fills them in.
 
@@ -39,6 +41,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             # It is made blank and filled in afterwards, as it may be a global of its own function.
             return object.__new__, (type(value),), value.__getstate__()
         if isinstance(value, FunctionType):
+            if is_from_magic(value):
+                with suppress(EnzymeError):
+                    code_of(value)  # Only this process can find its text.
             self._read |= vars(value).get(KEPT_SOURCE, {})
         if isinstance(value, CodeType):
             # cloudpickle drops the file's name, by which the front end finds the text.

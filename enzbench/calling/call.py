@@ -9,7 +9,6 @@ from enzbench.backend.entry import Operand
 from enzbench.calling.callee import Callee
 from enzbench.calling.conversion import Buffer, to_array, to_number, to_pointer
 from enzbench.calling.floats import holds_floats
-from enzbench.calling.shapes import value_of
 from enzbench.calling.trees import Part, describe_value, split
 from enzbench.frontends.signature import Array, Pointer, Scalar, Static
 
@@ -20,7 +19,7 @@ class Call(Generic[C]):
     def __init__(self, callee: C, values: Sequence[Any], floats: Collection[int] = ()) -> None:
         """`floats` are the numbers of the arguments that will be differentiated."""
         self.callee = callee
-        self.values = [*values, *map(value_of, callee.passed)]
+        self.values = [*values, *(capture.read() for capture in callee.passed)]
         self.primals: dict[Part, Operand] = {}  # A number, an array or an address.
         self.sizes: dict[Part, list[int]] = {}  # The lengths, and perhaps the strides, that follow an array.
         self.buffers: dict[Part, Buffer] = {}

@@ -1,7 +1,7 @@
 """Which shapes a Python function is compiled for, and whether a compiled program still fits its globals."""
 
 from collections.abc import Hashable
-from types import CellType, MethodType
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from enzbench.frontends.python import shape_of
 from enzbench.frontends.signature import Array, Capture, Pointer, Record, Scalar, Shape, Static
 
 _FLOAT = np.dtype(np.float64)
-_MISSING = object()
 
 
 def floated(shape: Shape, value: Any, wanted: Any = True) -> Shape:
@@ -68,19 +67,11 @@ def key_of(shape: Shape) -> Hashable:
     return shape
 
 
-def value_of(capture: Capture) -> Any:
-    if not isinstance(capture.holder, CellType):
-        return capture.holder.get(capture.name, _MISSING)
-    try:
-        return capture.holder.cell_contents
-    except ValueError:
-        return _MISSING
-
-
 def is_current(capture: Capture) -> bool:
-    value = value_of(capture)
+    value = capture.read()
     if isinstance(capture.shape, Static):
-        return value is capture.shape.value
+        # A bound method is a new object at each use.
+        return value is capture.shape.value or (type(value) is MethodType and value == capture.shape.value)
     try:
         return key_of(shape_of(value)) == key_of(capture.shape)
     except SignatureError:

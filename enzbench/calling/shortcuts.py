@@ -129,11 +129,10 @@ class _Generator(Answer):
     def _captured(self, guards: Sequence[Capture]) -> list[Slot]:
         passed = []
         for capture in (*self.plan.callee.captures, *guards):
-            found = self.steps.variable(capture.holder, capture.name)
             if isinstance(capture.shape, Static):
-                self.steps.require_same(found, capture.shape.value)
+                self.steps.require_variable(capture.holder, capture.name, capture.shape.value)
             else:
-                passed.append(self.steps.held(found))
+                passed.append(self.steps.held(self.steps.variable(capture.holder, capture.name)))
         return passed
 
     def _parts(self, slots: Sequence[Slot], examples: Sequence[Any]) -> dict[Part, Given]:

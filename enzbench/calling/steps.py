@@ -8,11 +8,12 @@ only through CPython's stable ABI, and arrays through the buffer protocol.
 import ctypes
 import re
 import struct
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
-from types import CellType
+from types import CellType, MethodType
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ import numpy as np
 from enzbench.backend import jit, runtime
 from enzbench.backend.entry import Entry, native_entries
 from enzbench.calling.parameters import Arity
+from enzbench.frontends.signature import UNSET, Attributes, Holder
 
 _FASTCALL_WITH_KEYWORDS, _EQUALS, _WRITABLE, _C_CONTIGUOUS = 0x82, 2, 0x1, 0x38  # From `Python.h`.
 _ALL_BITS = 2**64 - 1
@@ -99,13 +101,27 @@ class Steps:
     def double(self, value: float, dtype: np.dtype[Any]) -> Slot:
         return Slot(int.from_bytes(dtype.type(value).tobytes(), "little"))
 
-    def variable(self, holder: Mapping[str, Any] | CellType, name: str) -> Slot:
+    def variable(self, holder: Holder, name: str) -> Slot:
         """Requires that it is set."""
+        if isinstance(holder, dict):
+            return self._borrowed("PyDict_GetItem", self.constant(holder), self.constant(name))
         if isinstance(holder, CellType):
-            return self._new("PyObject_GetAttr", self.constant(holder), self.constant("cell_contents"))
-        if not isinstance(holder, dict):
-            return self.called(partial(holder.__getitem__, name))
-        return self._borrowed("PyDict_GetItem", self.constant(holder), self.constant(name))
+            holder, name = Attributes(holder), "cell_contents"
+        if isinstance(holder, Attributes):
+            return self._new(
+                "PyObject_GetAttr", self.constant(holder.target), self.constant(sys.intern(name))
+            )
+        return self.called(holder)
+
+    def require_variable(self, holder: Holder, name: str, value: object) -> None:
+        if value is UNSET:
+            self._expect(0, "PyDict_Contains", self.constant(holder), self.constant(name))
+        elif isinstance(value, MethodType):  # It is a new object at each use.
+            found = self.variable(holder, name)
+            self._require_type(found, MethodType)
+            self._expect(1, "PyObject_RichCompareBool", found, self.constant(value), _EQUALS)
+        else:
+            self.require_same(self.variable(holder, name), value)
 
     def held(self, given: Slot) -> Slot:
         """Keeps an object for the call, lest another thread rebind the variable that it came from."""

@@ -91,6 +91,18 @@ class Argument:
 
 
 @dataclass(frozen=True, eq=False)
+class Attributes:
+    """Holds the attributes of an object, wherever it keeps them."""
+
+    target: object
+
+
+# What holds a variable. A function holds what it returns.
+Holder = dict[Any, Any] | CellType | Attributes | Callable[[], object]
+UNSET = object()  # The value of a variable that does not exist.
+
+
+@dataclass(frozen=True, eq=False)
 class Capture:
     """A global or closure variable, read afresh at each call.
 
@@ -99,8 +111,22 @@ class Capture:
     """
 
     name: str
-    holder: dict[str, Any] | CellType
+    holder: Holder
     shape: Shape
+
+    def read(self) -> Any:
+        match self.holder:
+            case dict() as variables:
+                return variables.get(self.name, UNSET)
+            case Attributes(target):
+                return getattr(target, self.name, UNSET)
+            case CellType() as cell:
+                try:
+                    return cell.cell_contents
+                except ValueError:
+                    return UNSET
+            case observe:
+                return observe()
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 RULES = "__enzbench_rules__"
+_OWNER = "__enzbench_rules_of__"
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,18 @@ NO_RULES = Rules()
 def rule_holder(target: object) -> dict[str, Any]:
     """The dictionary with the rules of a plain function or of a `Definition`."""
     holder = vars(getattr(target, "python", None) or target)
-    holder.setdefault(RULES, NO_RULES)
+    if RULES not in holder or _is_inherited(holder):
+        holder[RULES] = NO_RULES
+        holder.pop(_OWNER, None)
     return holder
+
+
+def _is_inherited(holder: dict[str, Any]) -> bool:
+    """`functools.wraps` copies a function's dictionary to a wrapper, which may compute something else."""
+    owner, inner = holder.get(_OWNER), holder.get("__wrapped__")
+    while inner is not None and inner is not owner:
+        inner = getattr(inner, "__wrapped__", None)
+    return inner is not None
 
 
 def _register(function: object, **rule: Any) -> None:
@@ -44,6 +55,7 @@ def _register(function: object, **rule: Any) -> None:
         )
     holder = rule_holder(target)
     holder[RULES] = replace(holder[RULES], **rule)
+    holder[_OWNER] = getattr(target, "python", None) or target
 
 
 def _decorator(function: object, kind: str) -> Callable[[F], F]:

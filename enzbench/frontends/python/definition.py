@@ -73,9 +73,12 @@ class PythonDefinition:
                 f"{function!r} is not a plain Python function", hint="wrap it in one, as in lambda x: f(x)"
             )
         self.python = function
-        self._code = code_of(function)
-        self.name = function.__name__ if function.__name__.isidentifier() else self._code.name
-        self.span = self._code.span
+        code = code_of(function)
+        self.name = function.__name__ if function.__name__.isidentifier() else code.name
+
+    @property
+    def span(self) -> Span:
+        return code_of(self.python).span
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PythonDefinition, (self.python,)
@@ -84,21 +87,22 @@ class PythonDefinition:
         return default_shapes(self.python)
 
     def lower(self, shapes: Sequence[Shape], options: Options) -> Program:
-        parameters = self._code.signature.parameters
+        code = code_of(self.python)
+        parameters = code.signature.parameters
         names = [name for name, given in parameters.items() if given.kind != given.VAR_KEYWORD]
         # A decorator's wrapper has `**keywords`, which is empty: arguments come here by position.
         unused: dict[str, Value] = {name: Tuple((), dict) for name in parameters if name not in names}
 
         def body(cx: Context, values: list[Value]) -> Value:
+            variables.rely_on_function(cx, self.python)
+
             def run(inner: Context, given: Sequence[Value]) -> Value:
-                closure = Closure((), self._code, self.python)
+                closure = Closure((), code, self.python)
                 return functions.run(inner, closure, dict(zip(names, given, strict=True)) | unused)
 
             return rules.call(cx, self.python, values, run)
 
-        return _lower(
-            self._code, self.python, self.name, dict(zip(names, shapes, strict=True)), body, options
-        )
+        return _lower(code, self.python, self.name, dict(zip(names, shapes, strict=True)), body, options)
 
 
 class TransformedDefinition:
@@ -111,7 +115,10 @@ class TransformedDefinition:
         self.name = (
             self._inner.name if transformed.kind == "call" else f"{transformed.kind}_{self._inner.name}"
         )
-        self.span: Span = self._inner.span
+
+    @property
+    def span(self) -> Span:
+        return self._inner.span
 
     def default_shapes(self) -> tuple[Shape, ...]:
         return tuple(map(foreign.as_python_shape, self._inner.default_shapes()))

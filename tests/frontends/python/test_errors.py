@@ -72,3 +72,20 @@ def test_compiled_code_raises_at_the_users_line(line, error, words):
 def test_a_function_without_source_is_refused():
     with pytest.raises(ez.CompileError, match="source"):
         ez.grad(eval("lambda x: x"))(1.0)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(x, n): return x * f(x, n - 1)",
+        "def f(x, n): return g(x)\ndef g(x): return f(x, 0)",
+        "def f(x, n): return x if n == 9 else f(x, n - 1)",
+        "def f(x, n): return x * g(n)\ndef g(n): return 0 if n == 9 else 1 + g(n - 1)",
+        "def f(x, n):\n g(n)\n return x\ndef g(n):\n if n != 9: g(n - 1)",
+    ],
+)
+def test_endless_recursion_raises(source):
+    f = both(source)[1]
+    for call in (f, ez.grad(f), ez.jit(f, checks=False)):
+        with pytest.raises(RecursionError):
+            call(2.0, 3)

@@ -16,7 +16,7 @@ from enzbench.frontends.python.calls import closures, foreign, functions, rules
 from enzbench.frontends.python.calls.protocol import TRANSFORMS, Described, Transformed
 from enzbench.frontends.python.calls.registry import Elementwise, Primitive, implementation_of
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.reading.source import code_of
+from enzbench.frontends.python.reading.source import code_of, defaults_of
 from enzbench.frontends.python.statements import assignment, variables
 from enzbench.frontends.python.values import arrays, operators
 from enzbench.frontends.python.values.model import (
@@ -115,6 +115,9 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
         first = [variables.from_python(cx, value) for value in function.args]
         return _call_known(cx, function.func, [*first, *args], {**given, **keywords})
     if isinstance(function, type) and (fields := _fields_of(function)):
+        variables.class_attribute(
+            cx, function, "__init__" if dataclasses.is_dataclass(function) else "__new__"
+        )
         wanted = signature(function)
         bound = _bind(cx, wanted, name, args, keywords)
         items = (
@@ -131,7 +134,8 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
         "jax",
         "torch",
     ):
-        return _call_known(cx, type(function).__call__, [Known(function), *args], keywords)
+        method = variables.class_attribute(cx, variables.class_of(cx, function), "__call__")
+        return _call_known(cx, method, [Known(function), *args], keywords)
     if (
         "random"
         in f"{getattr(function, '__module__', '')}{type(getattr(function, '__self__', None)).__module__}"
@@ -166,7 +170,9 @@ def closure_of(cx: Context, function: FunctionType) -> Closure:
         code = code_of(function)
     except CompileError as error:
         raise cx.refusal(error.message, error.hint) from None
-    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    if not code.file.is_library:
+        variables.rely_on_function(cx, function)
+    defaults = defaults_of(function).values()
     return Closure(tuple(variables.from_python(cx, default) for default in defaults), code, function)
 
 

@@ -33,7 +33,7 @@ def stand_in(definition: Definition) -> Code:
     file = File(f"<{source.name}>", source, ast.Module([], []))
     assert isinstance(node, ast.Lambda)
     node.end_col_offset = 0
-    return Code(node, file)
+    return file.code(node)
 
 
 def call(cx: Context, definition: Definition, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:

@@ -228,8 +228,7 @@ def invoke(cx: Context, compiled: Compiled, values: Sequence[Value], given: Sequ
     cx.written += [Owner() if k is None else cast(Owner, leaves[k]) for k in compiled.writes]
     arguments += hidden_arguments(cx, compiled.captures)
     if compiled.result is None:
-        if compiled.finished:
-            cx.code.invoke(compiled.code, arguments, [])
+        cx.code.invoke(compiled.code, arguments, [])
         cx.code.unreachable()
         raise PathEnded
     if compiled.flat:

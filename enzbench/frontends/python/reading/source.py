@@ -1,27 +1,26 @@
 """From a function object to its source and its syntax tree."""
 
 import ast
-import linecache
-import sys
 from functools import cached_property, lru_cache
 from inspect import Parameter, Signature
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from enzbench.diagnostics import CompileError, Source, Span
-from enzbench.frontends.python.reading import syntax
+from enzbench.frontends.python.reading import bytecode, syntax, texts
 from enzbench.frontends.python.reading.syntax import FunctionNode, Names
 
 LIBRARY = str(Path(__file__).parents[1] / "library")
-KEPT_SOURCE = "__enzbench_source__"
 
 
 class Code:
     """One `def` or `lambda`, with what is known about it before any call."""
 
-    def __init__(self, node: FunctionNode, file: "File") -> None:
-        self.node, self.file = node, file
+    def __init__(self, node: FunctionNode, file: "File", optional: tuple[str, ...]) -> None:
+        """`optional` names the parameters that have defaults."""
+        self.node, self.file, self.optional = node, file, optional
         self.name = node.name if isinstance(node, ast.FunctionDef) else "lambda"
         self.body = syntax.body_of(node)
 
@@ -50,9 +49,6 @@ class Code:
     def signature(self) -> Signature:
         """Each default is its position among the function's defaults."""
         given = self.node.args
-        positional = [*given.posonlyargs, *given.args]
-        optional = positional[len(positional) - len(given.defaults) :]
-        optional += [name for name, value in zip(given.kwonlyargs, given.kw_defaults, strict=True) if value]
         kinds: dict[ast.arg | None, Any] = {
             **dict.fromkeys(given.posonlyargs, Parameter.POSITIONAL_ONLY),
             **dict.fromkeys(given.args, Parameter.POSITIONAL_OR_KEYWORD),
@@ -60,10 +56,10 @@ class Code:
             given.vararg: Parameter.VAR_POSITIONAL,
             given.kwarg: Parameter.VAR_KEYWORD,
         }
-        defaults = {name: position for position, name in enumerate(optional)}
+        defaults = {name: position for position, name in enumerate(self.optional)}
         return Signature(
             [
-                Parameter(name.arg, kinds[name], default=defaults.get(name, Parameter.empty))
+                Parameter(name.arg, kinds[name], default=defaults.get(name.arg, Parameter.empty))
                 for name in syntax.parameters_of(self.node)
             ]
         )
@@ -80,19 +76,30 @@ class File:
         self.path, self.source = path, source
         self.is_library = path.startswith(LIBRARY)
         self.lines = [""] * (source.first_line - 1) + source.text.split("\n")
-        self.functions: dict[tuple[str, int], list[FunctionNode]] = {}
-        self._codes: dict[FunctionNode, Code] = {}
+        self.functions: dict[str, list[FunctionNode]] = {}
+        self._codes: dict[tuple[FunctionNode, tuple[str, ...]], Code] = {}
+        self._nodes: WeakKeyDictionary[CodeType, FunctionNode | None] = WeakKeyDictionary()
         for node in ast.walk(tree or ast.parse(source.text)):
-            if isinstance(node, ast.Lambda):
-                self.functions.setdefault(("<lambda>", node.lineno), []).append(node)
-            elif isinstance(node, ast.FunctionDef):
-                first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
-                self.functions[node.name, first_line] = [node]
+            if isinstance(node, FunctionNode):
+                self.functions.setdefault(getattr(node, "name", "<lambda>"), []).append(node)
 
-    def code(self, node: FunctionNode) -> Code:
-        if node not in self._codes:
-            self._codes[node] = Code(node, self)
-        return self._codes[node]
+    def code(self, node: FunctionNode, optional: tuple[str, ...] | None = None) -> Code:
+        key = node, syntax.optional_parameters(node) if optional is None else optional
+        if key not in self._codes:
+            self._codes[key] = Code(node, self, key[1])
+        return self._codes[key]
+
+    def node_for(self, compiled: CodeType) -> FunctionNode | None:
+        """The syntax that gives this code, wherever an edit has moved it."""
+        if compiled not in self._nodes:
+            named = self.functions.get(compiled.co_name, [])
+            in_place = [node for node in named if _first_line(node) == compiled.co_firstlineno]
+            is_trusted = len(in_place) == 1 and (self.is_library or bytecode.is_instrumented(compiled))
+            found = (
+                node for node in (*in_place, *named) if is_trusted or bytecode.is_source_of(node, compiled)
+            )
+            self._nodes[compiled] = next(found, None)
+        return self._nodes[compiled]
 
     def column(self, line: int, offset: int) -> int:
         """The syntax tree counts bytes of UTF-8; people count characters."""
@@ -104,54 +111,51 @@ class File:
         return Span(self.source, line, self.column(line, node.col_offset), self.column(line, end or 0))
 
 
-_parsed = lru_cache(maxsize=64)(File)
+@lru_cache(maxsize=64)
+def _parsed(path: str, source: Source) -> File | None:
+    try:
+        return File(path, source)
+    except SyntaxError:
+        return None
+
+
+def defaults_of(function: FunctionType) -> dict[str, Any]:
+    """The function's own, which may have been replaced since its `def` ran."""
+    compiled, keywords = function.__code__, function.__kwdefaults__ or {}
+    names = reversed(compiled.co_varnames[: compiled.co_argcount])
+    positional = list(zip(names, reversed(function.__defaults__ or ()), strict=False))
+    return dict(reversed(positional)) | keywords
 
 
 def code_of(function: FunctionType) -> Code:
-    compiled = function.__code__
-    source = _source_of(function)
-    try:
-        file = _parsed(compiled.co_filename, source) if source else None
-    except SyntaxError:
-        file = None
-    candidates = file.functions.get((compiled.co_name, compiled.co_firstlineno)) if file else None
-    if not file or not candidates:
-        raise CompileError(
-            f"the source of `{function.__name__}` cannot be found",
-            hint="define it with a plain `def` in a file or a notebook cell, or pass its text to ez.compile",
+    """The syntax of the code that Python would run. A text in which it is still at its line is best."""
+    compiled, is_named = function.__code__, False
+    best: tuple[File, FunctionNode] | None = None
+    for source in texts.texts_for(function):
+        file = _parsed(compiled.co_filename, source)
+        is_named |= file is None or compiled.co_name in file.functions
+        if file and (node := file.node_for(compiled)):
+            best = file, node
+            if _first_line(node) == compiled.co_firstlineno or texts.is_from_magic(function):
+                break
+    if best is None:
+        raise _unreadable(function, is_named)
+    texts.keep(function, best[0].source)
+    return best[0].code(best[1], tuple(defaults_of(function)))
+
+
+def _unreadable(function: FunctionType, is_named: bool) -> CompileError:
+    path = Path(function.__code__.co_filename)
+    if is_named and path.suffix == ".py":
+        return CompileError(
+            f"`{function.__name__}` in {path.name} is not the function that Python has loaded",
+            hint="the file has changed: reload its module with importlib.reload, or restart Python",
         )
-    return file.code(_the_one(candidates, compiled))
+    return CompileError(
+        f"the source of `{function.__name__}` cannot be found",
+        hint="define it with a plain `def` in a file or a notebook cell, or pass its text to ez.compile",
+    )
 
 
-def _the_one(candidates: list[FunctionNode], compiled: CodeType) -> FunctionNode:
-    """Of several lambdas on one line, the innermost whose body holds all the instructions."""
-    if len(candidates) == 1:
-        return candidates[0]
-    places = [(line, start) for line, _, start, end in compiled.co_positions() if line and start and end]
-
-    def holds(node: FunctionNode) -> bool:
-        body = syntax.body_of(node)[0]
-        start, end = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
-        return all(start <= place < end for place in places)
-
-    holders = [node for node in candidates if holds(node)]
-    if not places or not holders:
-        raise CompileError("several lambdas share this one's line", hint="give it a line of its own")
-    return max(holders, key=lambda node: node.col_offset)
-
-
-def _source_of(function: FunctionType) -> Source | None:
-    """The text is kept on the function, so that it survives an edit of the file, and pickling."""
-    path = function.__code__.co_filename
-    kept: dict[str, Source] = vars(function).setdefault(KEPT_SOURCE, {})
-    if path not in kept:
-        linecache.checkcache(path)
-        if text := "".join(linecache.getlines(path, function.__globals__)):
-            kept[path] = Source(_display_name(path), text)
-    return kept.get(path)
-
-
-def _display_name(path: str) -> str:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    cell = shell.compile.format_code_name(path) if shell else None
-    return " ".join(cell) if cell else path.strip("<>") if path.startswith("<") else Path(path).name
+def _first_line(node: FunctionNode) -> int:
+    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))

@@ -26,6 +26,15 @@ def defaults_of(function: FunctionNode) -> list[ast.expr]:
     return [*function.args.defaults, *filter(None, function.args.kw_defaults)]
 
 
+def optional_parameters(function: FunctionNode) -> tuple[str, ...]:
+    """The names that go with `defaults_of`."""
+    given = function.args
+    positional = [*given.posonlyargs, *given.args]
+    optional = positional[len(positional) - len(given.defaults) :]
+    optional += [name for name, value in zip(given.kwonlyargs, given.kw_defaults, strict=True) if value]
+    return tuple(parameter.arg for parameter in optional)
+
+
 def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """Every node, without looking into nested functions and comprehensions."""
     pending = list(nodes)

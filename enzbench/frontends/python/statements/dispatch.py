@@ -15,7 +15,7 @@ from enzbench.frontends.python.reading import syntax
 from enzbench.frontends.python.statements import flow, loops, targets, variables
 from enzbench.frontends.python.statements.flow import RESULT, Target
 from enzbench.frontends.python.types.shapes import INT
-from enzbench.frontends.python.values import arrays, expressions, operators, scalars
+from enzbench.frontends.python.values import arrays, attributes, expressions, operators, scalars
 from enzbench.frontends.python.values.model import NONE, UNBOUND, ZERO, Known, Number, Text, Value
 
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
@@ -125,14 +125,18 @@ def _import(cx: Context, node: ast.Import | ast.ImportFrom) -> None:
         name = alias.asname or alias.name.partition(".")[0]
         try:
             if isinstance(node, ast.ImportFrom):
-                found = getattr(importlib.__import__(node.module or "", fromlist=[alias.name]), alias.name)
+                found = importlib.__import__(node.module or "", fromlist=[alias.name])
+                getattr(found, alias.name)
             else:
                 found = (
                     importlib.import_module(alias.name) if alias.asname else importlib.__import__(alias.name)
                 )
         except (ImportError, AttributeError) as error:
             raise cx.refusal(f"`{alias.name}` cannot be imported: {error}", "check its spelling") from None
-        variables.bind(cx, name, variables.from_python(cx, found))
+        is_member = isinstance(node, ast.ImportFrom)
+        variables.bind(
+            cx, name, attributes.attribute(cx, Known(found), alias.name) if is_member else Known(found)
+        )
 
 
 def _if(cx: Context, node: ast.If, jumps: Jumps) -> None:

@@ -1,9 +1,10 @@
 """Reading and binding names. Globals become hidden parameters, so that they are never stale."""
 
 import builtins
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from types import CellType, FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -31,6 +32,8 @@ from enzbench.frontends.python.values.model import (
     in_words,
     owners,
 )
+
+T = TypeVar("T")
 
 
 def read(cx: Context, name: str) -> Value:
@@ -76,7 +79,9 @@ def _read_global(cx: Context, function: FunctionType, name: str) -> Value:
             if cx.in_library
             else capture(cx, function.__globals__, name)
         )
-    if hasattr(builtins, name):
+    if name not in cells and hasattr(builtins, name):
+        if not cx.in_library:
+            relied_on(cx, function.__globals__, name)  # A global of this name would take its place.
         return from_python(cx, getattr(builtins, name))
     raise cx.refusal(f"`{name}` is not defined", "define or import it before the function is called")
 
@@ -96,25 +101,63 @@ def from_python(cx: Context, value: Any) -> Value:
     return Known(value)
 
 
-def capture(cx: Context, holder: Any, name: Any) -> Value:
-    key: Hashable = id(holder), name
+def capture(cx: Context, holder: signature.Holder, name: Any) -> Value:
+    key = _key(holder, name)
     if key not in cx.unit.lessons.captures:
+        unknown = signature.Capture(name, holder, signature.Static(None))
         try:
-            cx.unit.lessons.captures[key] = signature.Capture(name, holder, shape_of(_current(holder, name)))
+            cx.unit.lessons.captures[key] = replace(unknown, shape=shape_of(unknown.read()))
         except SignatureError as error:
             raise cx.refusal(f"`{name}` cannot be used: {error.message}", error.hint) from None
     return captured(cx, cx.unit.lessons.captures[key])
 
 
-def _current(holder: Any, name: str) -> Any:
-    return holder.cell_contents if isinstance(holder, CellType) else holder[name]
+def _key(holder: signature.Holder, name: Any) -> Hashable:
+    return id(holder.target if isinstance(holder, signature.Attributes) else holder), type(holder), name
+
+
+def relied_on(cx: Context, holder: signature.Holder, name: str) -> Any:
+    """The object in a variable. The program is stale once the variable holds another."""
+    found = signature.Capture(name, holder, signature.Static(None))
+    value = found.read()
+    cx.unit.lessons.captures["same", _key(holder, name)] = replace(found, shape=signature.Static(value))
+    return value
+
+
+def observed(cx: Context, question: Callable[[Any], T], subject: object) -> T:
+    """`question(subject)`, for an object that can change. The program is stale once the answer differs."""
+    answer = question(subject)
+    is_same = signature.Capture("", lambda: question(subject) == answer, signature.Static(True))
+    cx.unit.lessons.captures[question, id(subject)] = is_same
+    return answer
+
+
+def rely_on_function(cx: Context, function: FunctionType) -> None:
+    """A function can be changed in place, which is how IPython reloads a module."""
+    relied_on(cx, signature.Attributes(function), "__code__")
+    if function.__defaults__:
+        relied_on(cx, signature.Attributes(function), "__defaults__")
+    if function.__kwdefaults__:
+        for name in relied_on(cx, signature.Attributes(function), "__kwdefaults__"):
+            relied_on(cx, function.__kwdefaults__, name)
+
+
+def class_attribute(cx: Context, owner: type, name: str) -> Any:
+    """A method or a property, which can be replaced."""
+    return relied_on(cx, signature.Attributes(owner), name)
+
+
+def class_of(cx: Context, instance: object) -> type:
+    """Reloading a module gives each instance the new class."""
+    relied_on(cx, signature.Attributes(instance), "__class__")
+    return type(instance)
 
 
 def captured(cx: Context, found: signature.Capture) -> Value:
     if isinstance(found.shape, signature.Static):
         return Known(found.shape.value)
     if found not in cx.captured:
-        kind = kind_of_shape(found.shape, _current(found.holder, found.name))
+        kind = kind_of_shape(found.shape, found.read())
         cx.captured[found] = parameter(cx, str(found.name), kind, cx.hidden.setdefault(found, []))
     return cx.captured[found]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from enzbench.frontends.python.calls.protocol import Described
 from enzbench.frontends.python.reading import syntax
-from enzbench.frontends.python.reading.source import code_of
+from enzbench.frontends.python.reading.source import code_of, defaults_of
 from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, shape_of
 from enzbench.frontends.signature import Array, Pointer, Record, Scalar, Shape
 
@@ -36,7 +36,7 @@ def default_shapes(function: FunctionType, callers: tuple[FunctionType, ...] = (
     code = code_of(function)
     parents = {child: node for node in ast.walk(code.node) for child in ast.iter_child_nodes(node)}
     uses = _Uses(function, parents, (*callers, function))
-    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    defaults = list(defaults_of(function).values())
     shapes: list[Shape] = []
     for node, parameter in zip(
         syntax.parameters_of(code.node), code.signature.parameters.values(), strict=True

@@ -1,6 +1,5 @@
 """`value.name`: properties and methods of arrays and lists, and attributes of Python's own objects."""
 
-from collections.abc import Iterator, Mapping
 from inspect import getattr_static
 from types import FunctionType, ModuleType
 from typing import Any
@@ -21,6 +20,7 @@ from enzbench.frontends.python.values.model import (
     constant,
     in_words,
 )
+from enzbench.frontends.signature import Attributes
 
 # Their attributes are constants. Those of any other module are read afresh at each call.
 FIXED_PACKAGES = {
@@ -55,6 +55,8 @@ def attribute(cx: Context, value: Value, name: str) -> Value:
             return value.items[value.names.index(name)]
         case Tuple() if value.record and name != "_replace" and hasattr(value.record, name):
             declared = getattr_static(value.record, name)
+            if isinstance(declared, property | FunctionType):
+                variables.class_attribute(cx, value.record, name)
             if isinstance(declared, property):
                 return cx.apply(declared.fget, value)
             is_method = isinstance(declared, FunctionType)
@@ -94,25 +96,6 @@ def _array_property(cx: Context, value: arrays.Operand, name: str) -> Value | No
     return None
 
 
-class LiveAttributes(Mapping[str, Any]):
-    """The current attributes of an object, wherever it keeps them: a holder for captures."""
-
-    def __init__(self, target: object) -> None:
-        self._target = target
-
-    def __getitem__(self, name: str) -> Any:
-        try:
-            return getattr(self._target, name)
-        except AttributeError:
-            raise KeyError(name) from None
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(dir(self._target))
-
-    def __len__(self) -> int:
-        return len(dir(self._target))
-
-
 def is_fixed(known: object) -> bool:
     module = (
         known.__name__
@@ -131,9 +114,7 @@ def _of_object(cx: Context, known: Any, name: str) -> Value:
         return variables.from_python(cx, getattr(known, name))
     if name in getattr(known, "__dict__", ()) and not isinstance(known, type):
         return variables.capture(cx, vars(known), name)
-    declared = getattr_static(known, name, None)
-    if isinstance(declared, property):
+    if isinstance(getattr_static(known, name, None), property) and not isinstance(known, type):
+        declared = variables.class_attribute(cx, variables.class_of(cx, known), name)
         return cx.apply(declared.fget, Known(known))
-    if isinstance(declared, FunctionType | classmethod):
-        return Known(getattr(known, name))
-    return variables.capture(cx, cx.unit.lessons.holders.setdefault(id(known), LiveAttributes(known)), name)
+    return variables.capture(cx, Attributes(known), name)

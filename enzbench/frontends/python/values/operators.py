@@ -1,5 +1,6 @@
 """Python's operators, and its ideas of truth and of an index, for every kind of value."""
 
+from collections.abc import Sized
 from dataclasses import is_dataclass, replace
 from functools import partial
 from types import FunctionType
@@ -8,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.statements import flow
+from enzbench.frontends.python.statements import flow, variables
 from enzbench.frontends.python.types.shapes import BOOL, INT
 from enzbench.frontends.python.values import arrays, lists, scalars
 from enzbench.frontends.python.values.arrays import Operand
@@ -106,7 +107,8 @@ def truth(cx: Context, value: Value) -> Number:
             cx.require(cx.ints.compare("eq", size, ONE), "ValueError", message, size, hint=hint)
             return truth(cx, arrays.element(cx, value, (ZERO,) * len(value.shape)))
         case Known(known):
-            return constant(bool(known))
+            can_change = isinstance(known, Sized) and not isinstance(known, str)
+            return constant(variables.observed(cx, bool, known) if can_change else bool(known))
     return TRUE
 
 
@@ -147,7 +149,7 @@ def _overloaded(cx: Context, operation: str, a: Value, b: Value) -> Value | None
     for name, own, other in ((f"__{operation}__", a, b), (f"__r{operation}__", b, a)):
         method = getattr(getattr(own, "record", None), name, None)
         if isinstance(method, FunctionType) and method.__code__.co_filename != "<string>":
-            return cx.apply(method, own, other)
+            return cx.apply(variables.class_attribute(cx, cast(Tuple, own).record, name), own, other)
     return None
 
 

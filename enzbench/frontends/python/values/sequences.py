@@ -62,7 +62,7 @@ def fixed_items(cx: Context, value: Value) -> tuple[Value, ...] | None:
         case Tuple():
             return value.items
         case Known(dict() as known):
-            return tuple(variables.from_python(cx, key) for key in known)
+            return tuple(variables.from_python(cx, key) for key in variables.observed(cx, tuple, known))
     return None
 
 
