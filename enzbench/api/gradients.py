@@ -179,7 +179,7 @@ class Pullback:
 
     def __repr__(self) -> str:
         tape = self._tape
-        return f"<pullback of {tape.space.plan.callee.name}: {tape.recorded.tape_bytes} bytes of tape>"
+        return f"<pullback of {tape.space.plan.callee.name}: {tape.bytes} bytes of tape>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise SignatureError(

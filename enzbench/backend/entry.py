@@ -72,8 +72,8 @@ class Run:
 
     @property
     def tape_bytes(self) -> int:
-        """The most that the tape held at once."""
-        return runtime.tape_peak(self._record)
+        """What it still holds for the reverse sweep."""
+        return runtime.tape_bytes(self._record)
 
     def close(self) -> None:
         record, self._record = self._record, 0

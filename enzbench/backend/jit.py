@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from enzbench.backend import machine, runtime
-from enzbench.backend.lines import LineTable
+from enzbench.backend.lines import LineTable, places_of
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
 from enzbench.ir.core import Module, Symbol
 from enzbench.ir.references import reachable
-from enzbench.ir.writer import listing, with_numbered_spans
+from enzbench.ir.writer import Line, listing, slots_in, with_numbered_places
 
 MAX_GLOBAL_BYTES = 1 << 28
 
@@ -44,7 +44,8 @@ class Library:
 
     optimised: str
     addresses: Mapping[str, int]
-    _owned: tuple[object, ...] = field(repr=False)
+    lines: LineTable = field(repr=False)
+    _loaded: object = field(repr=False)
 
     def __getitem__(self, name: str) -> int:
         return self.addresses[name]
@@ -67,16 +68,17 @@ def link(
 ) -> Library:
     """Exports `names`. A symbol in `bind` gets that address, even a global that the module defines."""
     known = {**runtime.symbols(), **(bind or {})}
-    spans: list[Span] = []
+    lines: list[Line] = []
     if isinstance(code, Module):
         code = code.copy()
         code.globals |= {
             n: replace(code.globals[n], initializer=None) for n in bind or () if n in code.globals
         }
         _refuse_unguarded(code, names)
-        text, spans = with_numbered_spans(listing(code, roots=roots, fastmath=fastmath))
+        lines = listing(code, roots=roots, fastmath=fastmath)
+        text, places = with_numbered_places(lines, places_of(lines))
     else:
-        text = code
+        text, places = code, []
     text = _DEFINITION.sub(rf"\1{_ATTRIBUTES} \2", with_vector_math(text))
     with machine.parsed(_joined(text, runtime.text_of("prelude"))) as module:
         machine.optimise(module)
@@ -89,9 +91,7 @@ def link(
         object_code = machine.object_code(module)
     loaded = machine.load(object_code, names, imports)
     addresses = {name: int(loaded[name]) for name in names}
-    return Library(
-        optimised, addresses, (loaded, LineTable(object_code, addresses, spans) if spans else None)
-    )
+    return Library(optimised, addresses, LineTable(object_code, addresses, places, slots_in(lines)), loaded)
 
 
 def _refuse_unguarded(module: Module, roots: Sequence[str]) -> None:

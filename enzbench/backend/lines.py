@@ -1,56 +1,101 @@
-"""From an address in compiled code to the user's line, for faults that no check foresaw.
+"""From an address in compiled code to the user's line, for faults that no check foresaw and for profiles.
 
-Each instruction is compiled with the number of its span as its debug line. The table that LLVM makes of those
-costs nothing while the code runs, and is read only after a fault.
+Each instruction is compiled with the number of its *place* as its debug line. The table that LLVM makes of
+those costs nothing while the code runs, and is read only when it is asked for.
 """
 
 import io
 import weakref
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from enzbench.diagnostics import Span
+from enzbench.ir.core import Op, Role
+from enzbench.ir.writer import Line
+
+_IS_REVERSE = {Role.PRIMAL: False, Role.TANGENT: False}
+_IS_REVERSE |= dict.fromkeys([Role.ADJOINT, Role.TAPE_READ, Role.RECOMPUTED], True)
+_ROUTINES = dict.fromkeys(["malloc", "realloc", "tape_alloc"], "allocating")
+_ROUTINES |= dict.fromkeys(["free", "free_later", "tape_release"], "freeing")
+_ROUTINES |= {"memcpy": "copying", "memmove": "copying", "memset": "filling"}
 
 _tables: "weakref.WeakSet[LineTable]" = weakref.WeakSet()
 
 
+class Place(NamedTuple):
+    span: Span
+    is_reverse: bool  # It runs in the reverse sweep.
+    routine: str  # What it calls, if anything: "`sin`" or "allocating".
+
+
+def places_of(lines: Iterable[Line]) -> Iterator[Place | None]:
+    """One for each line of a listing. Checks and shadows belong to the sweep of what came before them."""
+    is_reverse = False
+    for line in lines:
+        op = line.op
+        is_reverse = _IS_REVERSE.get(op.origin.role, is_reverse) if op else is_reverse and line.text != "}"
+        span = (op and op.origin.span) or (line.function and line.function.span)
+        yield Place(span, is_reverse, _routine(op) if op else "") if span else None
+
+
+def _routine(op: Op) -> str:
+    return f"`{op.attrs['function']}`" if op.code == "math" else _ROUTINES.get(op.code, "")
+
+
 @dataclass(eq=False)
 class LineTable:
-    """Consulted for as long as it is kept."""
+    """Consulted for as long as it is kept. Places and the tape's slots are numbered from 1."""
 
     code: bytes
     addresses: Mapping[str, int]
-    spans: Sequence[Span]
+    places: Sequence[Place]
+    slots: Sequence[Hashable]
 
     def __post_init__(self) -> None:
-        _tables.add(self)
+        if self.places:
+            _tables.add(self)
 
-    def span_at(self, address: int) -> Span | None:
-        if not self.code.startswith(b"\x7fELF") or all(
-            abs(address - a) > len(self.code) for a in self.addresses.values()
-        ):
+    @property
+    def is_readable(self) -> bool:
+        return self.code.startswith(b"\x7fELF")
+
+    def is_near(self, address: int) -> bool:
+        return any(abs(address - start) <= len(self.code) for start in self.addresses.values())
+
+    def place_at(self, address: int) -> Place | None:
+        if not self.is_readable or not self.is_near(address):
             return None
+        starts, numbers = self._rows
+        number = numbers[bisect_right(starts, address) - 1]
+        return self.places[number - 1] if 0 < number <= len(self.places) else None
+
+    @cached_property
+    def _rows(self) -> tuple[list[int], list[int]]:
+        """Addresses in order, and the number of the place that begins at each; 0 outside the code."""
         from elftools.elf.elffile import ELFFile  # noqa: PLC0415 (slow to import, and rarely needed)
 
         elf: Any = ELFFile(io.BytesIO(self.code))
         symbols = elf.get_section_by_name(".symtab").iter_symbols()
         anchor = next(s for s in symbols if s.name in self.addresses and s["st_info"]["type"] == "STT_FUNC")
-        offset = address - self.addresses[anchor.name] + anchor["st_value"]
-        if not 0 <= offset < elf.get_section(anchor["st_shndx"])["sh_size"]:
-            return None
+        base = self.addresses[anchor.name] - anchor["st_value"]
         dwarf = elf.get_dwarf_info()
-        rows = [
+        states = (
             entry.state
             for unit in dwarf.iter_CUs()
             for entry in dwarf.line_program_for_CU(unit).get_entries()
-        ]
+        )
         # Code that the optimiser merged or made up has no line, and takes the nearest before it.
-        numbers = [
-            row.line for row in rows if row and row.line and row.address <= offset and not row.end_sequence
-        ]
-        return self.spans[numbers[-1] - 1] if numbers and numbers[-1] <= len(self.spans) else None
+        rows = {base + row.address: row.line for row in states if row and row.line and not row.end_sequence}
+        rows |= {0: 0, base + elf.get_section(anchor["st_shndx"])["sh_size"]: 0}
+        starts = sorted(rows)
+        return starts, [rows[start] for start in starts]
 
 
-def span_at(address: int) -> Span | None:
-    return next(filter(None, (table.span_at(address) for table in list(_tables))), None)
+def located(returns: Iterable[int]) -> tuple[LineTable, Place] | None:
+    """The innermost of some return addresses that has a line, in any library."""
+    tables = list(_tables)
+    found = ((table, table.place_at(address - 1)) for address in returns if address for table in tables)
+    return next(((table, place) for table, place in found if place), None)

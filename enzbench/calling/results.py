@@ -57,7 +57,6 @@ class Outcome(Answer):
     results: Mapping[Part, Any]
     derivatives: Mapping[Part, NDArray]  # Each has a leading axis of lanes.
     flat: Sequence[Any]  # As native code returned them.
-    tape_bytes: int  # The measured peak.
 
     def _result(self, part: Part) -> Any:
         return self.results[part]

@@ -16,7 +16,7 @@ class Tape:
         self._run = run = augmented.run(space.operands())  # It stays open: it owns the tape.
         self._tape, values, shadows = space.plan.recorded(run.results)
         results = {part: read(part, words) for part, words in values.items()}
-        self.recorded = Outcome(space.call, results, {}, run.results, run.tape_bytes)
+        self.recorded = Outcome(space.call, results, {}, run.results)
         self._lock = threading.Lock()  # The tape refers to one set of shadows.
         self._returned = {
             part: [returned_shadow(part, values[part], lane) for lane in lanes]
@@ -28,6 +28,10 @@ class Tape:
             for part in space.plan.callee.float_results
         }
 
+    @property
+    def bytes(self) -> int:
+        return self._run.tape_bytes
+
     def pull(self, seeds: Lanes) -> Outcome:
         space = self.space
         with self._lock:
@@ -36,7 +40,7 @@ class Tape:
             self._seed_returned_arrays(seeds)
             flat = self._reverse(*space.operands(seeds), self._tape)
             adjoints = space.derivatives(*space.plan.results(flat))
-            return Outcome(space.call, self.recorded.results, adjoints, flat, self._run.tape_bytes)
+            return Outcome(space.call, self.recorded.results, adjoints, flat)
 
     def _seed_returned_arrays(self, seeds: Lanes) -> None:
         # They may overlap, so their seeds add up.

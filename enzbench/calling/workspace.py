@@ -93,7 +93,7 @@ class Workspace:
                 values, returned = self.plan.results(run.results)
                 results = {part: read(part, words) for part, words in values.items()}
                 derivatives = self.derivatives(values, returned)
-                return Outcome(self.call, results, derivatives, run.results, run.tape_bytes)
+                return Outcome(self.call, results, derivatives, run.results)
         finally:
             for buffer in self._converted:
                 buffer.write_back()

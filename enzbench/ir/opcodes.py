@@ -43,8 +43,8 @@ Memory; accesses may have [align], [ordering] if atomic, [volatile], and [scopes
 
 The tape's arena
     tape_alloc(bytes) -> pointer [zeroed, slot]  Lives until a release of an earlier mark, or until the
-                                    call from Python ends. `slot` describes it for a MemoryError;
-                                    blocks without one (shadows, locals) are not counted as tape.
+                                    call from Python ends. With a `slot`, the runtime counts it as
+                                    tape, under that label. A `malloc` or `free_later` may have one too.
     tape_mark() -> mark             tape_release(mark)          The mark is a pointer.
     free_later(pointer)             Frees a heap block when a `tape_alloc` made now would end.
 

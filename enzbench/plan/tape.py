@@ -6,6 +6,7 @@ primal value that it copies, and `value.op.origin.primal` leads back to the prim
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from enzbench.diagnostics import Span
 from enzbench.ir.core import Op, Value
@@ -35,6 +36,49 @@ class Slot:
     destroyed_by: Op | None = None  # The primal operation that would overwrite it.
     alternative: str = ""  # What not saving it would cost.
     bookkeeping: bool = False  # It is the tape's own: a pointer to a block, or a link between records.
+
+    @property
+    def loops(self) -> tuple[Op, ...]:
+        return tuple(dimension.loop for dimension in self.dimensions)
+
+
+@dataclass(frozen=True, eq=False)
+class SavedTogether:
+    """Labels one allocation of the arena: a slot's array, or a record with a cell of several slots."""
+
+    slots: tuple[Slot, ...]
+
+    @property
+    def chief(self) -> Slot:
+        return max(self.slots, key=lambda slot: (not slot.bookkeeping, slot.value.type.size))
+
+    def __str__(self) -> str:
+        return _label(f"`{self.chief.name}`", self.chief.span, self.chief.size)
+
+
+@dataclass(frozen=True, eq=False)
+class KeptBlock:
+    """A slot that is whole blocks of memory, held for the reverse sweep. It labels their allocations."""
+
+    kind: Literal["array", "shadow", "snapshots"]
+    name: str
+    span: Span | None
+    loops: tuple[Op, ...]  # Those in whose every iteration one is kept, from the outermost in.
+    count: str
+    size: str
+    reason: str
+    site: Op | None = None  # The primal allocation.
+    is_bound: bool = False  # It may hold less than `size`.
+
+    def __str__(self) -> str:
+        return _label(f"the {self.kind} `{self.name}`", self.span, self.size)
+
+
+AnySlot = Slot | KeptBlock
+
+
+def _label(name: str, span: Span | None, size: str) -> str:
+    return name + (f" ({span})" if span else "") + f", of {size} bytes"
 
 
 @dataclass(frozen=True)
@@ -72,11 +116,13 @@ class CheckpointedLoop:
 @dataclass
 class TapePlan:
     slots: list[Slot] = field(default_factory=list)
+    blocks: list[KeptBlock] = field(default_factory=list)
     recomputed: list[Recomputed] = field(default_factory=list)
     # Values outside every loop that simply stay in registers from one sweep to the next.
     kept: list[Value] = field(default_factory=list)
     cut: list[Candidate] = field(default_factory=list)
     checkpoints: list[CheckpointedLoop] = field(default_factory=list)
+    fusible: list[Op] = field(default_factory=list)  # Primal loops that `fuse` would fuse, if it were on.
     # The primal value behind each of the plan's values; a shadow pointer maps to its primal.
     primal_of: dict[Value, Value] = field(default_factory=dict)
 

@@ -13,6 +13,9 @@ from enzbench.inspection.check.verdict import Check, check
 from enzbench.inspection.explain.derivative import Explanation, functions_in, title_of
 from enzbench.inspection.explain.stages import StageTexts
 from enzbench.inspection.explain.tape import Tape, saves_in_branches, tape_of
+from enzbench.inspection.profile.lines import profile_of
+from enzbench.inspection.profile.rows import Profile
+from enzbench.inspection.profile.savings import Saving, savings_of
 from enzbench.inspection.trace.run import trace
 from enzbench.inspection.trace.steps import Trace
 from enzbench.ir.core import Function, Op, Value
@@ -138,6 +141,20 @@ class DerivativeContents(Contents):
     @cached_property
     def tape(self) -> Tape:
         return tape_of(self.explanation)
+
+    @cached_property
+    def savings(self) -> list[Saving]:
+        """The options that would cut the tape."""
+        is_shown = "tape" in self.show or "profile" in self.show
+        return self._savings if is_shown else []
+
+    @cached_property
+    def _savings(self) -> list[Saving]:
+        return savings_of(self.explanation, self.examples or ())
+
+    @cached_property
+    def profile(self) -> Profile | None:
+        return profile_of(self.explanation, self._savings)
 
     @property
     def tape_size(self) -> str:

@@ -16,6 +16,7 @@ from enzbench.inspection.explain.activity import ActivityEntry, entries, why
 from enzbench.inspection.explain.batch import BatchExplanation
 from enzbench.inspection.explain.derivative import Explanation, functions_in
 from enzbench.inspection.explain.tape import Tape
+from enzbench.inspection.profile.rows import Profile
 from enzbench.ir.writer import Line
 from enzbench.views.batched import BatchContents
 from enzbench.views.code import PLAIN_ROWS
@@ -26,7 +27,7 @@ from enzbench.views.graphs.model import Graph, Group
 from enzbench.views.page import document, fragment
 from enzbench.views.text import as_text
 
-VIEWS = ("ir", "activity", "tape", "timing")
+VIEWS = ("ir", "activity", "tape", "profile", "timing")
 ALL_VIEWS = (*VIEWS, "assembly")
 
 
@@ -46,7 +47,7 @@ def explain(
     `args` are example arguments. They add values, the tape's measured bytes, a check, the stepper and
     the timing plot; without them nothing is run. `examples=()` runs a function that has no parameters.
     `argnums` defaults to every argument that holds floats. `show` chooses among "ir", "activity", "tape",
-    "timing" and, only on request, "assembly". `fuse` is False unless it was given, here or to `f`.
+    "profile", "timing" and, only on request, "assembly". `fuse` is False unless given, here or to `f`.
 
     For the result of `ez.batch`, the report is on the batching: it has scalar beside batched code.
     """
@@ -135,6 +136,11 @@ class Report(_Shown):
     def tape(self) -> Tape:
         """Its `slots`, the `formula` of its size, and its measured peak `bytes` (None without examples)."""
         return self._tape
+
+    @property
+    def profile(self) -> Profile | None:
+        """Each line's `forward_seconds`, `reverse_seconds` and `tape_bytes`; None without examples."""
+        return self._contents.profile
 
     def why(self, name: str) -> str:
         """Why a source variable, or an IR value such as "%mul", is active or constant."""

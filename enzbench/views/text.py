@@ -4,6 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
 from enzbench.inspection.explain.activity import entries
+from enzbench.inspection.profile.rows import Profile
+from enzbench.inspection.profile.units import amount, duration
+from enzbench.plan.tape import Slot
 from enzbench.views.batched import BatchContents
 from enzbench.views.code import MARGINS, Code, code_text, shortened
 from enzbench.views.contents import Contents
@@ -18,6 +21,8 @@ def as_text(contents: Contents, most_lines: int | None = None) -> str:
     head = [f"{contents.name}: {', '.join(contents.summary)}"]
     head += [f"  {label} = {text}" for label, text in contents.results]
     head += [indent(str(contents.check), "  ")] if contents.check is not None else []
+    if isinstance(contents, DerivativeContents):
+        head += [f"  {saving.sentence}" for saving in contents.savings]
     head += [f"Warning: {warning}" for warning in contents.warnings]
     sections = [
         f"{title}\n{'-' * len(title)}\n" + "\n".join(shortened(lines, most_lines))
@@ -56,6 +61,8 @@ def _derivative_sections(contents: DerivativeContents) -> Iterator[Section]:
         yield "Activity", _activity(contents)
     if "tape" in contents.show:
         yield "Tape", _tape(contents)
+    if "profile" in contents.show and (profile := contents.profile) is not None:
+        yield "Profile", _profile(profile)
 
 
 def _with_legend(code: Code) -> list[str]:
@@ -104,21 +111,43 @@ def _tape(contents: DerivativeContents) -> Iterator[str]:
 
 def _layout(layout: Layout) -> Iterator[str]:
     yield from (schedule.description for schedule in layout.schedules)
-    yield from _nest(layout.nest)
+    yield from _nest(layout.nest, layout)
     for each in layout.plan.recomputed:
         yield f"recomputed: {each.name}{f' (line {each.span.line})' if each.span else ''}: {each.reason}"
     if layout.kept:
         yield f"kept in registers between the sweeps: {', '.join(layout.kept)}"
 
 
-def _nest(nest: Nest) -> Iterator[str]:
+def _nest(nest: Nest, layout: Layout) -> Iterator[str]:
     for slot in nest.slots:
         line = f", line {slot.span.line}" if slot.span else ""
-        yield f"[{slot.name}] {slot.value.type}{line}: {slot.size} bytes"
-        yield from (f"    {text}" for text in (slot.reason, slot.alternative) if text)
+        yield f"[{slot.name}] {layout.type_of(slot)}{line}: {layout.size_of(slot)}"
+        alternative = slot.alternative if isinstance(slot, Slot) else ""
+        yield from (f"    {text}" for text in (slot.reason, alternative) if text)
     for inner in nest.inner.values():
         yield inner.title
-        yield from (f"| {line}" for line in _nest(inner))
+        yield from (f"| {line}" for line in _nest(inner, layout))
+
+
+def _profile(profile: Profile) -> Iterator[str]:
+    def time(seconds: float) -> str:
+        return duration(seconds) if seconds > 0 else ""
+
+    rows = [
+        (
+            f"{row.function}, line {row.line}",
+            time(row.forward_seconds),
+            time(row.reverse_seconds),
+            amount(row.tape_bytes) if row.tape_bytes else "",
+            row.span.source.line(row.line).strip(),
+        )
+        for row in profile
+    ]
+    yield from _table([("", "forward", "reverse", "tape", ""), *rows])
+    yield profile.note
+    for row in profile.heaviest:
+        yield f"Line {row.line}:"
+        yield from (f"    {sentence}" for sentence in (*row.reasons, *row.advice))
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

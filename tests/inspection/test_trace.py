@@ -7,6 +7,7 @@ import pytest
 
 import enzbench as ez
 from enzbench.inspection.examples import Example
+from enzbench.inspection.explain.measured import measured_run
 from enzbench.inspection.trace.run import first_non_finite, trace
 from enzbench.ir.core import Role
 
@@ -90,7 +91,7 @@ def test_the_tape_fills_until_the_turn_and_then_drains():
     filled = [step.tape_bytes for step in run.steps]
     assert filled[: run.turn] == sorted(filled[: run.turn])
     assert filled[run.turn :] == sorted(filled[run.turn :], reverse=True)
-    assert max(filled) == run.tape_peak == job.run().tape_bytes > 0
+    assert max(filled) == run.tape_peak == measured_run(job).tape_bytes > 0
     assert filled[-1] == 0
 
 

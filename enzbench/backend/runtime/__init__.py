@@ -7,8 +7,9 @@ import ctypes
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from numbers import Real
@@ -16,6 +17,7 @@ from typing import Any, TypeVar
 
 from enzbench.backend import machine, vector_math
 from enzbench.backend.runtime import system
+from enzbench.backend.runtime.census import Census
 from enzbench.backend.runtime.faults import explain_failure
 from enzbench.backend.runtime.output import print_piece
 from enzbench.diagnostics import SignatureError
@@ -23,6 +25,7 @@ from enzbench.diagnostics import SignatureError
 DEFAULT_MEMORY_LIMIT = 1 << 30  # Half of a 2 GB container.
 
 _PARTS = ("records", "imports", "threads", "segments", "heap", "arena", "extents", "guard", "output", "gamma")
+_PARTS += ("census", "sampler")
 _EXPORT = re.compile(r"^(?:define [^@]*)?@(enzbench_\w+)", re.MULTILINE)
 _Result = TypeVar("_Result")
 
@@ -73,16 +76,29 @@ def _set(address: int, value: int) -> None:
 
 
 @cache
-def _function(name: str, result: Any, *params: Any) -> Any:
+def function(name: str, result: Any, *params: Any) -> Any:
+    """One of the runtime's, to be called with the GIL held."""
     return ctypes.PYFUNCTYPE(result, *params)(symbols()[name])
 
 
 def end(call: int, free_heap: bool) -> None:
-    _function("enzbench_end", None, ctypes.c_void_p, ctypes.c_bool)(call, free_heap)
+    function("enzbench_end", None, ctypes.c_void_p, ctypes.c_bool)(call, free_heap)
 
 
-def tape_peak(call: int) -> int:
-    return int(_function("enzbench_tape_peak", ctypes.c_int64, ctypes.c_void_p)(call))
+def tape_bytes(call: int) -> int:
+    """What a finished call still holds for the reverse sweep."""
+    return int(Census.of(call, symbols()["enzbench_take_stock"]).held)
+
+
+@contextmanager
+def counting() -> Iterator[Census]:
+    """Counts the tape of this thread's calls. What one leaves behind, the next starts from."""
+    census, set_census = Census(), function("enzbench_set_census", None, ctypes.c_void_p)
+    try:
+        set_census(ctypes.byref(census))
+        yield census
+    finally:
+        set_census(None)
 
 
 def memory_limit(bytes: float | None = None) -> int:
@@ -103,7 +119,7 @@ def run_in_threads(jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
     everyone_started = threading.Barrier(len(jobs) + 1)
 
     def run(job: Callable[[], _Result]) -> _Result:
-        records.append(_function("enzbench_thread", ctypes.c_void_p)())
+        records.append(function("enzbench_thread", ctypes.c_void_p)())
         everyone_started.wait()
         return job()
 
@@ -118,4 +134,4 @@ def run_in_threads(jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
         finally:
             everyone_started.abort()
             for record in records:
-                _function("enzbench_cancel", None, ctypes.c_void_p)(record)
+                function("enzbench_cancel", None, ctypes.c_void_p)(record)

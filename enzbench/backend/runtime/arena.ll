@@ -1,7 +1,8 @@
 ; The tape's arena: a stack of chunks from the heap. These are its slow paths; bump.ll has the fast ones.
 ;
-; Each allocation is followed by a *count*: the bytes of tape in it and in everything under it. So the
-; word under the cursor is always the tape's size, and a mark need be nothing but an old cursor.
+; Each allocation is followed by a *trailer*, one word from which census.ll finds whose it is and where it
+; begins: its slot's number (15 bits), the words of padding under it (3 bits), and its bytes (46 bits).
+; A mark is nothing but an old cursor.
 
 define internal void @set_arena(ptr %call, ptr %cursor, ptr %floor, ptr %end) alwaysinline {
   %floor.at = getelementptr %Call, ptr %call, i32 0, i32 1
@@ -19,27 +20,12 @@ define internal void @empty_arena(ptr %call) alwaysinline {
   ret void
 }
 
-define i64 @enzbench_tape_peak(ptr %call) {
-  %cursor = load ptr, ptr %call
-  %count.at = getelementptr i64, ptr %cursor, i64 -1
-  %count = load i64, ptr %count.at
-  %peak.at = getelementptr %Call, ptr %call, i32 0, i32 3
-  %peak = load i64, ptr %peak.at
-  %highest = call i64 @llvm.umax.i64(i64 %peak, i64 %count)
-  ret i64 %highest
-}
-
 ; Writes a note at `note` and makes the space from there to `end` the arena's.
 define internal void @push_note(ptr %call, ptr %note, ptr %memory, ptr %end) {
   %state = load [3 x ptr], ptr %call  ; cursor, floor, end
-  %cursor = extractvalue [3 x ptr] %state, 0
-  %old_count.at = getelementptr i64, ptr %cursor, i64 -1
-  %count = load i64, ptr %old_count.at
   %state.at = getelementptr %Note, ptr %note, i32 0, i32 1
-  %count.at = getelementptr %Note, ptr %note, i32 0, i32 4
   store ptr %memory, ptr %note
   store [3 x ptr] %state, ptr %state.at
-  store i64 %count, ptr %count.at
   %above = getelementptr %Note, ptr %note, i64 1
   call void @set_arena(ptr %call, ptr %above, ptr %above, ptr %end)
   ret void
@@ -71,6 +57,7 @@ pop:
   %gone = icmp eq ptr %block, null
   br i1 %gone, label %loop, label %return
 return:
+  call void @follow_block(ptr %call, ptr %block, i64 -1)
   call void @return_block(ptr %block)
   br label %loop
 rewind:
@@ -80,8 +67,8 @@ done:
   ret void
 }
 
-; Begins a chunk with room for `bytes`, their alignment and their count.
-define void @enzbench_arena_grow(ptr %call, i64 %bytes, ptr %slot) {
+; Begins a chunk with room for `bytes`, their alignment and their trailer.
+define void @enzbench_arena_grow(ptr %call, i64 %bytes, i64 %slot) {
   %thread = call ptr @enter_runtime()
   ; Chunks grow fourfold from 16 KB to 16 MB, so a small pullback is cheap and a long tape has few.
   %growth.at = getelementptr %Call, ptr %call, i32 0, i32 6
@@ -99,7 +86,10 @@ define void @enzbench_arena_grow(ptr %call, i64 %bytes, ptr %slot) {
   %size = and i64 %wanted, -8
 
   %chunks = getelementptr %Call, ptr %call, i32 0, i32 5
-  %chunk = call ptr @allocate(ptr %chunks, i64 %size, i64 64, ptr %slot)
+  %block = call ptr @allocate(ptr %chunks, i64 %size, i64 64, i64 %slot)
+  %label.at = getelementptr %Block, ptr %block, i32 0, i32 5
+  store i64 0, ptr %label.at  ; Its trailers say whose it is.
+  %chunk = call ptr @start_of(ptr %block)
   %end = getelementptr i8, ptr %chunk, i64 %size
   call void @push_note(ptr %call, ptr %chunk, ptr %chunk, ptr %end)
   call void @leave_runtime(ptr %thread)
@@ -108,6 +98,7 @@ define void @enzbench_arena_grow(ptr %call, i64 %bytes, ptr %slot) {
 
 define void @enzbench_arena_shrink(ptr %call, ptr %mark) {
   %thread = call ptr @enter_runtime()
+  call void @follow_release(ptr %call, ptr %mark)
   call i32 @pthread_mutex_lock(ptr @lock)
   call void @pop_notes(ptr %call, ptr %mark)
   call i32 @pthread_mutex_unlock(ptr @lock)
@@ -115,23 +106,30 @@ define void @enzbench_arena_shrink(ptr %call, ptr %mark) {
   ret void
 }
 
-define void @enzbench_free_later(ptr %memory) {
+; A block that belongs to no slot yet joins `slot`.
+define void @enzbench_free_later(ptr %memory, i64 %slot) {
 entry:
   %is_null = icmp eq ptr %memory, null
   br i1 %is_null, label %done, label %check
 check:
-  ; A block that waits to be freed is labelled with itself, so that freeing it twice is still caught.
+  ; A block that waits to be freed has the top bit of its label set, so that freeing it twice is still caught.
   %block = call ptr @block_to_free(ptr %memory)
   %label.at = getelementptr %Block, ptr %block, i32 0, i32 5
-  %label = load ptr, ptr %label.at
-  store ptr %block, ptr %label.at
-  %waiting = icmp eq ptr %label, %block
+  %label = load i64, ptr %label.at
+  %waiting = icmp slt i64 %label, 0
   br i1 %waiting, label %twice, label %find_room
 twice:
   call void @fail(ptr @double_free, i64 0, i64 0, i64 0)
   unreachable
 find_room:
   %call = call ptr @enzbench_call()
+  %own = call i64 @slot_of(ptr %block)
+  %has_none = icmp eq i64 %own, 0
+  %chosen = select i1 %has_none, i64 %slot, i64 %own
+  %marked = or i64 %chosen, -9223372036854775808
+  call void @follow_block(ptr %call, ptr %block, i64 -1)
+  store i64 %marked, ptr %label.at
+  call void @follow_block(ptr %call, ptr %block, i64 1)
   %end.at = getelementptr %Call, ptr %call, i32 0, i32 2
   br label %try
 try:
@@ -141,7 +139,7 @@ try:
   %fits = icmp ule ptr %above, %end
   br i1 %fits, label %write, label %grow
 grow:
-  call void @enzbench_arena_grow(ptr %call, i64 40, ptr null)
+  call void @enzbench_arena_grow(ptr %call, i64 32, i64 %chosen)
   br label %try
 write:
   call void @push_note(ptr %call, ptr %cursor, ptr %memory, ptr %end)

@@ -3,7 +3,6 @@
 import builtins
 import ctypes
 import signal
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,9 @@ from functools import partial
 import numpy as np
 
 from enzbench import diagnostics
-from enzbench.backend.lines import span_at
+from enzbench.backend.lines import located
+from enzbench.backend.runtime.blame import blame
+from enzbench.backend.runtime.census import Census
 from enzbench.diagnostics import EnzymeError, NativeFault, Source, Span, describe
 from enzbench.ir.failure import Site
 
@@ -26,21 +27,26 @@ _SIGNALS[signal.SIGTRAP] = _SIGNALS[signal.SIGILL]
 
 @dataclass(frozen=True)
 class _Failure:
-    """The fields of `%Failure` in `records.ll`, and the failed call's list of arena chunks."""
+    """The fields of `%Failure` in `records.ll`, the failed call, and the function that takes its stock."""
 
     details: tuple[int, int, int]
     trace: int
-    chunks: int
+    call: int
+    take_stock: int
+
+    @property
+    def returns(self) -> list[int]:
+        return list((ctypes.c_uint64 * _TRACE_LENGTH).from_address(self.trace))
 
     @property
     def span(self) -> Span | None:
-        returns = (ctypes.c_uint64 * _TRACE_LENGTH).from_address(self.trace)
-        return next(filter(None, (span_at(address - 1) for address in returns if address)), None)
+        found = located(self.returns)
+        return found[1].span if found else None
 
 
-def explain_failure(kind: str, a: int, b: int, c: int, trace: int, chunks: int) -> BaseException:
+def explain_failure(kind: str, a: int, b: int, c: int, *addresses: int) -> BaseException:
     """Called by `guard.ll`, while the failed call still holds its memory."""
-    return _EXPLANATIONS[kind](_Failure((a, b, c), trace, chunks))
+    return _EXPLANATIONS[kind](_Failure((a, b, c), *addresses))
 
 
 def _error(kind: type[BaseException], message: str, at: Span | None, hint: str = "") -> BaseException:
@@ -76,19 +82,11 @@ def _signalled(failure: _Failure) -> BaseException:
 
 
 def _out_of_memory(failure: _Failure) -> BaseException:
-    size, label, used = failure.details
-    slots = Counter({label: size % 2**64})
-    block = ctypes.c_uint64.from_address(failure.chunks).value
-    while block != failure.chunks:
-        block, _, _, chunk_size, _, chunk_label = (ctypes.c_uint64 * 6).from_address(block)
-        slots[chunk_label] += chunk_size
-    message = (
-        f"{size % 2**64:,} more bytes are needed, beside {used:,} in use, which is past the memory limit"
-    )
-    hint = "use less memory, or raise the limit with ez.memory_limit(bytes)"
-    if largest := next((slot for slot, _ in slots.most_common() if slot), None):
-        message += f"; the largest tape slot is {ctypes.string_at(largest).decode()}"
-        hint = "reverse long loops from snapshots, as with checkpoint=50, or raise ez.memory_limit(bytes)"
+    size, label, used = (number % 2**64 for number in failure.details)
+    found = located(failure.returns)
+    census = Census.of(failure.call, failure.take_stock)
+    cause, hint = blame(census, found[0].slots if found else (), failure.call, size, label, used)
+    message = f"{size:,} more bytes are needed, beside {used:,} in use, which is past the memory limit{cause}"
     return _error(MemoryError, message, failure.span, hint)
 
 

@@ -10,7 +10,7 @@
 @enzbench_explain_failure = global ptr null  ; A Python function: see faults.py.
 @enzbench_previous_handlers = global [32 x ptr] zeroinitializer
 
-@explain_arguments = private constant [7 x i8] c"sLLLLL\00"
+@explain_arguments = private constant [8 x i8] c"sLLLLLL\00"
 @raised = private constant [7 x i8] c"raised\00"
 @signalled = private constant [10 x i8] c"signalled\00"
 @aborted = private constant [8 x i8] c"aborted\00"
@@ -41,6 +41,13 @@ entry:
   %thread = call ptr @enzbench_thread()
   %state.at = getelementptr %Thread, ptr %thread, i32 0, i32 1
   %outer = load { ptr, ptr, i64 }, ptr %state.at  ; call, landing, place
+  %thread_census.at = getelementptr %Thread, ptr %thread, i32 0, i32 12
+  %thread_census = load ptr, ptr %thread_census.at
+  %outer_call = extractvalue { ptr, ptr, i64 } %outer, 0
+  %is_outermost = icmp eq ptr %outer_call, null
+  %census = select i1 %is_outermost, ptr %thread_census, ptr null
+  %census.at = getelementptr %Call, ptr %call, i32 0, i32 3
+  store ptr %census, ptr %census.at
   br i1 %release_gil, label %release, label %run
 release:
   %released = call ptr @PyEval_SaveThread()
@@ -56,9 +63,13 @@ acquire:
 finish:
   br i1 %succeeded, label %success, label %failure
 success:
-  %peak = call i64 @enzbench_tape_peak(ptr %call)
-  %last_peak.at = getelementptr %Thread, ptr %thread, i32 0, i32 12
-  store i64 %peak, ptr %last_peak.at
+  %counting = icmp ne ptr %census, null
+  br i1 %counting, label %count, label %done
+count:
+  call void @settle(ptr %call)
+  store ptr null, ptr %census.at  ; The call may outlive it.
+  br label %done
+done:
   ret i1 true
 failure:
   call void @set_exception(ptr %thread, ptr %call)
@@ -143,13 +154,6 @@ define internal void @delete_call(ptr %call) {
   ret void
 }
 
-define i64 @enzbench_last_tape_peak() {
-  %thread = call ptr @enzbench_thread()
-  %last_peak.at = getelementptr %Thread, ptr %thread, i32 0, i32 12
-  %last_peak = load i64, ptr %last_peak.at
-  ret i64 %last_peak
-}
-
 ; ---- Failing
 
 define internal void @record_failure(ptr %thread, ptr %kind, i64 %a, i64 %b, i64 %c) {
@@ -175,10 +179,18 @@ define internal void @land(ptr %thread) noreturn {
 
 ; `kind` names a function of faults.py, which takes the three details.
 define internal void @fail(ptr %kind, i64 %a, i64 %b, i64 %c) noreturn noinline {
+  call void @fail_at(ptr null, ptr %kind, i64 %a, i64 %b, i64 %c)
+  unreachable
+}
+
+; `innermost` heads the trace. It is null, unless a signal stopped the code: then see `stopped_at`.
+define internal void @fail_at(ptr %innermost, ptr %kind, i64 %a, i64 %b, i64 %c) noreturn noinline {
   %thread = call ptr @this_thread()
   call void @record_failure(ptr %thread, ptr %kind, i64 %a, i64 %b, i64 %c)
   %trace = getelementptr %Thread, ptr %thread, i32 0, i32 14, i32 2
-  call i32 @backtrace(ptr %trace, i32 40)
+  store ptr %innermost, ptr %trace
+  %callers = getelementptr ptr, ptr %trace, i64 1
+  call i32 @backtrace(ptr %callers, i32 39)
   call void @land(ptr %thread)
   unreachable
 }
@@ -221,10 +233,10 @@ explain:
   %b = extractvalue [3 x i64] %details, 1
   %c = extractvalue [3 x i64] %details, 2
   %trace = getelementptr %Failure, ptr %failure, i32 0, i32 2
-  %chunks = getelementptr %Call, ptr %call, i32 0, i32 5
   %function = load ptr, ptr @enzbench_explain_failure
   %exception = call ptr (ptr, ptr, ...) @PyObject_CallFunction(
-      ptr %function, ptr @explain_arguments, ptr %kind, i64 %a, i64 %b, i64 %c, ptr %trace, ptr %chunks)
+      ptr %function, ptr @explain_arguments, ptr %kind, i64 %a, i64 %b, i64 %c, ptr %trace, ptr %call,
+      ptr @enzbench_take_stock)
   %itself_raised = icmp eq ptr %exception, null
   br i1 %itself_raised, label %done, label %set
 set:
@@ -261,6 +273,13 @@ define internal ptr @register(ptr %context, ptr %which) {
   %value.at = getelementptr i8, ptr %registers, i32 %offset
   %value = load ptr, ptr %value.at
   ret ptr %value
+}
+
+; One byte into the instruction that a signal stopped, since a trace's addresses point past their instructions.
+define internal ptr @stopped_at(ptr %context) {
+  %pc = call ptr @register(ptr %context, ptr @pc_offset)
+  %after_pc = getelementptr i8, ptr %pc, i64 1
+  ret ptr %after_pc
 }
 
 define internal i1 @call_previous_handler(i32 %signal, ptr %info, ptr %context) {
@@ -300,7 +319,7 @@ ours:
   %trace = getelementptr %Thread, ptr %thread, i32 0, i32 14, i32 2
   %last.at = getelementptr ptr, ptr %trace, i64 39
   %rest = getelementptr ptr, ptr %trace, i64 1
-  %after_pc = getelementptr i8, ptr %pc, i64 1  ; As a return address would be.
+  %after_pc = call ptr @stopped_at(ptr %context)
   store volatile ptr %after_pc, ptr %trace
   %caller = call ptr @return_address(ptr %context)
   store volatile ptr %caller, ptr %last.at

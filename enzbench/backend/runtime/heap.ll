@@ -130,8 +130,8 @@ done:
   ret void
 }
 
-; Memory for `owner`, or a MemoryError. The caller has entered the runtime.
-define internal ptr @allocate(ptr %owner, i64 %size, i64 %align, ptr %label) {
+; A block for `owner`, or a MemoryError. The caller has entered the runtime.
+define internal ptr @allocate(ptr %owner, i64 %size, i64 %align, i64 %label) {
   call i32 @pthread_mutex_lock(ptr @lock)
   %block = call ptr @take_block(ptr %owner, i64 %size, i64 %align)
   %used = load i64, ptr @enzbench_memory_used
@@ -139,23 +139,33 @@ define internal ptr @allocate(ptr %owner, i64 %size, i64 %align, ptr %label) {
   %refused = icmp eq ptr %block, null
   br i1 %refused, label %fail, label %done
 fail:
-  %slot = ptrtoint ptr %label to i64
-  call void @fail(ptr @out_of_memory, i64 %size, i64 %slot, i64 %used)
+  call void @fail(ptr @out_of_memory, i64 %size, i64 %label, i64 %used)
   unreachable
 done:
   %label.at = getelementptr %Block, ptr %block, i32 0, i32 5
-  store ptr %label, ptr %label.at
+  store i64 %label, ptr %label.at
+  ret ptr %block
+}
+
+define internal ptr @start_of(ptr %block) alwaysinline {
   %start.at = getelementptr %Block, ptr %block, i32 0, i32 2
   %start = load ptr, ptr %start.at
   ret ptr %start
 }
 
-define ptr @enzbench_allocate(i64 %size, i64 %align) {
+; `slot` is 0, unless the reverse sweep will need the block.
+define ptr @enzbench_allocate(i64 %size, i64 %align, i64 %slot) {
   %thread = call ptr @enter_runtime()
   %call.at = getelementptr %Thread, ptr %thread, i32 0, i32 1
   %call = load ptr, ptr %call.at
   %blocks = getelementptr %Call, ptr %call, i32 0, i32 4
-  %memory = call ptr @allocate(ptr %blocks, i64 %size, i64 %align, ptr null)
+  %caller = call ptr @llvm.returnaddress(i32 0)
+  %maker = ptrtoint ptr %caller to i64
+  %has_slot = icmp ne i64 %slot, 0
+  %label = select i1 %has_slot, i64 %slot, i64 %maker
+  %block = call ptr @allocate(ptr %blocks, i64 %size, i64 %align, i64 %label)
+  call void @follow_block(ptr %call, ptr %block, i64 1)
+  %memory = call ptr @start_of(ptr %block)
   call void @leave_runtime(ptr %thread)
   ret ptr %memory
 }
@@ -192,6 +202,16 @@ define void @enzbench_free(ptr %memory) {
 free:
   %thread = call ptr @enter_runtime()
   %block = call ptr @block_to_free(ptr %memory)
+  %call.at = getelementptr %Thread, ptr %thread, i32 0, i32 1
+  %call = load ptr, ptr %call.at
+  %census = call ptr @census_of(ptr %call)
+  %counting = icmp ne ptr %census, null
+  br i1 %counting, label %count, label %return
+count:
+  call void @settle(ptr %call)
+  call void @tally_block(ptr %census, ptr %block, i64 -1)
+  br label %return
+return:
   call i32 @pthread_mutex_lock(ptr @lock)
   call void @return_block(ptr %block)
   call i32 @pthread_mutex_unlock(ptr @lock)
@@ -215,7 +235,7 @@ nothing:
 
 define ptr @enzbench_realloc(ptr %old, i64 %size) {
   %old_size = call i64 @enzbench_block_size(ptr %old)
-  %new = call ptr @enzbench_allocate(i64 %size, i64 16)
+  %new = call ptr @enzbench_allocate(i64 %size, i64 16, i64 0)
   %kept = call i64 @llvm.umin.i64(i64 %old_size, i64 %size)
   call void @llvm.memcpy.p0.p0.i64(ptr %new, ptr %old, i64 %kept, i1 false)
   call void @enzbench_free(ptr %old)
@@ -225,7 +245,7 @@ define ptr @enzbench_realloc(ptr %old, i64 %size) {
 ; ---- C's own names, for calls through pointers, and so that what strdup returns can be freed
 
 define ptr @enzbench_c_malloc(i64 %size) {
-  %memory = call ptr @enzbench_allocate(i64 %size, i64 16)
+  %memory = call ptr @enzbench_allocate(i64 %size, i64 16, i64 0)
   ret ptr %memory
 }
 
@@ -234,7 +254,7 @@ define ptr @enzbench_c_calloc(i64 %count, i64 %each) {
   %wrapped = extractvalue { i64, i1 } %product, 0
   %overflowed = extractvalue { i64, i1 } %product, 1
   %size = select i1 %overflowed, i64 -1, i64 %wrapped
-  %memory = call ptr @enzbench_allocate(i64 %size, i64 16)
+  %memory = call ptr @enzbench_allocate(i64 %size, i64 16, i64 0)
   call void @llvm.memset.p0.i64(ptr %memory, i8 0, i64 %size, i1 false)
   ret ptr %memory
 }
@@ -242,7 +262,7 @@ define ptr @enzbench_c_calloc(i64 %count, i64 %each) {
 define ptr @enzbench_c_strdup(ptr %text) {
   %length = call i64 @strlen(ptr %text)
   %size = add i64 %length, 1
-  %copy = call ptr @enzbench_allocate(i64 %size, i64 16)
+  %copy = call ptr @enzbench_allocate(i64 %size, i64 16, i64 0)
   call void @llvm.memcpy.p0.p0.i64(ptr %copy, ptr %text, i64 %size, i1 false)
   ret ptr %copy
 }

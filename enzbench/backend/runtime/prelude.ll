@@ -1,8 +1,8 @@
 ; Linked into compiled code before it is optimised: thin wrappers that tell LLVM what the runtime does.
 
 declare ptr @enzbench_call() memory(none) nounwind willreturn speculatable
-declare noalias nonnull align 16 ptr @enzbench_allocate(i64, i64) memory(inaccessiblemem: readwrite) nounwind
-declare noalias nonnull align 8 ptr @enzbench_bump(ptr readnone, i64, ptr readnone)
+declare noalias nonnull align 16 ptr @enzbench_allocate(i64, i64, i64) memory(inaccessiblemem: readwrite) nounwind
+declare noalias nonnull align 8 ptr @enzbench_bump(ptr readnone, i64, i64)
     memory(inaccessiblemem: readwrite) nounwind willreturn
 declare void @enzbench_lend(ptr) memory(inaccessiblemem: readwrite) nounwind willreturn
 declare ptr @enzbench_cursor(ptr readnone) memory(inaccessiblemem: read) nounwind willreturn
@@ -15,7 +15,12 @@ declare void @enzbench_pop_extents(ptr readnone, i64) memory(inaccessiblemem: re
 declare i64 @enzbench_stack_room() memory(inaccessiblemem: read) nounwind willreturn
 
 define linkonce_odr ptr @enzbench_malloc(i64 %bytes, i64 %align, i1 %zeroed) alwaysinline nounwind {
-  %memory = call ptr @enzbench_allocate(i64 %bytes, i64 %align)
+  %memory = call ptr @enzbench_tape_malloc(i64 %bytes, i64 %align, i1 %zeroed, i64 0)
+  ret ptr %memory
+}
+
+define linkonce_odr ptr @enzbench_tape_malloc(i64 %bytes, i64 %align, i1 %zeroed, i64 %slot) alwaysinline nounwind {
+  %memory = call ptr @enzbench_allocate(i64 %bytes, i64 %align, i64 %slot)
   br i1 %zeroed, label %zero, label %done
 zero:
   call void @llvm.memset.p0.i64(ptr %memory, i8 0, i64 %bytes, i1 false)
@@ -25,9 +30,9 @@ done:
 }
 
 ; Lending the memory to the runtime stops LLVM from moving a use of it past the release that ends it.
-define linkonce_odr ptr @enzbench_tape_alloc(i64 %bytes, ptr %slot) alwaysinline nounwind {
+define linkonce_odr ptr @enzbench_tape_alloc(i64 %bytes, i64 %slot) alwaysinline nounwind {
   %call = call ptr @enzbench_call()
-  %memory = call ptr @enzbench_bump(ptr %call, i64 %bytes, ptr %slot)
+  %memory = call ptr @enzbench_bump(ptr %call, i64 %bytes, i64 %slot)
   call void @enzbench_lend(ptr %memory)
   ret ptr %memory
 }

@@ -10,7 +10,7 @@
   ptr,  ; 2 start
   i64,  ; 3 size       as asked for; -1 while it is free
   ptr,  ; 4 segment
-  ptr   ; 5 label      for a chunk of the arena, the tape slot that needed it
+  i64   ; 5 label      see census.ll
 }
 
 ; Memory from the system, cut into equal slots.
@@ -32,14 +32,14 @@
   ptr,    ;  0 cursor     the arena's next free byte
   ptr,    ;  1 floor      a release down to here frees nothing
   ptr,    ;  2 end        of the current chunk
-  i64,    ;  3 peak       of the counted bytes, as of the last release
+  ptr,    ;  3 census     null, unless the call is being measured
   %List,  ;  4 blocks     from malloc
   %List,  ;  5 chunks     of the arena
   i64,    ;  6 growth     the size of the next chunk
   ptr,    ;  7 extents
   i64,    ;  8 declared   extents in use
   i64,    ;  9 capacity   extents allocated
-  i64     ; 10 bottom     the count of an empty arena: zero
+  ptr     ; 10 tallied    the census has counted the arena up to here
 }
 
 ; Lies just under the arena's floor, and says what a release past it must do.
@@ -47,8 +47,7 @@
   ptr,  ; 0 memory   to free: the chunk that begins with this note, or a block from `free_later`
   ptr,  ; 1 cursor   the arena's state before the note
   ptr,  ; 2 floor
-  ptr,  ; 3 end
-  i64   ; 4 count    see arena.ll
+  ptr   ; 3 end
 }
 
 ; Why a call failed. faults.py turns it into an exception.
@@ -71,7 +70,8 @@
   i64,       ;  9 id          its pthread_t
   i64,       ; 10 stack_low
   ptr,       ; 11 signal_stack
-  i64,       ; 12 last_peak
+  ptr,       ; 12 census      for the calls that it begins, or null
   i64,       ; 13 printed     bytes, in this call
-  %Failure   ; 14 failure
+  %Failure,  ; 14 failure
+  ptr        ; 15 sampler     null, unless it is being sampled
 }

@@ -148,14 +148,14 @@ define internal void @leave_runtime(ptr %thread) {
   %missed_tick = icmp ne i64 %due, 0
   br i1 %missed_tick, label %poll, label %leave
 poll:
-  call void @look_for_interrupt(ptr %thread)
+  call void @look_for_interrupt(ptr %thread, ptr null)
   br label %leave
 leave:
   call void @set_place(ptr %thread, i64 0)
   ret void
 }
 
-define internal void @look_for_interrupt(ptr %thread) {
+define internal void @look_for_interrupt(ptr %thread, ptr %where) {
   call void @set_place(ptr %thread, i64 2)
   %due.at = getelementptr %Thread, ptr %thread, i32 0, i32 4
   store volatile i64 0, ptr %due.at
@@ -166,7 +166,7 @@ define internal void @look_for_interrupt(ptr %thread) {
   %is_cancelled = icmp ne i64 %cancelled, 0
   br i1 %is_cancelled, label %cancel, label %ask_python
 cancel:
-  call void @fail(ptr @interrupt, i64 0, i64 0, i64 0)
+  call void @fail_at(ptr %where, ptr @interrupt, i64 0, i64 0, i64 0)
   unreachable
 ask_python:
   %gil = call i32 @PyGILState_Ensure()
@@ -175,7 +175,7 @@ ask_python:
   %raised = icmp slt i32 %status, 0
   br i1 %raised, label %abandon, label %go_on
 abandon:
-  call void @fail(ptr null, i64 0, i64 0, i64 0)
+  call void @fail_at(ptr %where, ptr null, i64 0, i64 0, i64 0)
   unreachable
 go_on:
   ret void
@@ -250,13 +250,14 @@ skip:
 define void @enzbench_on_tick(i32 %signal, ptr %info, ptr %context) {
   %thread = call ptr @this_thread()
   %place = call i64 @place_in_call(ptr %thread)
+  %sampled = call i1 @offer_tick(ptr %thread, i64 %place, ptr %context)
   %in_compiled_code = icmp eq i64 %place, 0
-  br i1 %in_compiled_code, label %whose, label %forward
+  br i1 %in_compiled_code, label %whose, label %no_interrupt
 whose:
   %due.at = getelementptr %Thread, ptr %thread, i32 0, i32 4
   %due = load volatile i64, ptr %due.at
   %ours = icmp ne i64 %due, 0
-  br i1 %ours, label %where, label %forward
+  br i1 %ours, label %where, label %no_interrupt
 where:
   ; Inside the C library it may hold malloc's lock, so wait for a better moment. If 300 ticks in a row
   ; find it there, it is copying, sleeping or reading, and may be stopped too.
@@ -271,8 +272,12 @@ where:
   br i1 %may_stop, label %poll, label %done
 poll:
   call ptr @enter_runtime()
+  %stopped = call ptr @stopped_at(ptr %context)
+  call void @look_for_interrupt(ptr %thread, ptr %stopped)
   call void @leave_runtime(ptr %thread)
   br label %done
+no_interrupt:
+  br i1 %sampled, label %done, label %forward
 forward:
   call i1 @call_previous_handler(i32 %signal, ptr %info, ptr %context)
   br label %done

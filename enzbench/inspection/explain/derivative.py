@@ -8,6 +8,7 @@ from itertools import pairwise
 from enzbench.calling.results import Outcome
 from enzbench.diagnostics import Source, Span, describe
 from enzbench.inspection.examples import Example
+from enzbench.inspection.explain.measured import MeasuredRun, measured_run
 from enzbench.ir.core import Function, Op, Value
 from enzbench.ir.writer import Line, listing
 
@@ -45,9 +46,13 @@ class Explanation:
         return [describe(message, stages.span, "end it with `return` and the value to differentiate")]
 
     @cached_property
+    def run(self) -> MeasuredRun | None:
+        """Of the derivative, on the examples. Without them, nothing is run."""
+        return measured_run(self.job) if self.job.call else None
+
+    @property
     def outcome(self) -> Outcome | None:
-        """What the derivative gave for the examples. Without them, nothing is run."""
-        return self.job.run() if self.job.call else None
+        return self.run.outcome if self.run else None
 
     @cached_property
     def definitions(self) -> dict[Value, tuple[str, Line]]:

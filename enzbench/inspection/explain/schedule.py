@@ -1,5 +1,6 @@
 """The schedule of a checkpointed loop, for the number of iterations that the examples give it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import comb
 
@@ -37,14 +38,14 @@ class Schedule:
 
 
 def schedule_of(explanation: Explanation, plan: TapePlan, loop: CheckpointedLoop) -> Schedule:
-    actual = _iterations(explanation, plan, loop)
+    actual = example_value(explanation, trip_count(loop.loop), plan.primal_of)
     # Few snapshots make a schedule's length quadratic.
     iterations = min(actual or 6 * loop.snapshots, MOST_ITERATIONS, 1000 * loop.snapshots**2)
     return Schedule(loop, iterations, iterations == actual, list(schedule(iterations, loop.snapshots)))
 
 
-def _iterations(explanation: Explanation, plan: TapePlan, loop: CheckpointedLoop) -> int | None:
-    """The trip count, if it follows from the examples' integers alone."""
+def example_value(explanation: Explanation, trips: Value, primal_of: Mapping[Value, Value]) -> int | None:
+    """A trip count, if it follows from the examples' integers alone."""
     call = explanation.job.call
     given: dict[Value, object] = {}
     if call:
@@ -56,10 +57,10 @@ def _iterations(explanation: Explanation, plan: TapePlan, loop: CheckpointedLoop
     def number(value: Value) -> int | None:
         if value.op and value.op.code in ("zext", "sext", "freeze"):
             return number(value.op.operands[0])
-        leaf = given.get(plan.primal_of.get(value, value))
+        leaf = given.get(primal_of.get(value, value))
         return leaf if isinstance(leaf, int) else None
 
-    count = polynomial(trip_count(loop.loop))
+    count = polynomial(trips)
     known = {value: found for value in count.unknowns if (found := number(value)) is not None}
     iterations = count.substitute(known).number
     return iterations and max(0, iterations)

@@ -1,10 +1,11 @@
 """A whole module: globals, functions, declarations and metadata."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TypeVar
 
-from enzbench.diagnostics import Source, Span
+from enzbench.diagnostics import Source
 from enzbench.ir import libm
-from enzbench.ir.cfg import Graph, string_constant
+from enzbench.ir.cfg import Graph
 from enzbench.ir.core import Declaration, Global, Module, Symbol
 from enzbench.ir.references import reachable
 from enzbench.ir.writer.control import write_function
@@ -19,6 +20,7 @@ _LIBRARY_NAMES = {"memcpy", "memmove", "memset"} | {
 _SPARE_NODES = 1_000_000  # From here on, no listing has metadata of its own.
 _ATTRIBUTES = {"noreturn": "noreturn cold", "readnone": "memory(none)", "readonly": "memory(read)"}
 _ATTRIBUTES |= {"willreturn": "willreturn", "nomerge": "nomerge"}
+_Place = TypeVar("_Place")
 
 
 def write(module: Module, *, roots: Iterable[str] | None = None, fastmath: bool = False) -> str:
@@ -61,18 +63,17 @@ def write_addition(module: Module, graph: Graph, metadata: Metadata, scope: str 
     return _joined(_module_lines(shared, set(module.declarations), (), [function]))
 
 
-def with_numbered_spans(lines: Iterable[Line]) -> tuple[str, list[Span]]:
-    """The text of a `listing` in which each instruction's debug line is the number of its span, from 1."""
+def with_numbered_places(lines: Iterable[Line], places: Iterable[_Place | None]) -> tuple[str, list[_Place]]:
+    """The text of a `listing` in which each instruction's debug line is the number of its place, from 1."""
     metadata = Metadata(_SPARE_NODES, "LineTablesOnly")
-    numbers: dict[Span, int] = {}
+    numbers: dict[_Place, int] = {}
     text, scope = [], ""
-    for line in lines:
+    for line, place in zip(lines, places, strict=True):
         if line.text.startswith("define"):
             scope = metadata.function("f", metadata.file("spans"), 0)
             text.append(f"{line.text.removesuffix(' {')}{on_function(scope)} {{")
         elif line.text.startswith("  "):
-            span = (line.op and line.op.origin.span) or (line.function and line.function.span)
-            number = numbers.setdefault(span, len(numbers) + 1) if span else 0
+            number = numbers.setdefault(place, len(numbers) + 1) if place else 0
             text.append(line.text + on_instruction(metadata.location(scope, number)))
         else:
             text.append(line.text)
@@ -105,7 +106,6 @@ def _module_lines(
     data = [
         write_global(variable, linkage(name)) for name, variable in module.globals.items() if name in kept
     ]
-    data += [write_global(string_constant(name, text), "private ") for text, name in shared.strings.items()]
     defined = kept & module.functions.keys()
     declared = [text for name, text in shared.declarations.items() if name not in defined]
     sections = [

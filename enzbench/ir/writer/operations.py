@@ -1,14 +1,14 @@
 """Each operation without regions, as LLVM instructions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from enzbench.ir import opcodes
 from enzbench.ir.builder import constant, index, number_in
-from enzbench.ir.core import Constant, Op, Symbol, Value
+from enzbench.ir.core import Constant, Op, Value
 from enzbench.ir.types import I1, I8, I64, PTR, Type, VectorType, scalar_of
 from enzbench.ir.writer.calls import call, flags, write_call, write_intrinsic, write_math
 from enzbench.ir.writer.spelling import suffix
-from enzbench.ir.writer.text import FunctionText
+from enzbench.ir.writer.text import FunctionText, Line
 
 Writer = Callable[[FunctionText, Op], object]
 _WRITERS: dict[str, Writer] = {
@@ -200,19 +200,36 @@ def _alloca(out: FunctionText, op: Op) -> None:
 @_writes("malloc")
 def _malloc(out: FunctionText, op: Op) -> None:
     extra = [index(op.attrs.get("align") or STACK_ALIGN), constant(I1, bool(op.attrs.get("zeroed")))]
-    out.define(op.result, call(out, "enzbench_malloc", [*op.operands, *extra], [PTR], returns="noalias "))
+    name, slot = ("tape_malloc", [_slot(out, op)]) if op.attrs.get("slot") else ("malloc", [])
+    operands = [*op.operands, *extra, *slot]
+    out.define(op.result, call(out, f"enzbench_{name}", operands, [PTR], returns="noalias "))
 
 
-@_writes("realloc", "free", "block_size", "free_later", "tape_mark", "tape_release")
+def _slot(out: FunctionText, op: Op) -> Value:
+    """The number under which the runtime counts this memory; 0 if it is no part of the tape."""
+    slot, numbers = op.attrs.get("slot"), out.shared.slots
+    return index(numbers.setdefault(slot, len(numbers) + 1) if slot else 0)
+
+
+def slots_in(lines: Iterable[Line]) -> list[Hashable]:
+    """Those of a listing, in the order of their numbers."""
+    return list(dict.fromkeys(slot for line in lines if line.op and (slot := line.op.attrs.get("slot"))))
+
+
+@_writes("realloc", "free", "block_size", "tape_mark", "tape_release")
 def _runtime(out: FunctionText, op: Op) -> None:
     types = [result.type for result in op.results]
     out.define_all(op.results, call(out, f"enzbench_{op.code}", op.operands, types))
 
 
+@_writes("free_later")
+def _free_later(out: FunctionText, op: Op) -> None:
+    out.emit(call(out, "enzbench_free_later", [*op.operands, _slot(out, op)], []))
+
+
 @_writes("tape_alloc")
 def _tape_alloc(out: FunctionText, op: Op) -> None:
-    (size,), slot = op.operands, op.attrs.get("slot")
-    description = Symbol(PTR, out.shared.c_string(str(slot))) if slot else constant(PTR, 0)
-    out.define(op.result, call(out, "enzbench_tape_alloc", [size, description], [PTR], returns="noalias "))
+    (size,) = op.operands
+    out.define(op.result, call(out, "enzbench_tape_alloc", [size, _slot(out, op)], [PTR], returns="noalias "))
     if op.attrs.get("zeroed"):
         out.emit(call(out, f"llvm.memset.p0.{I64}", [op.result, constant(I8, 0), size, constant(I1, 0)], []))

@@ -1,6 +1,6 @@
 """Lines of LLVM text under construction, with unique names and shared declarations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from enzbench.ir.core import Constant, Function, Module, Op, Value
@@ -33,13 +33,8 @@ class ModuleText:
     module: Module
     fastmath: bool
     declarations: dict[str, str] = field(default_factory=dict)
-    strings: dict[bytes, str] = field(default_factory=dict)
+    slots: dict[Hashable, int] = field(default_factory=dict)
     metadata: Metadata = field(default_factory=Metadata)
-
-    def c_string(self, text: str) -> str:
-        """The name of a constant that holds `text`."""
-        name = self.module.unused_name(f"tape.slot{len(self.strings)}")
-        return self.strings.setdefault(text.encode() + b"\0", name)
 
 
 class FunctionText:

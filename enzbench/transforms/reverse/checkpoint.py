@@ -17,7 +17,7 @@ from enzbench.ir.types import I64, PTR
 from enzbench.plan import formulas
 from enzbench.plan.revolve import ITERATIONS_PER_EXTRA_BATCH, LARGEST_BATCH
 from enzbench.plan.sweeps import trip_count
-from enzbench.plan.tape import CheckpointedLoop, TapePlan
+from enzbench.plan.tape import CheckpointedLoop, KeptBlock, TapePlan
 from enzbench.transforms.reverse.adjoints import ReverseSweep
 from enzbench.transforms.reverse.replay import Joiner, append_with_own_arena, drop_tape, replay
 from enzbench.transforms.reverse.sweep import ForwardSweep
@@ -49,15 +49,16 @@ class Checkpointing:
         with b.at(loop.derive(Role.TAPE_WRITE, "the first snapshot")):
             self._ranges = [self._range(sweep, block) for block in self.blocks]
             self._initial = sweep.doubled((column.initial for column in loop.carried), self.params)
-            self._first = self._allocate(b, index(1))
+            self._slots = self._kept_blocks()
+            self._first = self._allocate(b, index(1), self._slots[0])
             self._copy_memory(b, self._first, saving=True)
         copy = sweep.copy_loop(loop)
         drop_tape(sweep, copy.body)
         self._count = trip_count(copy)
         count = formulas.count_of(copy)
-        self.plan.checkpoints.append(
-            CheckpointedLoop(copy, count, self.snapshots, self._names(), self._formula())
-        )
+        size = formulas.show(self._snapshot_size())
+        self.plan.checkpoints.append(CheckpointedLoop(copy, count, self.snapshots, self._names(), size))
+        self.plan.blocks += self._slots
         return copy
 
     def _range(self, sweep: ForwardSweep, block: Block) -> _Range:
@@ -73,14 +74,31 @@ class Checkpointing:
             dict.fromkeys([*map(name_of, self.params), *(block.target.name for block in self.blocks)])
         )
 
-    def _formula(self) -> str:
-        scalars = Polynomial.of(sum(value.type.size for value in self._initial))
-        return formulas.show(sum((polynomial(size) for _, size in self._ranges), scalars))
+    def _memory_size(self) -> Polynomial:
+        return sum((polynomial(size) for _, size in self._ranges), Polynomial.of(0))
 
-    def _allocate(self, b: Builder, count: Value) -> list[Value]:
-        label = f"the snapshots of {', '.join(self._names())} ({self.loop.origin.span})"
+    def _snapshot_size(self) -> Polynomial:
+        return self._memory_size() + sum(value.type.size for value in self._variables())
+
+    def _variables(self) -> list[Value]:
+        """Where a snapshot stands, then each carried value."""
+        return [index(0), *self._initial]
+
+    def _kept_blocks(self) -> list[KeptBlock]:
+        """The snapshots, and if the loop changes memory, one more copy of that."""
+        name, span, count = ", ".join(self._names()), self.loop.origin.span, str(self.snapshots)
+        size = formulas.show(self._snapshot_size() * self.snapshots)
+        reason = "the loop is run again from these, in place of a tape for all its iterations"
+        kept = [KeptBlock("snapshots", name, span, (), count, size, reason, is_bound=True)]
+        if self.blocks:
+            name = ", ".join(dict.fromkeys(name_of(block.target) for block in self.blocks))
+            reason = "running the loop again overwrites its final state, so that is set aside"
+            kept.append(KeptBlock("array", name, span, (), "1", formulas.show(self._memory_size()), reason))
+        return kept
+
+    def _allocate(self, b: Builder, count: Value, slot: KeptBlock) -> list[Value]:
         sizes = (b.multiply(size, count) for _, size in self._ranges)
-        return [b.op("tape_alloc", size, type=PTR, name="snapshot", slot=label) for size in sizes]
+        return [b.op("tape_alloc", size, type=PTR, name="snapshot", slot=slot) for size in sizes]
 
     def _copy_memory(self, b: Builder, copies: Sequence[Value], saving: bool) -> None:
         for (start, size), copy in zip(self._ranges, copies, strict=True):
@@ -105,7 +123,7 @@ class Checkpointing:
         with b.inside(Region()) as whole:
             with b.at(loop.derive(Role.TAPE_READ, "the checkpoint schedule")):
                 self._begin_schedule(b)
-                final_memory = self._allocate(b, index(1))
+                final_memory = self._allocate(b, index(1), self._slots[-1])
                 self._copy_memory(b, final_memory, saving=True)
             incoming = [index(0), *adjoints.enter_loop(loop)]
             body = Region([Value(I64, "step"), *map(twin, incoming)], label=f"invert{loop.body.label}")
@@ -127,13 +145,11 @@ class Checkpointing:
         self._capacity = b.op(
             "intrinsic", b.add(self._steps, index(1)), index(self.snapshots), function="umin"
         )
-        self._later = self._allocate(b, b.add(self._capacity, index(-1)))
-        self._columns = []  # Where each snapshot stands, then each carried value.
-        for value in [index(0), *self._initial]:
+        self._later = self._allocate(b, b.add(self._capacity, index(-1)), self._slots[0])
+        self._columns = []
+        for value in self._variables():
             size = b.multiply(self._capacity, index(value.type.size))
-            self._columns.append(
-                b.op("tape_alloc", size, type=PTR, name="snapshot", slot="a checkpoint's variables")
-            )
+            self._columns.append(b.op("tape_alloc", size, type=PTR, name="snapshot", slot=self._slots[0]))
             b.store(value, self._columns[-1])
 
     def _memory_of(self, b: Builder, slot: Value) -> list[Value]:

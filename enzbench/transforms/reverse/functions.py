@@ -18,6 +18,7 @@ from enzbench.plan.sweeps import Join, Sweeps
 from enzbench.plan.tape import TapePlan
 from enzbench.transforms.derivative import Decision
 from enzbench.transforms.reverse.adjoints import ReverseSweep
+from enzbench.transforms.reverse.kept import label_kept_blocks
 from enzbench.transforms.reverse.lifetimes import extend_lifetimes, release_arena
 from enzbench.transforms.reverse.sweep import ForwardSweep, Halves
 from enzbench.transforms.reverse.taping import install_tape
@@ -195,10 +196,12 @@ class ReverseMode:
                 self.revisited.update(memory.touched_by(primal, Effect.READS | Effect.CHANGES))
 
     def _finish(self, entries: Sequence[Function], whole: Function | None) -> None:
-        generated = [
-            *entries,
-            *(f for halves in self._halves.values() for f in (halves.augmented, halves.reverse)),
-        ]
+        memory = self.context.activity.memory
+        generated = dict.fromkeys(entries, self.context.activity.functions[0].name)
+        for name, halves in self._halves.items():
+            generated |= dict.fromkeys([halves.augmented, halves.reverse], name)
         for function in generated:
-            extend_lifetimes(function, self.revisited, self.context.activity.memory, function is whole)
+            extend_lifetimes(function, self.revisited, memory, function is whole)
             prune(function)
+        for name, blocks in label_kept_blocks(generated, self.revisited, memory).items():
+            self.plans.setdefault(name, TapePlan()).blocks += blocks

@@ -29,6 +29,7 @@ def fuse_sums(mode: ReverseMode) -> None:
         if not request.options.fuse:
             reason = f"Not applied: `fuse` is off. {_FUSIBLE}. With `fuse`, {_AT_ONCE}."
             mode.decisions.append(Decision("fuse sweeps", loop.origin.span, reason, applied=False))
+            mode.plans.setdefault(activity.functions[0].name, TapePlan()).fusible.append(loop)
             continue
         # An early loop gives out its adjoints whenever it runs, so it must not lie in one that runs twice.
         around = [each for each in nesting.loops_around(loop) if each not in early]

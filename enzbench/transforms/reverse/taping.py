@@ -10,7 +10,7 @@ from enzbench.ir.opcodes import is_guard
 from enzbench.ir.types import I1, I64, PTR
 from enzbench.plan.layout import Array, Layout, Record
 from enzbench.plan.sweeps import Sweeps
-from enzbench.plan.tape import Slot, TapePlan
+from enzbench.plan.tape import SavedTogether, Slot, TapePlan
 
 _ABSURD_COUNT = index(1 << 54)  # Too many for any machine, yet its size in bytes does not overflow.
 
@@ -89,13 +89,10 @@ class _Writer:
                 self._save(b, result)
 
     def _begin_record(self, b: Builder, record: Record) -> None:
-        saved = [self.tape.slots[value] for value in record.offsets]
-        named = max(saved, key=lambda slot: (not slot.bookkeeping, slot.value.type.size))
+        saved = SavedTogether(tuple(self.tape.slots[value] for value in record.offsets))
         block = Value(PTR, "record") if record.loop else record.block
-        with b.at(self.tape.origin(named.value, Role.TAPE_WRITE)):
-            b.region.ops.append(
-                Op("tape_alloc", [index(record.size)], [block], b.origin, {"slot": _label(named)})
-            )
+        with b.at(self.tape.origin(saved.chief.value, Role.TAPE_WRITE)):
+            b.region.ops.append(Op("tape_alloc", [index(record.size)], [block], b.origin, {"slot": saved}))
         self.records[record.loop] = block
         if loop := record.loop:
             loop.set_carried(
@@ -118,9 +115,8 @@ class _Writer:
             size = b.multiply(
                 b.op("intrinsic", count, _ABSURD_COUNT, function="umin"), index(value.type.size)
             )
-            b.region.ops.append(
-                Op("tape_alloc", [size], [array.block], b.origin, {"slot": _label(self.tape.slots[value])})
-            )
+            saved = SavedTogether((self.tape.slots[value],))
+            b.region.ops.append(Op("tape_alloc", [size], [array.block], b.origin, {"slot": saved}))
         self._save(b, array.block)
 
     def _save(self, b: Builder, value: Value) -> None:
@@ -129,10 +125,6 @@ class _Writer:
             with b.at(self.tape.origin(value, Role.TAPE_WRITE)):
                 record = self.records[home.loop] if isinstance(home, Record) else None
                 b.store(value, self.tape.address(b, value, record, lambda own: own))
-
-
-def _label(slot: Slot) -> str:
-    return f"`{slot.name}`" + (f" ({slot.span})" if slot.span else "") + f", {slot.size} bytes"
 
 
 class _Reader:

@@ -1,0 +1,1 @@
+"""Where a derivative's time and memory go, line by line, and what would help."""
