@@ -25,7 +25,7 @@ from enzbench.diagnostics import SignatureError
 DEFAULT_MEMORY_LIMIT = 1 << 30  # Half of a 2 GB container.
 
 _PARTS = ("records", "imports", "threads", "segments", "heap", "arena", "extents", "guard", "output", "gamma")
-_PARTS += ("census", "sampler")
+_MEASURING = ("census", "sampler")
 _EXPORT = re.compile(r"^(?:define [^@]*)?@(enzbench_\w+)", re.MULTILINE)
 _Result = TypeVar("_Result")
 
@@ -42,7 +42,7 @@ def symbols() -> dict[str, int]:
 
 @cache
 def _start() -> tuple[Any, dict[str, int]]:
-    text = text_of(*_PARTS, "darwin" if system.IS_DARWIN else "linux") + system.constants()
+    text = text_of(*_PARTS, *_MEASURING, "darwin" if system.IS_DARWIN else "linux") + system.constants()
     with machine.parsed(text) as module:
         machine.run_passes(module, "always_inliner")
         code = machine.object_code(module)

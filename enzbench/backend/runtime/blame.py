@@ -9,27 +9,28 @@ from enzbench.backend.runtime.census import SLOTS, Census, by_slot
 
 _BLOCKS_OFFSET = 32  # Of the list of heap blocks in `%Call`.
 _NEWEST_BLOCKS = 50_000  # That are looked through for the line that makes most.
-_RAISE = "raise the limit with ez.memory_limit(bytes)"
 
 
 def blame(
     census: Census, slots: Sequence[Hashable], call: int, size: int, label: int, used: int
 ) -> tuple[str, str]:
     """A clause for the message, and a hint. The refused allocation has `size` and `label`, and counts too."""
-    is_tape = 0 < label < SLOTS
-    census.now[label if is_tape else 0] += size
+    census.now[label if 0 < label < SLOTS else 0] += size
     held, own, elsewhere = Counter(by_slot(census.now, slots)), census.now[0], used - census.cost
-    if elsewhere > census.cost + size:
-        cause = f"; {elsewhere:,} of them belong to living pullbacks, other threads or earlier calls"
-        return cause, f"delete the pullbacks that you no longer need, or {_RAISE}"
+    causes, ways = [], []
+    if 4 * elsewhere > used + size:
+        causes.append(f"{elsewhere:,} are held by living pullbacks, other threads or earlier calls")
+        ways.append("delete the pullbacks that you no longer need")
     if held.total() > own:
         ((slot, share),) = held.most_common(1)
-        cause = f"; the largest tape slot is {slot}: {share:,} of the tape's {held.total():,} bytes"
-        return cause, f"reverse long loops from snapshots, as with checkpoint=50, or {_RAISE}"
-    makers = _makers(call) + Counter({label: size})
-    maker = located([address for address, _ in makers.most_common(1)])
-    where = f", mostly made at {maker[1].span}" if maker else ""
-    return f"; the program's own arrays take {own:,} bytes{where}", f"use less memory, or {_RAISE}"
+        causes.append(f"the largest tape slot is {slot}: {share:,} of the tape's {held.total():,}")
+        ways.append("reverse long loops from snapshots, as with checkpoint=50")
+    else:
+        maker = located(address for address, _ in (_makers(call) + Counter({label: size})).most_common(1))
+        where = f", and most were made at {maker[1].span}" if maker else ""
+        causes.append(f"the program's own arrays take {own:,}{where}")
+        ways.append("use less memory")
+    return "; ".join(causes), ", or ".join([*ways, "raise the limit with ez.memory_limit(bytes)"])
 
 
 def _makers(call: int) -> Counter[int]:

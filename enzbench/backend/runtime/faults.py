@@ -86,7 +86,9 @@ def _out_of_memory(failure: _Failure) -> BaseException:
     found = located(failure.returns)
     census = Census.of(failure.call, failure.take_stock)
     cause, hint = blame(census, found[0].slots if found else (), failure.call, size, label, used)
-    message = f"{size:,} more bytes are needed, beside {used:,} in use, which is past the memory limit{cause}"
+    message = (
+        f"{size:,} more bytes are needed, beside {used:,} in use, which is past the memory limit; {cause}"
+    )
     return _error(MemoryError, message, failure.span, hint)
 
 

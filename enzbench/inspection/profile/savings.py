@@ -68,9 +68,9 @@ def savings_of(explanation: Explanation, examples: Sequence[Any]) -> list[Saving
 def _fusing(explanation: Explanation, run: MeasuredRun) -> Saving | None:
     fusible = (loop for plan in explanation.derivative.plans.values() for loop in plan.fusible)
     held = {
-        loop: slots
+        loop: own
         for loop in fusible
-        if _trips(explanation, loop) != 1 and (slots := _held_by(explanation, run, [loop]))
+        if _trips(explanation, loop) != 1 and (own := _held_by(explanation, run, [loop]))
     }
     slots = {slot for each in held.values() for slot in each}
     saved = sum(run.shares[slot] for slot in slots)
@@ -91,7 +91,9 @@ def _held_by(explanation: Explanation, run: MeasuredRun, loops: Iterable[Op]) ->
     inside = {op for loop in loops for op in loop.walk()}
     reached_otherwise = [explanation.entry.name]
     for name in reached_otherwise:
-        callees = {op.attrs.get("callee") for op in module.functions[name].body.walk() if op not in inside}
+        callees = {
+            op.attrs.get("callee", "") for op in module.functions[name].body.walk() if op not in inside
+        }
         reached_otherwise += callees.intersection(module.functions).difference(reached_otherwise)
     return [
         slot
