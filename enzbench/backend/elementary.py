@@ -1,8 +1,8 @@
-"""`exp`, `log` and `log10` of doubles as straight-line LLVM text, which rounds alike at every width.
+"""The commonest functions of doubles as straight-line LLVM text, which rounds alike at every width.
 
-They are the commonest functions, and libmvec's would be three times slower than libm's on one number. They
-reduce the argument by a power of two, sum a Taylor series, and carry the rounding error of the leading
-terms along, which keeps the result within one unit in the last place. They need a fused multiply-add.
+libmvec's versions would be three times slower than libm's on one number. `exp` and `log` reduce the argument
+by a power of two, sum a Taylor series, and carry the rounding error of the leading terms along, which keeps
+the result within one unit in the last place. All need a fused multiply-add.
 """
 
 import math
@@ -51,8 +51,11 @@ class Code:
     def cast(self, code: str, value: str, source: str, target: str) -> str:
         return self._emit(f"{code} {self.type(source)} {value} to {self.type(target)}")
 
+    def call(self, intrinsic: str, *operands: Operand) -> str:
+        return self._emit(f"call {self.type('double')} @llvm.{intrinsic}({self._doubles(*operands)})")
+
     def fma(self, a: Operand, b: Operand, c: Operand) -> str:
-        return self._emit(f"call {self.type('double')} @llvm.fma({self._doubles(a, b, c)})")
+        return self.call("fma", a, b, c)
 
     def select(self, condition: str, then: Operand, otherwise: Operand) -> str:
         return self._emit(f"select {self.type('i1')} {condition}, {self._doubles(then, otherwise)}")
@@ -117,4 +120,16 @@ def _if_in_domain(c: Code, x: str, result: str) -> str:
     return c.select(c.op("fcmp ogt", x, 0.0), c.select(c.op("fcmp olt", x, math.inf), result, x), edge)
 
 
-FUNCTIONS: dict[str, Callable[[Code, str], str]] = {"exp": _exp, "log": _log, "log10": _log10}
+def _tanh(c: Code, x: str) -> str:
+    """1 − 2/(1 + exp(2x)) cancels near zero. There it is x − x³·p/q, from Lambert's continued fraction."""
+    size = c.call("fabs", x)
+    size = c.select(c.op("fcmp ogt", size, 20.0), 20.0, size)
+    square, is_near = c.op("fmul", size, size), c.op("fcmp olt", size, 0.625)
+    p = c.polynomial(square, [11486475.0, 810810.0, 12870.0, 44.0])
+    q = c.polynomial(square, [34459425.0, 16216200.0, 945945.0, 13860.0, 45.0])
+    above = c.select(is_near, c.op("fmul", c.op("fmul", size, square), p), 2.0)
+    below = c.select(is_near, q, c.op("fadd", _exp(c, c.op("fadd", size, size)), 1.0))
+    return c.call("copysign", c.op("fsub", c.select(is_near, size, 1.0), c.op("fdiv", above, below)), x)
+
+
+FUNCTIONS: dict[str, Callable[[Code, str], str]] = {"exp": _exp, "log": _log, "log10": _log10, "tanh": _tanh}

@@ -16,7 +16,8 @@ from enzbench.ir import llvm as checked
 LOCK = threading.RLock()  # A target machine serves one thread at a time.
 # Without `fastmath` a sum keeps its order, but its terms can still be computed in vectors.
 _OPTIMISING = [("force-ordered-reductions", "true", "false")]
-# Marks a `weak` function, which the optimiser must take as it is declared, to be inlined afterwards.
+# Marks a `weak` function, which the optimiser must take as it is declared, and which is inlined
+# afterwards unless it is `noinline`.
 INLINED_LAST = '"enzbench-inlined-last"'
 _serial_numbers = itertools.count()
 
@@ -86,7 +87,8 @@ def optimise(module: Any) -> None:
     if last := [function for function in weak if INLINED_LAST.encode() in b" ".join(function.attributes)]:
         for function in last:
             function.linkage = "internal"
-            function.add_function_attribute("alwaysinline")
+            if b"noinline" not in b" ".join(function.attributes):
+                function.add_function_attribute("alwaysinline")
         run_passes(module, "always_inliner", "global_dead_code_eliminate")
 
 

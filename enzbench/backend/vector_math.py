@@ -113,12 +113,14 @@ def _define(function: str, width: int, suffix: str, extra: dict[str, str]) -> st
     if name not in extra:
         code = elementary.Code(width)
         type = code.type(_TYPES[suffix][0])
+        attributes = f"{_PURE} speculatable {machine.INLINED_LAST}"
         if _is_ours(function, suffix):
+            attributes += " noinline" * (not width)  # An unrolled tail would take long to compile.
             result = elementary.FUNCTIONS[function](code, "%x0")
         else:
             result = _from_library(code, function, suffix, extra)
         params = ", ".join(f"{type} %x{k}" for k in range(_arity(function)))
-        header = f"define weak {type} @{name}({params}) {_PURE} speculatable {machine.INLINED_LAST} {{"
+        header = f"define weak {type} @{name}({params}) {attributes} {{"
         extra[name] = "\n".join([header, *code.lines, f"ret {type} {result}", "}"])
     return name
 

@@ -51,14 +51,14 @@ def test_a_batch_agrees_with_single_calls():
 
 
 @pytest.mark.parametrize("name", elementary.FUNCTIONS)
-def test_our_own_functions_are_within_one_unit(name):
+def test_our_own_functions_are_accurate(name):
     random = np.random.default_rng(0)
     exponents = np.concatenate([random.uniform(-745, 709, 1000), random.uniform(-1, 1, 1000)])
     f = c_function(f"double f(double x) {{ return {name}(x); }}")
     with mp.workdps(40):
-        for x in exponents if name == "exp" else np.exp(exponents):
+        for x in exponents if name in ("exp", "tanh") else np.exp(exponents):
             exact = getattr(mp, name)(x)
-            assert abs(f(x) - exact) < (math.ulp(exact) if name != "log10" else 1.5 * math.ulp(exact)), x
+            assert abs(f(x) - exact) < (1 if name in ("exp", "log") else 1.5) * math.ulp(exact), x
 
 
 def test_whole_results_are_exact():
