@@ -12,10 +12,10 @@ import tempfile
 import weakref
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from enzbench.diagnostics import CompileError, Source, Span
+from enzbench.diagnostics import CompileError, Source, Span, describe
 
 TIME_LIMIT = 60  # Seconds.
 COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
@@ -140,20 +140,35 @@ def _run(command: Sequence[str], environment: dict[str, str]) -> tuple[int, str]
 
 def _first_error(messages: str, source: Source, file: str) -> CompileError:
     """An error inside a header is shown at the user's line that led there."""
-    diagnostics = _DIAGNOSTIC.findall(messages)
+    found = _DIAGNOSTIC.findall(messages)
+    diagnostics = list(dropwhile(lambda each: each[3] != "error", found))  # Not the notes of warnings.
     errors = [message for *_, kind, message in diagnostics if kind == "error"]
     if not errors:
         return CompileError(
             f"clang failed on {source.name}", hint=messages.strip()[-500:] or "it may be nested too deeply"
         )
     places = [(line, column) for name, line, column, *_ in diagnostics if name == file]
-    places += re.findall(rf"included from {re.escape(file)}:(\d+):()", messages)
+    places += re.findall(rf"included from {re.escape(file)}:(\d+):()", messages.partition(errors[0])[0])[-1:]
     at = _span(source, int(places[0][0]), int(places[0][1] or 0)) if places else None
     hints = [hint for phrase, hint in _HINTS.items() if phrase in errors[0]]
     notes = [
         message for *_, kind, message in diagnostics if kind == "note" and "instantiation" not in message
     ]
-    return CompileError(errors[0], at, next(iter(hints + notes), "mend this line and run the cell again"))
+    hint = next(iter(hints + notes), "mend the line and run the cell again")
+    name, line, column, *_ = diagnostics[0]
+    if name == file or not (header := _own_header(name)):
+        return CompileError(errors[0], at, hint)
+    inside = describe(errors[0], _span(header, int(line), int(column or 0)))
+    return CompileError(f"in {inside}\nby way of", at, hint) if at else CompileError(inside, None, hint)
+
+
+def _own_header(name: str) -> Source | None:
+    """A file of the user's, and none of those that come with clang or with enzbench."""
+    path = Path(name)
+    bundled = (Path(_zig()).parent, Path(__file__).parent)
+    if not path.is_file() or any(path.resolve().is_relative_to(folder.resolve()) for folder in bundled):
+        return None
+    return Source(str(path), path.read_text(encoding="utf-8-sig", errors="replace"), "c")
 
 
 def _span(source: Source, line: int, byte: int) -> Span:

@@ -9,7 +9,7 @@ from enzbench.frontends.c.driver import run_clang
 from enzbench.ir.llvm import parsed
 from enzbench.ir.reader.listing import Listing
 
-_COMPLEX = "__(mul|div){letter}c3|c(abs|arg|exp|log|sqrt|pow|(sin|cos|tan)h?){suffix}"
+_COMPLEX = "__(mul|div){letter}c3|c(abs|arg|proj|exp|log|sqrt|pow|a?(sin|cos|tan)h?){suffix}"
 # Each part of the support library: the names that call for it, its file, and its macros.
 _PARTS = [
     ("qsort|bsearch", "stdlib.c", ""),

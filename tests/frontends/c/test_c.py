@@ -165,6 +165,17 @@ def test_errors_name_the_line(text, complaint):
     assert error.value.at.line == 2
 
 
+def test_an_error_in_a_header_quotes_both_lines(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model.h").write_text('#include "forces.h"\n')
+    (tmp_path / "forces.h").write_bytes(
+        b"\xef\xbb\xbf// Drag.\r\ndouble drag(double v) { return v * speed; }\r\n"
+    )
+    with pytest.raises(ez.CompileError, match=r"(?s)forces.h, line 2: .*v \* speed; }\n.*#include") as error:
+        ez.compile('int n;\n\n#include "model.h"', "c")
+    assert error.value.at.line == 3
+
+
 def test_an_error_counts_lines_from_the_magic_and_columns_in_characters():
     with pytest.raises(ez.CompileError) as error:
         compile_c(Source("Cell In[1]", "double f(double é) { return é + y; }", "c", first_line=2))
