@@ -19,12 +19,14 @@ from enzbench.backend import machine, vector_math
 from enzbench.backend.runtime import system
 from enzbench.backend.runtime.census import Census
 from enzbench.backend.runtime.faults import explain_failure
+from enzbench.backend.runtime.handlers import install_guard
 from enzbench.backend.runtime.output import print_piece
 from enzbench.diagnostics import SignatureError
 
 DEFAULT_MEMORY_LIMIT = 1 << 30  # Half of a 2 GB container.
 
 _PARTS = ("records", "imports", "threads", "segments", "heap", "arena", "extents", "guard", "output", "gamma")
+_PARTS += ("streams",)
 _MEASURING = ("census", "sampler")
 _EXPORT = re.compile(r"^(?:define [^@]*)?@(enzbench_\w+)", re.MULTILINE)
 _Result = TypeVar("_Result")
@@ -59,9 +61,7 @@ def _start() -> tuple[Any, dict[str, int]]:
     for k, base in enumerate(vector_math.library_bases()):
         _set(found["enzbench_math_libraries"] + 8 * k, base)
     ctypes.CFUNCTYPE(None)(found["enzbench_start"])()
-    for number in (*system.FAULTS, system.TICK):
-        handler = found["enzbench_on_tick" if number == system.TICK else "enzbench_on_fault"]
-        _set(found["enzbench_previous_handlers"] + 8 * number, system.install_handler(number, handler))
+    install_guard(found)
     watch = ctypes.CFUNCTYPE(None, ctypes.c_uint64)(found["enzbench_start_watchdog"])
     watch(threading.main_thread().ident)
     os.register_at_fork(after_in_child=lambda: watch(threading.get_ident()))

@@ -308,7 +308,12 @@ ours:
   %stack_low.at = getelementptr %Thread, ptr %thread, i32 0, i32 10
   %stack_low = load i64, ptr %stack_low.at
   %left = sub i64 %top, %stack_low
-  %overflowed = icmp slt i64 %left, 32768
+  %is_low = icmp slt i64 %left, 32768
+  ; A signal that another handler passed on with `raise` has no positive code, and comes from its stack.
+  %code.at = getelementptr i32, ptr %info, i64 2
+  %code = load i32, ptr %code.at
+  %is_first_hand = icmp sgt i32 %code, 0
+  %overflowed = and i1 %is_low, %is_first_hand
   %kind = select i1 %overflowed, ptr @stack_overflow, ptr @signalled
   %number = zext i32 %signal to i64
   %pc = call ptr @register(ptr %context, ptr @pc_offset)

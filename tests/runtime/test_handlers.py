@@ -1,0 +1,39 @@
+"""The guard and `faulthandler`, in a process that may die."""
+
+import signal
+import subprocess
+import sys
+
+SCRIPT = """
+import ctypes, faulthandler
+from faulthandler import enable as early_enable
+import enzbench as ez
+
+faulthandler.enable()
+first = ez.compile("define double @f(ptr %x) { %y = load double, ptr %x ret double %y }", "llvm").f
+for switch in [faulthandler.is_enabled, lambda: faulthandler.disable(), lambda: faulthandler.enable()] * 2:
+    switch()
+    try:
+        first(None)
+    except ez.NativeFault:
+        print("caught", flush=True)
+faulthandler.disable()
+with open("/dev/null", "w") as nowhere:
+    early_enable(nowhere)
+    try:
+        first(None)
+    except ez.NativeFault:
+        print("caught", flush=True)
+    faulthandler.disable()
+faulthandler.enable()
+ctypes.string_at(8)
+"""
+
+
+def test_faulthandler_reports_only_the_faults_that_are_not_ours(tmp_path):
+    run = subprocess.run(
+        [sys.executable, "-c", SCRIPT], capture_output=True, text=True, timeout=100, cwd=tmp_path
+    )
+    assert run.stdout.split() == ["caught"] * 7
+    assert run.returncode == -signal.SIGSEGV
+    assert run.stderr.count("Fatal Python error") == 1 and "string_at" in run.stderr
