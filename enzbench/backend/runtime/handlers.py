@@ -31,6 +31,6 @@ def install_guard(symbols: Mapping[str, int]) -> None:
 
     step_in()
     previous[system.TICK] = system.install_handler(system.TICK, symbols["enzbench_on_tick"])
-    # Both replace whatever handlers they find. Asking the system before each call would cost more than the call.
+    # Both replace any handler that they find. Asking the system at each call would cost more than the call.
     faulthandler.enable = behind_the_guard(faulthandler.enable)
     faulthandler.disable = behind_the_guard(faulthandler.disable)
