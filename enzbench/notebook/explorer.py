@@ -3,31 +3,55 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
+from IPython.display import display
 
-from enzbench.api.function import as_function
 from enzbench.calling.parameters import Argnums
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.request import checked_mode, checked_width
+from enzbench.inspection.explain.stages import instructions_in
+from enzbench.inspection.quiet import discarding_output
 from enzbench.inspection.timing.widths import seconds_per_run
 from enzbench.notebook import panels
 from enzbench.notebook.controls import Configuration, Controls, row
+from enzbench.notebook.live import AfterEachCell, Functions, Watch
 from enzbench.views.report import Report, explain
-from enzbench.views.timing import duration, timing
+from enzbench.views.timing import WIDTHS, duration, timing
 
 REPORT = "report"
 STAGES = ("front end", "optimised", "structured", "differentiated", "optimised again", "assembly")
 NOTHING, PREVIOUS, PINNED = "nothing", "previous stage", "pinned"
-COMPARISON_SECONDS = 0.2
+COMPARISON_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
 class Shown:
     configuration: Configuration
     report: Report
+
+    @cached_property
+    def measures(self) -> dict[str, float | None]:
+        """They are taken once, so that nothing the notebook does later changes those of a pinned one."""
+        job = self.configuration.job
+        return {
+            "Instructions": instructions_in(self.report.stages["differentiated"]),
+            "Tape bytes": self.report.tape.bytes,
+            "Time": seconds_per_run([job], COMPARISON_SECONDS)[0] if job.call else None,
+        }
+
+    @property
+    def row(self) -> dict[str, str]:
+        count, size, seconds = self.measures.values()
+        return {
+            **self.configuration.described,
+            "Instructions": f"{count:,}",
+            "Tape bytes": self.report.tape.formula if size is None else f"{size:,}",
+            "Time": "not run" if seconds is None else duration(seconds),
+        }
 
 
 class Explorer(widgets.VBox):  # type: ignore[misc]
@@ -65,16 +89,26 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 *(self._error, self._comparison, self._progress, self._plot, self._stage_panel, self._report),
             ]
         )
-        self.add_class("ezx")
+        self.add_class("ezx").add_class("ez-keeps-place")
         controls.changed = self._recompile
         self._stage.observe(lambda _: self._show_stage(), "value")
         self._against.observe(lambda _: self._show_stage(), "value")
         self._pin.observe(lambda _: self._toggle_pin(), "value")
         self._time.on_click(lambda _: self._run_timing())
         self._recompile()
+        shell = get_ipython()
+        self._follower = AfterEachCell(shell, self._follow_notebook) if shell else None
+
+    def close(self) -> None:
+        if follower := vars(self).pop("_follower", None):
+            follower.stop()
+        super().close()
+
+    def _ipython_display_(self) -> None:
+        display({"text/html": panels.NO_KERNEL}, self._repr_mimebundle_(), raw=True)
 
     def __repr__(self) -> str:
-        return f"<enzbench explorer of {self._controls.function.value}; it needs a running notebook>"
+        return f"<enzbench explorer of {self._controls.function.value}; it needs a running kernel>"
 
     @contextmanager
     def _errors_in_place(self) -> Iterator[None]:
@@ -82,6 +116,12 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             yield
         except (Exception, KeyboardInterrupt) as error:
             self._error.value = panels.problem(error)
+
+    def _follow_notebook(self) -> None:
+        self._controls.list_functions()
+        if self._watch.has_changed():
+            with discarding_output():  # It would appear under the cell that has just run.
+                self._recompile()
 
     def _recompile(self) -> None:
         self._current = None
@@ -91,16 +131,17 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         with self._errors_in_place():
             chosen = self._controls.read()
             report = explain(
-                chosen.function,
+                chosen.job.function,
                 examples=chosen.examples,
                 mode=chosen.mode,
                 argnums=chosen.active or None,
-                width=chosen.width,
+                width=chosen.job.width,
                 show=("ir", "activity", "tape"),
             )
             assert isinstance(report, Report), "a Function is never explained as a batch"
             outputs = [{"output_type": "display_data", "data": report._repr_mimebundle_(), "metadata": {}}]
             self._current = Shown(chosen, report)
+        self._watch = Watch(self._controls.dependencies)
         self._report.outputs = outputs
         self._report.remove_class("ezx-stale")
         self._time.disabled = self._current is None
@@ -118,13 +159,15 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _stage_html(self, report: Report, stage: str) -> str:
         text, title = report.stages[stage], stage.capitalize()
+        lang = "gas" if stage == "assembly" else "llvm"
         if self._against.value == PINNED and self._pinned is not None:
-            return panels.diff(self._pinned.report.stages[stage], text, f"{title}, against the pinned one")
+            pinned = self._pinned.report.stages[stage]
+            return panels.diff(pinned, text, lang, f"{title}, against the pinned one")
         # Assembly shares no line with the IR before it.
         if self._against.value == PREVIOUS and stage in STAGES[1:-1]:
             previous = STAGES[STAGES.index(stage) - 1]
-            return panels.diff(report.stages[previous], text, f"From {previous} to {stage}")
-        return panels.listing(text, title)
+            return panels.diff(report.stages[previous], text, lang, f"From {previous} to {stage}")
+        return panels.listing(text, lang, title)
 
     def _toggle_pin(self) -> None:
         self._pinned = self._current if self._pin.value else None
@@ -152,9 +195,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                     "there is nothing to time", hint="type example arguments, then press Enter"
                 )
             self._plot.value = timing(
-                chosen.function,
+                chosen.job.function,
                 *chosen.examples,
-                kind="forward" if chosen.mode == "forward" else "reverse",
+                mode=chosen.mode,
+                widths={*WIDTHS, chosen.job.width},
                 argnums=chosen.active or None,
                 progress=lambda done: self._progress.set_trait("value", round(done, 2)),
             ).to_html()
@@ -162,27 +206,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
 
 def _comparison(pinned: Shown, current: Shown) -> str:
-    """Both are timed afresh and in turn, so that a busy machine slows them alike."""
-    runnable = [shown for shown in (pinned, current) if shown.configuration.examples is not None]
-    seconds = iter(seconds_per_run([shown.configuration.job() for shown in runnable], COMPARISON_SECONDS))
-    rows, measures = [], []
-    for shown in (pinned, current):
-        count, tape = shown.report.instructions, shown.report.tape
-        taken = None if shown.configuration.examples is None else next(seconds)
-        measures.append({"Instructions": count, "Tape bytes": tape.bytes, "Time": taken})
-        rows.append(
-            {
-                **shown.configuration.described,
-                "Instructions": f"{count:,}",
-                "Tape bytes": tape.formula if tape.bytes is None else f"{tape.bytes:,}",
-                "Time": "not run" if taken is None else duration(taken),
-            }
-        )
-    if current is pinned:
-        rows[1] = rows[0]
-    before, after = measures
+    before, after = pinned.measures, current.measures
     ratios = {label: new / old for label, new in after.items() if new is not None and (old := before[label])}
-    return panels.comparison(rows[0], rows[1], ratios)
+    return panels.comparison(pinned.row, current.row, ratios)
 
 
 def explore(
@@ -193,12 +219,12 @@ def explore(
     width: int = 1,
     **options: Any,
 ) -> Explorer:
-    """An ipywidgets widget that shows `f`'s derivative, and recompiles it as its controls change.
+    """An ipywidgets widget that shows `f`'s derivative, and recompiles it as its controls change,
+    and as the notebook redefines the function, its helpers or its examples.
 
     `args` are optional examples. The keywords give the controls their first values.
     """
     shell = get_ipython()
     namespace = shell.user_ns if shell else {}
-    return Explorer(
-        Controls(as_function(f, options), args, checked_mode(mode), argnums, checked_width(width), namespace)
-    )
+    functions = Functions(f, options, namespace)
+    return Explorer(Controls(functions, args, checked_mode(mode), argnums, checked_width(width), namespace))

@@ -1,44 +1,51 @@
 """The HTML inside the explorer's widgets: listings, diffs, the comparison and errors."""
 
-import difflib
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from importlib.resources import files
+from itertools import groupby
 
 from enzbench.diagnostics import EnzymeError
+from enzbench.inspection.explain.stages import instructions_in
+from enzbench.notebook.diff import changes
+from enzbench.views.highlight import highlight, highlight_llvm
 
 MAX_LINES = 3000
 CONTEXT = 3  # Unchanged lines kept on each side of a change.
-_PRINTERS_NOTES = re.compile(r"^(?:; |source_filename|target |attributes #).*| +; preds = .*", re.MULTILINE)
 STYLE = f"<style>{files('enzbench.notebook').joinpath('explorer.css').read_text(encoding='utf-8')}</style>"
+# It stands outside the widget, whose styles hide it for as long as that has a kernel.
+NO_KERNEL = (
+    '<div class="ezx-offline">The explorer needs a running kernel. '
+    "If its controls are missing or do nothing, run this cell again.</div>"
+)
+_MARKS = {"+": "<ins>+ {}</ins>", "-": "<del>− {}</del>", " ": "  {}"}
 
 
-def listing(text: str, caption: str) -> str:
+def listing(text: str, lang: str, caption: str) -> str:
     lines = text.splitlines()
-    return _code([escape(line) for line in lines], f"{caption}: {len(lines):,} lines")
+    size = f"{instructions_in(text):,} instructions" if lang == "llvm" else f"{len(lines):,} lines"
+    return _code(_coloured(lines[: MAX_LINES + 1], lang), f"{caption}: {size}")
 
 
-def diff(before: str, after: str, caption: str) -> str:
-    changes = list(difflib.unified_diff(_essence(before), _essence(after), n=CONTEXT, lineterm=""))[2:]
-    if not changes:
-        return listing(after, f"{caption}: no change")
-    added, removed = (sum(line.startswith(sign) for line in changes) for sign in "+-")
-    return _code(list(_marked(changes)), f"{caption}: {added:,} lines added (+), {removed:,} removed (−)")
+def diff(before: str, after: str, lang: str, caption: str) -> str:
+    every = changes(before, after, lang)
+    signs = [sign for sign, _ in every]
+    if not (changed := [number for number, sign in enumerate(signs) if sign != " "]):
+        return listing(after, lang, f"{caption}: no change{' but of names' * (before != after)}")
+    near = {number + step for number in changed for step in range(-CONTEXT, CONTEXT + 1)}
+    rows = []
+    for is_shown, run in groupby(range(len(every)), key=near.__contains__):
+        numbers = list(run)[: MAX_LINES + 1]
+        if is_shown:
+            pieces = _coloured([every[number][1] for number in numbers], lang)
+            rows += [_MARKS[signs[n]].format(piece) for n, piece in zip(numbers, pieces, strict=True)]
+        else:
+            rows.append("<small>  ⋮</small>")
+    return _code(rows, f"{caption}: {signs.count('+'):,} lines added (+), {signs.count('-'):,} removed (−)")
 
 
-def _essence(text: str) -> list[str]:
-    """The lines without what only one of LLVM's printer and ours writes."""
-    return [line for line in _PRINTERS_NOTES.sub("", text).splitlines() if line]
-
-
-def _marked(changes: Sequence[str]) -> Iterator[str]:
-    for number, line in enumerate(changes):
-        sign, text = line[0], escape(line[1:])
-        if sign != "@":
-            yield {"+": f"<ins>+ {text}</ins>", "-": f"<del>− {text}</del>", " ": f"  {text}"}[sign]
-        elif number:
-            yield "<small>  ⋮</small>"
+def _coloured(lines: Sequence[str], lang: str) -> list[str]:
+    return highlight_llvm(lines) if lang == "llvm" else highlight(lines, lang)
 
 
 def _code(lines: Sequence[str], caption: str) -> str:

@@ -55,11 +55,14 @@ def test_each_control_recompiles_and_errors_stay_in_place(lab):
     expect(explorer.error).to_have_count(0)
 
     # The report's own script runs inside the widget.
-    explorer.report.locator(".ez-why button", has_text=re.compile("^k$")).click()
+    explorer.report.locator(".ez-source u", has_text=re.compile("^k$")).last.click()
     expect(explorer.report.locator(".ez-why")).to_contain_text("From an input")
+    explorer.report.get_by_role("tab", name="Shadow IR").click()
 
     explorer.choose("Mode", "forward")
-    expect(explorer.report).to_contain_text("fwddiffeenergy")
+    expect(explorer.report.get_by_role("tabpanel", name="Shadow IR")).to_contain_text("fwddiffeenergy")
+    expect(explorer.report.locator(".ez-source u.ez-lit").first).to_have_text("k")
+    expect(explorer.report.locator(".ez-why")).to_contain_text("From an input")
     explorer.choose("Width", "4")
     expect(explorer.report).to_contain_text("<4 x double>")
     expect(explorer.report).to_contain_text("k'")
@@ -70,6 +73,16 @@ def test_each_control_recompiles_and_errors_stay_in_place(lab):
     explorer.choose("Function", "cube")
     expect(explorer.report).to_contain_text("cube")
     expect(explorer.error).to_have_count(0)
+
+    explorer.notebook.cell(1).locator(".cm-content").fill("def cube(x):\n    return 1234.5 * x")
+    explorer.notebook.command("notebook:run-cell")
+    expect(explorer.report).to_contain_text("1234.5")
+
+    note = explorer.notebook.output(2).get_by_text("needs a running kernel. If")
+    expect(note).to_be_hidden()
+    explorer.notebook.save()
+    lab.page.evaluate("async () => { await jupyterapp.shell.currentWidget.sessionContext.shutdown(); }")
+    expect(note).to_be_visible()
 
 
 def test_stages_pin_and_timing(lab):

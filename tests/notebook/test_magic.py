@@ -182,12 +182,31 @@ def test_our_warnings_have_no_prefix_and_others_keep_theirs(run, shell):
         ("%%enzyme --show ir,t", {"tape", "timing"}),
         ("# note\n%%enzyme --fastmath -O", {"-O0", "-O1", "-O2", "-O3"}),
         ("%enzyme cu", {"cube"}),
+        ("%enzyme cube --wrt ", {"x"}),
     ],
 )
 def test_tab_completes_options_values_and_functions(run, shell, typed, expected):
     run(CUBE)
     with provisionalcompleter():
         assert {found.text for found in shell.Completer.completions(typed, len(typed))} == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "body", "expected"),
+    [
+        ("--wrt ", "def g(a):\n  pass\ndef f(x: tuple[float, int], rate=(1, 2)):", {"x", "rate"}),
+        ("g --wrt ", "def g(a):\n  pass\ndef f(x):", {"a"}),
+        ("--wrt x,", "def f(x, y,  # b, c\n      z):", {"y", "z"}),
+        ("--lang c --wrt ", "double f(const double *x, double m[3], int n)\n{\n  if (n) {", {"x", "m", "n"}),
+        ("--lang cpp --wrt ", "auto f(const std::array<double, 2> &xs, double k = 1) {", {"xs", "k"}),
+        ("--lang llvm --wrt ", "define double @f(ptr noalias %p, double %k) #0 {", {"p", "k"}),
+    ],
+)
+def test_tab_completes_the_arguments_of_the_cells_function(shell, line, body, expected):
+    typed = f"%%enzyme {line}"
+    with provisionalcompleter():
+        found = shell.Completer.completions(f"{typed}\n{body}", len(typed))
+        assert {each.text for each in found} == expected
 
 
 def test_help_lists_every_option(run, shell):

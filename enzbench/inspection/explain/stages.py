@@ -18,6 +18,7 @@ _DEBUG_REFERENCE = re.compile(r",? !dbg !\d+")
 _DIRECTIVE = re.compile(
     r"^\s*\.(cfi_\w+|p2align|file|ident|section|text|type|size|globl|addrsig\w*)\b.*\n", re.M
 )
+_INSTRUCTION = re.compile(r"^  [^ ;\]]", re.MULTILINE)  # Not a comment, nor a later line of a `switch`.
 
 
 class StageTexts(Mapping[str, str]):
@@ -60,6 +61,11 @@ class StageTexts(Mapping[str, str]):
     def _library(self) -> jit.Library:
         with COMPILING:
             return jit.link(self._module, self._roots, roots=self._roots, fastmath=self._fastmath)
+
+
+def instructions_in(llvm: str) -> int:
+    """As a reader of the text would count them."""
+    return len(_INSTRUCTION.findall(llvm))
 
 
 def _without_debug(text: str) -> str:
