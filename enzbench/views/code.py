@@ -151,8 +151,6 @@ def code_html(code: Code, links: Links, stepped: Mapping[Op, int]) -> Markup:
 
 
 def _attributes(row: Row, links: Links, stepped: Mapping[Op, int]) -> Iterator[str]:
-    if (depth := len(row.text) - len(row.text.lstrip())) > 2:
-        yield f' style="--depth:{min(depth, 16)}"'  # A line that wraps stays under its own start.
     if row.role and row.role != "primal":
         yield f' class="ez-{row.role.replace(" ", "-")}"'
     yield links.attributes(row.things, [row.span])

@@ -25,6 +25,7 @@ from enzbench.views.contents import Contents
 from enzbench.views.graphs.activity import activity_graphs, defined_as
 from enzbench.views.graphs.control_flow import control_flow_graph
 from enzbench.views.graphs.cut import cut_graphs
+from enzbench.views.graphs.lines import by_line
 from enzbench.views.graphs.model import Graph
 from enzbench.views.links import Links
 from enzbench.views.stepper import numbered_ops, stepper_data
@@ -111,6 +112,10 @@ class DerivativeContents(Contents):
     @cached_property
     def activity_graphs(self) -> list[Graph]:
         return activity_graphs(self.explanation)
+
+    @property
+    def source_graphs(self) -> list[Graph]:
+        return [each for graph in self.activity_graphs for each in by_line(graph)]
 
     @cached_property
     def control_flow_graphs(self) -> list[Graph]:

@@ -1,8 +1,7 @@
 """The report as one piece of HTML that needs no kernel and no network.
 
-It has to read well twice. A notebook that does not trust it keeps little but text, tables, `<details>`
-and images, so the HTML itself holds plain listings and pictures. All that only the script can use
-(highlighted and linked rows, every page of each graph, reasons, the trace) travels in one compressed bundle.
+It holds the report twice. The live one keeps its bulk (linked rows, every page of each graph, reasons,
+the trace) in one compressed bundle. Where scripts are removed, a plain copy of text and images remains.
 """
 
 import gzip
@@ -20,14 +19,16 @@ from markupsafe import Markup
 from enzbench.diagnostics import Span
 from enzbench.inspection.explain.schedule import Schedule
 from enzbench.views import tape
-from enzbench.views.code import MARGINS, PLAIN_ROWS, Code, code_html, code_text, shortened
+from enzbench.views.code import MARGINS, PLAIN_ROWS, Code, code_html
 from enzbench.views.contents import Contents
 from enzbench.views.graphs.model import Graph, pages
 from enzbench.views.graphs.svg import draw
 from enzbench.views.links import Links
 from enzbench.views.prose import mathematics, sentence
+from enzbench.views.text import as_text
 
-SCRIPTS = ("panes", "selection", "why", "graph", "stepper", "report")
+STYLES = ("report", "views")
+SCRIPTS = ("elements", "workspace", "selection", "source", "why", "graph", "stepper", "report")
 
 _TEMPLATES = Environment(
     loader=PackageLoader("enzbench.views", "assets"),
@@ -41,11 +42,13 @@ _TEMPLATES.globals |= {"sentence": sentence, "cells": tape.cells, "margins": MAR
 
 def fragment(contents: Contents) -> str:
     """For a notebook's output area."""
-    return _TEMPLATES.get_template(contents.template).render(
-        report=contents,
-        page=_Page(contents),
-        style=_asset("report.css"),
-        script=Markup("\n").join(_asset(f"{name}.js") for name in SCRIPTS),
+    page = _Page(contents)
+    live = _TEMPLATES.get_template(contents.template).render(
+        report=contents, page=page, style=_assets(STYLES, "css"), script=_assets(SCRIPTS, "js")
+    )
+    plots = [Markup(contents.timing.to_html())] if contents.timing else []
+    return _TEMPLATES.get_template("output.html").render(
+        live=Markup(live), text=as_text(contents, PLAIN_ROWS), pictures=[*page.pictures, *plots]
     )
 
 
@@ -60,30 +63,39 @@ class _Page:
     def __init__(self, contents: Contents) -> None:
         self.contents, self.links = contents, Links()
         self.parts: list[Any] = []
+        self.pictures: list[Markup] = []  # For the plain copy.
 
     def linked(self, things: Iterable[Hashable], *spans: Span | None) -> Markup:
         return Markup(self.links.attributes((thing for thing in things if thing is not None), spans))
 
-    def add_code(self, code: Code) -> tuple[int, str]:
-        """Returns the part's number, and the listing as plain text."""
-        self.parts.append(code_html(code, self.links, self.contents.stepped))
-        return len(self.parts) - 1, "\n".join(shortened(code_text(code), PLAIN_ROWS))
+    def add_code(self, code: Code) -> int:
+        return self._add(code_html(code, self.links, self.contents.stepped))
 
-    def add_graphs(self, graphs: Sequence[Graph]) -> tuple[int, str] | None:
-        """Returns the part's number, and the address of an image of its first page."""
+    def add_graphs(self, graphs: Sequence[Graph], caption: str = "") -> int | None:
+        """With a `caption`, the plain copy has the first page too."""
         every = [page for graph in graphs for page in pages(graph)]
         try:
             pictures = draw(every, self.links)
         except SubprocessError:  # It crashed or ran out of time. The other views are still worth having.
             return None
         titles = ["\N{EM SPACE}" * page.depth + page.root.title for page in every]
-        self.parts.append({"titles": titles, "pictures": pictures})
-        return len(self.parts) - 1, _address("svg+xml", pictures[0].encode())
+        if caption:
+            self._add_picture("svg+xml", pictures[0].encode(), caption)
+        return self._add({"titles": titles, "pictures": pictures})
 
     def schedule_image(self, schedule: Schedule) -> str:
         from enzbench.views.schedule_plot import schedule_png  # noqa: PLC0415 - Matplotlib is slow to load.
 
-        return _address("png", schedule_png(schedule))
+        return self._add_picture("png", schedule_png(schedule), "Plot of the checkpoint schedule")
+
+    def _add(self, part: Any) -> int:
+        self.parts.append(part)
+        return len(self.parts) - 1
+
+    def _add_picture(self, kind: str, image: bytes, caption: str) -> str:
+        address = f"data:image/{kind};base64,{b64encode(image).decode()}"
+        self.pictures.append(Markup('<img src="{}" alt="{}">').format(address, caption))
+        return address
 
     def bundle(self) -> str:
         """Called last, once every part and note has its number."""
@@ -95,10 +107,7 @@ class _Page:
         return b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
-def _address(kind: str, image: bytes) -> str:
-    return f"data:image/{kind};base64,{b64encode(image).decode()}"
-
-
 @cache
-def _asset(name: str) -> Markup:
-    return Markup((files("enzbench.views") / "assets" / name).read_text(encoding="utf-8"))
+def _assets(names: tuple[str, ...], suffix: str) -> Markup:
+    folder = files("enzbench.views") / "assets"
+    return Markup("\n".join((folder / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names))

@@ -31,7 +31,7 @@ def view(report, title):
 
 
 def select_source_line(report):
-    report.locator(".ez-source > div", has_text="math.sin").click()
+    report.locator(".ez-source > div", has_text="math.sin").locator("samp").click()
     for title in ("Primal IR", "Shadow IR", "Readable derivative", "Activity", "Tape"):
         expect(view(report, title).locator(".ez-lit").first).to_be_attached()
     expect(report.locator(".ez-source > .ez-lit")).to_have_count(1)
@@ -53,7 +53,8 @@ def test_selection_why_and_stepper_then_reopened(lab):
     expect(why.locator(".ez-maths").first).to_contain_text("cos")
     expect(report.locator(".ez-source > .ez-lit")).to_contain_text("math.sin")
 
-    view(report, "Activity").locator(".ez-node", has_text="counter").click()
+    view(report, "Activity").get_by_role("combobox").select_option(index=1)
+    report.locator(".ez-node", has_text="counter").dispatch_event("click")
     expect(why).to_contain_text("is an integer")
 
     view(report, "Tape").locator(".ez-slot", has_text="overwrite").click()
@@ -100,11 +101,11 @@ def test_untrusted_output_is_readable(lab):
     path = lab.folder / "untrusted.ipynb"
     nbformat.write(saved(ez.explain(squash, np.ones(30), 0.7)), path)
     output = lab.open(path).output(0)
-    for text in ("math.sin(x[i] * rate)", "d_x[i]", "Measured:"):
+    for text in ("math.sin(x[i] * rate)", "d_x[i]", "Measured:", "run the cell again", "Trust Notebook"):
         expect(output.get_by_text(text).first).to_be_visible()
     expect(output.locator("script, style, [role=tab]")).to_have_count(0)
     assert "use strict" not in output.inner_text()
-    assert "Click a source line" not in output.inner_text()
+    assert "Click a line" not in output.inner_text()
     for picture in ("Activity graph", "Speed-up"):
         image = output.get_by_alt_text(picture).first
         expect(image).to_be_visible()
@@ -126,6 +127,15 @@ def test_an_export_is_interactive_offline(page):
     exporter = HTMLExporter(require_js_url="", mathjax_url="", mermaid_js_url="")
     page.set_content(exporter.from_notebook_node(saved(ez.explain(squash, show=UNTIMED)))[0])
     select_source_line(page.locator(".ez-report"))
+    expect(page.get_by_text("plain copy")).to_have_count(0)
+
+
+def test_a_sanitised_export_shows_no_markup(page):
+    exporter = HTMLExporter(require_js_url="", mathjax_url="", mermaid_js_url="", sanitize_html=True)
+    page.set_content(exporter.from_notebook_node(saved(ez.explain(squash, show=UNTIMED)))[0])
+    shown = page.locator("body").inner_text()
+    assert "x[i] = math.sin(x[i] * rate)" in shown
+    assert not re.search(r"</?[a-z]+[ >]|base64|[;{] ?display:", shown)
 
 
 def test_a_large_graph_unfolds_pans_and_zooms_by_keyboard_too(page):
@@ -155,7 +165,7 @@ def test_a_large_graph_unfolds_pans_and_zooms_by_keyboard_too(page):
     assert frame()[0] < left
 
     graph.get_by_role("button", name="Fit").click()
-    graph.locator(".ez-fold").first.click()
+    graph.locator(".ez-opener").first.click()
     expect(part).not_to_have_value("0")
     graph.get_by_role("group").focus()
     page.keyboard.press("Backspace")

@@ -12,6 +12,7 @@ import graphviz
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
+from nbconvert.filters import clean_html
 
 import enzbench as ez
 from tests.views.programs import UNTIMED, energy, long_source, newton, power, squash, staircase
@@ -80,6 +81,37 @@ def test_the_activity_graph_is_drawn_without_dot_on_the_path(monkeypatch, tmp_pa
     with open(graph.render(tmp_path / "activity", format="png"), "rb") as picture:
         assert picture.read(4) == b"\x89PNG"
     assert "for i, line" in pictures(report.to_html())[0]
+
+
+def test_the_activity_graph_joins_lines_and_unfolds_each_into_its_ir():
+    source = """import math
+def f(x, k, unused):
+    a = 0.0
+    b = 1.0
+    for i in range(len(x)):
+        a += math.sin(x[i])
+        b *= k
+    return a / b"""
+    pages = [ElementTree.fromstring(svg) for svg in pictures(ez.explain(ez.compile(source).f).to_html())]
+    nodes = {node.get("data-i"): node for node in pages[0].iterfind("*[@data-i]")}
+    names = {number: node[1].text.partition(":")[0] for number, node in nodes.items()}
+    edges = {
+        tuple(map(names.get, edge.get("data-ends").split())) for edge in pages[0].iterfind("*[@data-ends]")
+    }
+    assert edges == {("x[ ]", "6"), ("k", "7"), ("6", "8"), ("7", "8"), ("8", "result")}
+    assert "unused" in names.values()
+    (sine,) = (node for node in nodes.values() if node[1].text == "6: a += math.sin(x[i])")
+    unfolded = "".join(pages[int(sine.get("data-open"))].itertext())
+    assert "sin(" in unfolded
+    assert "* k" not in unfolded
+
+
+def test_a_sanitised_export_has_the_text_and_no_code():
+    html = ez.explain(squash, np.ones(3), 0.5, show=UNTIMED)._repr_html_()
+    shown = Tags(re.sub(r'<a class="anchor-link">.*?</a>', "", clean_html(html), flags=re.S)).text
+    assert "x[i] = math.sin(x[i] * rate)" in shown
+    assert not re.search(r"</\w+>|<img|querySelector|display:", shown)
+    assert html.count("-->") == 1, "only the end of the live report may close its comment"
 
 
 def test_the_other_views_survive_a_layout_that_takes_too_long(monkeypatch):
@@ -157,7 +189,7 @@ def test_markup_in_the_source_stays_text(lang):
     examples = (1.5, 2) if lang == "llvm" else (1.5,)
     report = ez.explain(ez.compile(MARKED_UP[lang], lang).f, *examples, show=UNTIMED, opt=0)
     html = report.to_html()
-    page = Tags(html)
+    page = Tags(re.sub("<noscript>.*?</noscript>", "", html))  # As a browser that runs scripts reads it.
     assert MARKUP in page.text
     assert "blink" not in page.tags
     assert page.tags.count("script") == 2
@@ -179,13 +211,17 @@ def test_a_short_cell_gives_a_small_page():
 def test_a_long_function_folds_and_stays_under_three_megabytes():
     html = ez.explain(ez.compile(long_source(300)).long).to_html()
     assert len(html.encode()) < 3_000_000
-    assert max(svg.count("ez-node") for svg in pictures(html)) < 50
-    assert "data-open" in pictures(html)[0]
+    activity, control_flow, cut = (
+        part["pictures"] for part in bundle(html)["parts"] if isinstance(part, dict)
+    )
+    assert max(svg.count("ez-node") for svg in [*control_flow, *cut]) < 50
+    assert "data-open" in control_flow[0]
+    assert activity[0].count("data-open") > 200
 
 
 def test_a_recursive_call_opens_its_function():
     graphs = pictures(ez.explain(power, 0.5, 3, show=UNTIMED).to_html())
-    assert re.search(r'data-open="\d+"><rect [^>]*><text [^>]*>[^<]*power\(…\)', graphs[0])
+    assert any(re.search(r'data-open="\d+"><rect [^>]*><text [^>]*>[^<]*power\(…\)', svg) for svg in graphs)
 
 
 def test_the_stages_go_from_the_front_end_to_assembly():

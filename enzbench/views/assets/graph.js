@@ -1,6 +1,6 @@
 // A graph's pages as live SVG that can be selected, panned, zoomed and unfolded.
 
-const SMALLEST_LEGIBLE = 0.6; // A graph starts no smaller than this, even if it then does not fit.
+const SMALLEST_LEGIBLE = 0.92; // A graph starts with text of at least 11 px, even if it then does not fit.
 
 function parsePage(text) {
   const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
@@ -44,6 +44,7 @@ function makeGraph(holder, { titles, pictures }, selection) {
     [chooser.value, back.disabled, moved] = [index, history.length === 0, false];
     fit(SMALLEST_LEGIBLE);
     selection.relight();
+    selection.showLit(canvas);
   }
   function openFrom(node) {
     if (node?.dataset.open) open(Number(node.dataset.open));
@@ -81,9 +82,16 @@ function makeGraph(holder, { titles, pictures }, selection) {
     if (dragged || opens) event.stopPropagation();
     if (!dragged && opens) openFrom(opens.closest(".ez-node"));
   };
-  // The plain wheel is left to the notebook. A pinch arrives as a wheel with Ctrl held.
+  // The wheel scrolls a tall graph to its end, and then the notebook. A pinch is a wheel with Ctrl held.
+  function scroll(event) {
+    const [view, { y, height }] = [page.svg.viewBox.baseVal, page.bounds];
+    const left = event.deltaY < 0 ? view.y - y : y + height - view.y - view.height;
+    if (left < 1) return;
+    event.preventDefault();
+    pan(0, -Math.sign(event.deltaY) * Math.min(Math.abs(event.deltaY), left * camera.scale));
+  }
   canvas.onwheel = (event) => {
-    if (!event.ctrlKey && !event.metaKey) return;
+    if (!event.ctrlKey && !event.metaKey) return scroll(event);
     event.preventDefault();
     const { left, top, width, height } = canvas.getBoundingClientRect();
     const factor = Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 150);
@@ -93,7 +101,15 @@ function makeGraph(holder, { titles, pictures }, selection) {
     const [inner, outer] = [target.getBoundingClientRect(), canvas.getBoundingClientRect()];
     const offset = (low, high) =>
       inner[low] < outer[low] || inner[high] > outer[high] ? (outer[low] + outer[high] - inner[low] - inner[high]) / 2 : 0;
-    pan(offset("left", "right"), offset("top", "bottom"));
+    const [dx, dy] = [offset("left", "right"), offset("top", "bottom")];
+    const within = (centre, start, size, seen) =>
+      size < seen ? start + size / 2 : Math.max(start + seen / 2, Math.min(start + size - seen / 2, centre));
+    const { x, y, width, height } = page.bounds;
+    moved ||= Boolean(dx || dy);
+    aim({
+      x: within(camera.x - dx / camera.scale, x, width, outer.width / camera.scale),
+      y: within(camera.y - dy / camera.scale, y, height, outer.height / camera.scale),
+    });
   });
   selection.browsable(canvas);
   onKeys(canvas, {
@@ -107,6 +123,7 @@ function makeGraph(holder, { titles, pictures }, selection) {
     "Shift+ArrowUp": () => pan(0, 60),
     "Shift+ArrowDown": () => pan(0, -60),
   });
+  canvas.ondblclick = (event) => openFrom(event.target.closest(".ez-node"));
   open(0);
   new ResizeObserver(() => (moved ? aim({}) : fit(SMALLEST_LEGIBLE))).observe(canvas);
 }

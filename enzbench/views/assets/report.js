@@ -5,34 +5,48 @@ function unpack(base64) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
+/** What to select so that a report shows what the one before it did. Their keys have nothing in common. */
+function counterpart({ fact, line }, facts) {
+  const tests = [
+    (other) => other.line === fact.line && other.text === fact.text,
+    (other) => other.line === fact.line && other.name === fact.name,
+    (other) => other.variable && other.name === fact.name,
+  ];
+  const k = fact && tests.map((test) => Object.keys(facts).find((key) => test(facts[key]))).find(Boolean);
+  return k ? { k } : { l: line ?? fact?.line };
+}
+
 function start(root, data) {
   for (const listing of root.querySelectorAll(".ez-code")) listing.innerHTML = data.parts[listing.dataset.part];
-  const selection = makeSelection(root, makeWhy(root.querySelector(".ez-why"), data));
+  const source = root.querySelector(".ez-source");
+  if (source) linkVariables(source, data.facts);
+  const selection = makeSelection(root, makeWhy(root, data));
   const stepper = root.querySelector(".ez-trace");
   if (stepper) makeStepper(root, stepper, data.trace);
-  for (const pane of root.querySelectorAll(".ez-pane")) {
-    makeTabs(pane, (view) => {
-      const graph = view.querySelector(".ez-graph");
-      if (graph) makeGraph(graph, data.parts[graph.dataset.part], selection);
-      selection.showLit(view);
-    });
-  }
-  const definition = root.querySelector(`.ez-source > [data-l="${root.dataset.ez}"]`);
-  const scrollToIt = new ResizeObserver(([{ target }]) => {
-    if (!target.clientHeight) return; // A notebook may run this before it shows the output.
-    target.scrollTop = definition.offsetTop - 4;
-    scrollToIt.disconnect();
+  const workspace = makeWorkspace(root.querySelector(".ez-workspace"), (view) => {
+    const graph = view.querySelector(".ez-graph");
+    if (graph) makeGraph(graph, data.parts[graph.dataset.part], selection);
+    selection.showLit(view);
   });
-  if (definition) scrollToIt.observe(definition.parentElement);
-  const details = toggle("Attributes", "Show attributes and metadata", (on) => root.classList.toggle("ez-details", on));
-  const checks = toggle("Checks", "Show run-time checks", (on) => root.classList.toggle("ez-checks", on));
-  const toggles = element("span", { style: "margin-left: auto" }, root.querySelector(".ez-code > .ez-check") && checks, " ", details);
-  root.querySelector(".ez-roles")?.append(toggles);
+
+  // Where one report replaces another, the reader keeps their place.
+  const host = root.closest(".ez-keeps-place") ?? {};
+  const name = root.querySelector("h3").textContent;
+  const before = host.ezPlace?.();
+  host.ezPlace = () => {
+    const { k, l } = selection.subject();
+    return { name, tab: workspace.title(), fact: data.facts[words(k)[0]], line: words(l)[0] };
+  };
+  workspace.open(before?.tab);
+  if (before?.name === name) selection.select(counterpart(before, data.facts));
+  const definition = source?.querySelector(`[data-l="${root.dataset.ez}"]`);
+  if (definition) startAt(definition);
 }
 
 for (const root of document.querySelectorAll(".ez-report[data-ez]")) {
   const bundle = root.querySelector("script[type='text/plain']");
   if (!bundle) continue;
   bundle.remove();
+  root.parentElement.querySelector(".ez-plain")?.remove();
   unpack(bundle.textContent).then((data) => start(root, data));
 }

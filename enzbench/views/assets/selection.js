@@ -12,8 +12,13 @@ function relativesOf(root, { k, l }) {
   // A slot is also linked to what needs it and what overwrites it. That does not make two slots relatives.
   const isOtherSlot = (each) => isSlot && each.matches(".ez-slot") && each.dataset.k !== k;
   const relatives = having("data-k", words(k)).filter((each) => !isOtherSlot(each));
-  const lines = new Set(relatives.filter((each) => !each.matches(".ez-node")).flatMap((each) => words(each.dataset.l)));
-  return [...relatives, ...having("data-l", [...lines], ".ez-source > ")];
+  const lines = new Set(relatives.filter((each) => !each.matches(".ez-fold")).flatMap((each) => words(each.dataset.l)));
+  return [...relatives, ...having("data-l", [...lines], ":not([data-k])")];
+}
+
+function withEdges(elements) {
+  const edgesAt = (node) => [...node.ownerSVGElement.querySelectorAll(`[data-ends~="${node.dataset.i}"]`)];
+  return [...elements, ...elements.filter((each) => each.matches(".ez-node")).flatMap(edgesAt)];
 }
 
 /** Gives the class `name` to `elements`, and to nothing else in the report. */
@@ -34,18 +39,18 @@ function makeSelection(root, onSelect) {
     for (const view of root.querySelectorAll(".ez-view")) if (!view.contains(source)) showLit(view);
   }
   function relight() {
-    mark(root, "ez-lit", relativesOf(root, subject));
+    mark(root, "ez-lit", withEdges(relativesOf(root, subject)));
     mark(root, "ez-chosen", chosen ? [chosen] : []);
   }
   function showLit(view) {
-    const lit = view.querySelector(".ez-lit:is(.ez-adjoint, .ez-tangent)") ?? view.querySelector(".ez-lit:not(.ez-check)");
-    if (lit && !view.hidden) lit.dispatchEvent(new Event("ez-reveal", { bubbles: true }));
+    const lit = view.querySelector(".ez-lit:is(.ez-adjoint, .ez-tangent)") ?? view.querySelector(".ez-lit:not(.ez-check, path, u)");
+    if (lit?.checkVisibility()) lit.dispatchEvent(new Event("ez-reveal", { bubbles: true }));
   }
   /** Moves the selection through the linked elements of `container`. */
   function move(container, by) {
-    const all = [...container.querySelectorAll(LINKED)].filter((each) => each.checkVisibility());
-    const from = all.indexOf(chosen);
-    const next = from < 0 ? container.querySelector(".ez-lit") ?? all[0] : all[from + by];
+    const all = [...container.querySelectorAll(LINKED)].filter((each) => each.checkVisibility() && !each.matches("u"));
+    const from = all.indexOf(chosen?.matches("u") ? chosen.parentElement : chosen);
+    const next = from < 0 ? container.querySelector(".ez-lit:not(path, u)") ?? all[0] : all[from + by];
     if (!next) return;
     select(next.dataset, next);
     next.dispatchEvent(new Event("ez-reveal", { bubbles: true }));
@@ -58,7 +63,7 @@ function makeSelection(root, onSelect) {
   let pointed = null;
   root.addEventListener("pointerover", (event) => {
     const target = event.target.closest(LINKED);
-    if (target !== pointed) mark(root, "ez-near", target ? relativesOf(root, target.dataset) : []);
+    if (target !== pointed) mark(root, "ez-near", target ? withEdges(relativesOf(root, target.dataset)) : []);
     pointed = target;
   });
   root.addEventListener("pointerleave", () => mark(root, "ez-near", [], (pointed = null)));
@@ -69,5 +74,5 @@ function makeSelection(root, onSelect) {
   root.addEventListener("ez-reveal", (event) => reveal(event.target));
   onKeys(root, { Escape: () => select({}) });
   for (const scroller of root.querySelectorAll(".ez-scroll")) if (scroller.querySelector(LINKED)) browsable(scroller);
-  return { relight, showLit, browsable, chosen: () => chosen };
+  return { select, relight, showLit, browsable, chosen: () => chosen, subject: () => subject };
 }

@@ -2,7 +2,8 @@
 
 const CHAIN_ENDS = 6; // A longer chain shows this many steps at each end.
 
-function makeWhy(panel, { facts, notes }) {
+function makeWhy(root, { facts, notes }) {
+  const panel = root.querySelector(".ez-why");
   const invitation = [...panel.childNodes];
   const faint = (text) => element("span", { class: "ez-faint" }, text);
   const chip = (key) =>
@@ -75,15 +76,12 @@ function makeWhy(panel, { facts, notes }) {
   }
   invitation.push(element("p", {}, [...variables.values()].slice(0, 24).map((key) => [chip(key), " "])));
   panel.append(...invitation);
-  panel.hidden = false;
-  panel.removeAttribute("style");
   return ({ k, l, n }, source) => {
     const isFold = source?.matches(".ez-fold");
     const content =
       k && !isFold ? aboutThing(words(k)[0], notes[n]) : l && !isFold ? aboutLine(words(l)[0], source) : invitation;
     const hadFocus = panel.contains(document.activeElement);
     panel.replaceChildren(...content.filter(Boolean));
-    panel.classList.add("ez-asked");
     panel.scrollTop = 0;
     if (hadFocus) panel.focus({ preventScroll: true });
   };

@@ -12,7 +12,7 @@ from enzbench.inspection.explain.derivative import Explanation, title_of
 from enzbench.ir.core import Function, Op, Region, Role, Value
 from enzbench.ir.opcodes import LOOPS, Effect
 from enzbench.ir.types import PTR, is_float
-from enzbench.views.graphs.model import Edge, Graph, Group, Node, loop_title
+from enzbench.views.graphs.model import Edge, Graph, Group, Node, Part, loop_title
 from enzbench.views.readable.expressions import definition
 
 
@@ -33,18 +33,24 @@ class _Drawing:
             if any(isinstance(end, MemoryObject) or is_float(end.type) for end in (flow.source, flow.target))
             for end in (flow.source, flow.target)
         }
+        self.allocated = {each.site: each for each in memory_of(explanation) if each.site}
         self.nodes: dict[flows.Node, Node] = {}
         self.calls: dict[Op, Node] = {}
         self.graph = Graph(function.name, Group(title_of(function)))
 
         members = self.graph.root.members
-        members += [self.value(param, "") for param in function.params if param.type != PTR]
+        members += [self.value(param, "", Part.ARGUMENT) for param in function.params if param.type != PTR]
         self.add_region(function.body, self.graph.root)
         links = list(self.links())
         linked = {end for link in links for end in link[:2]}
         arguments = self.activity.memory.arguments.values() if function is explanation.entry else ()
-        members[:0] = [self.memory(m) for m in memory_of(explanation) if m in linked or m in arguments]
+        outer = (m for m in memory_of(explanation) if m not in self.nodes)
+        members[:0] = [self.memory(m, Part.ARGUMENT) for m in outer if m in linked or m in arguments]
         self.add_edges(links)
+        for value in function.body.yields:
+            returned = self.activity.memory.pointees(value) if value.type == PTR else [value]
+            for node in filter(None, map(self.nodes.get, returned)):
+                node.is_result = True
 
     def add_region(self, region: Region, group: Group) -> None:
         for op in region.ops:
@@ -52,16 +58,18 @@ class _Drawing:
                 continue
             if op.code in LOOPS:
                 loop = Group(loop_title(op))
-                loop.members += [self.value(v, _carried(op, v)) for v in op.body.params if self.is_drawn(v)]
+                loop.members += [self.loop_value(op, v) for v in op.body.params if self.is_drawn(v)]
                 self.add_region(op.body, loop)
                 group.members += [loop] if loop.members else []
             else:
                 for inner in op.regions:
                     self.add_region(inner, group)
+            if op in self.allocated:
+                group.members.append(self.memory(self.allocated[op], Part.WORK))
             if op.code == "call" and not is_opaque(op, self.activity.memory):
                 group.members.append(self.call(op))
             else:
-                group.members += [self.value(v, self.made_by(v, op)) for v in op.results if self.is_drawn(v)]
+                group.members += [self.result(op, v) for v in op.results if self.is_drawn(v)]
 
     def is_drawn(self, value: Value) -> bool:
         if value.type == PTR:
@@ -69,24 +77,28 @@ class _Drawing:
         is_counter = value.op is None and bool(value.variable)
         return is_float(value.type) or is_counter or value in self.wanted or self.activity.is_active(value)
 
-    def made_by(self, value: Value, op: Op) -> str:
+    def loop_value(self, loop: Op, param: Value) -> Node:
+        is_counter = loop.code == "for" and param is loop.body.params[0]
+        return self.value(param, ", counter" if is_counter else ", carried", Part.PLUMBING)
+
+    def result(self, op: Op, value: Value) -> Node:
         if op.regions:
-            return f", after the {'branch' if op.code == 'if' else 'loop'}"
-        return f" = {defined_as(self.explanation, value)}"
+            return self.value(value, f", after the {'branch' if op.code == 'if' else 'loop'}", Part.PLUMBING)
+        return self.value(value, f" = {defined_as(self.explanation, value)}", Part.WORK)
 
-    def value(self, value: Value, how: str) -> Node:
-        return self.node(value, f"{name_of(self.explanation, value)}{how}", "")
+    def value(self, value: Value, how: str, part: Part) -> Node:
+        return self.node(value, f"{name_of(self.explanation, value)}{how}", "", part)
 
-    def memory(self, target: MemoryObject) -> Node:
-        return self.node(target, f"{target.name}[ ]", " memory")
+    def memory(self, target: MemoryObject, part: Part) -> Node:
+        return self.node(target, f"{target.name}[ ]", " memory", part)
 
-    def node(self, thing: flows.Node, label: str, suffix: str) -> Node:
+    def node(self, thing: flows.Node, label: str, suffix: str, part: Part) -> Node:
         activity = self.activity
         ends = {"input": activity.varied.get(thing), "output": activity.useful.get(thing)}
-        part = " and ".join(word for word, reason in ends.items() if reason and reason.because is None)
+        end = " and ".join(word for word, reason in ends.items() if reason and reason.because is None)
         kind = "active" if activity.is_active(thing) else "constant"
-        lines = (label, part) if part else (label,)
-        self.nodes[thing] = Node(lines, kind + suffix, (thing,), (span_of(self.explanation, thing),))
+        lines, spans = (label, end) if end else (label,), (span_of(self.explanation, thing),)
+        self.nodes[thing] = Node(lines, kind + suffix, (thing,), spans, part=part)
         return self.nodes[thing]
 
     def call(self, op: Op) -> Node:
@@ -124,10 +136,6 @@ class _Drawing:
                 self.graph.edges.append(
                     Edge(tail, head, "active" if is_active else "constant", upwards=is_carried)
                 )
-
-
-def _carried(loop: Op, param: Value) -> str:
-    return ", counter" if loop.code == "for" and param is loop.body.params[0] else ", carried"
 
 
 def defined_as(explanation: Explanation, value: Value | None) -> str:

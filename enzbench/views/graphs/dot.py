@@ -17,9 +17,10 @@ from enzbench.views.graphs.model import Graph, Group, Node
 
 FONT_SIZE = 12
 LINE_HEIGHT = 15
-LABEL_LENGTH = 34
+POINTS_PER_INCH = 72
+LABEL_LENGTH = 42
 LAYOUT_SECONDS = 60
-OPEN = "open ▸"
+OPEN = " ▸"
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Digraph(graphviz.Digraph):  # type: ignore[misc]
 
 def label_lines(node: Node, *, interactive: bool) -> list[str]:
     lines = [_shortened(line) for line in node.lines]
-    return [*lines, OPEN] if interactive and node.opens else lines
+    return [lines[0] + OPEN * bool(interactive and node.opens), *lines[1:]]
 
 
 def digraph(graph: Graph, *, interactive: bool = False) -> Digraph:
@@ -87,7 +88,6 @@ def digraph(graph: Graph, *, interactive: bool = False) -> Digraph:
         node_attr={**font, "shape": "box", "height": "0.3", "width": "0.4", "margin": "0.1,0.04"},
         edge_attr={**font, "fontsize": str(FONT_SIZE - 2), "arrowsize": "0.6"},
     )
-    dot.attr(rankdir="LR" if graph.sideways else "TB")
     names = {node: f"n{number}" for number, node in enumerate(graph.root.nodes())}
     _add_members(dot, graph.root if graph.framed else Group("", list(names)), names, "cluster", interactive)
     for number, edge in enumerate(graph.edges):

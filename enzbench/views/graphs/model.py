@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
 
 from enzbench.diagnostics import Span
 from enzbench.ir.core import Op
 
 PAGE_NODES = 36  # More than this in one picture cannot be read without zooming.
 PAGE_NEIGHBOURS = 8  # Nodes from outside an opened fold that are drawn with it.
+
+
+class Part(Enum):
+    """The part that a node plays in the source."""
+
+    ARGUMENT = auto()  # Or a global.
+    WORK = auto()  # Some line computes it.
+    PLUMBING = auto()  # A loop or a branch only hands it on.
 
 
 @dataclass(eq=False)
@@ -20,6 +30,8 @@ class Node:
     things: tuple[Hashable, ...] = ()
     spans: tuple[Span | None, ...] = ()
     opens: Hashable = None  # The page behind it: a called function's name, or a folded group.
+    part: Part = Part.WORK
+    is_result: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,8 +62,17 @@ class Graph:
     edges: list[Edge] = field(default_factory=list)
     beside: list[tuple[Node, Node]] = field(default_factory=list)  # Pairs to draw at the same height.
     framed: bool = True  # Whether groups are drawn, or serve only for folding.
-    sideways: bool = False  # From left to right, which suits a graph that is shallow and wide.
+    in_column: bool = False  # Laid out as a listing, which needs no folding, and not by Graphviz.
     depth: int = 0  # How many folds were opened to reach it.
+
+    @cached_property
+    def touching(self) -> dict[Node, list[Edge]]:
+        """The edges at each node, once the graph is complete."""
+        found: dict[Node, list[Edge]] = {}
+        for edge in self.edges:
+            found.setdefault(edge.source, []).append(edge)
+            found.setdefault(edge.target, []).append(edge)
+        return found
 
 
 def loop_title(loop: Op) -> str:
@@ -62,24 +83,21 @@ def loop_title(loop: Op) -> str:
 
 def pages(graph: Graph) -> list[Graph]:
     """An overview in which what does not fit is folded, then a page for each fold."""
-    touching: dict[Node, list[Edge]] = {}
-    for edge in graph.edges:
-        touching.setdefault(edge.source, []).append(edge)
-        touching.setdefault(edge.target, []).append(edge)
 
     def page_and_folds(name: Hashable, group: Group, depth: int) -> Iterator[Graph]:
-        root, folds = _fold(group)
+        root, folds = (group, {}) if graph.in_column else _fold(group)
         drawn_as = {node: node for node in root.nodes() if node not in folds}
         drawn_as |= {node: fold for fold, inside in folds.items() for node in inside.nodes()}
-        edges = [edge for node in drawn_as for edge in touching.get(node, ())]
+        edges = [edge for node in drawn_as for edge in graph.touching.get(node, ())]
         root, neighbours = _with_neighbours(root, edges, drawn_as)
         beside = [pair for pair in graph.beside if all(drawn_as.get(node) is node for node in pair)]
-        edges = _redrawn(edges, drawn_as | neighbours)
+        edges = merged_edges(edges, drawn_as | neighbours)
         yield replace(graph, name=name, root=root, edges=edges, beside=beside, depth=depth)
         for inside in folds.values():
             yield from page_and_folds(inside, inside, depth + 1)
 
-    return list(page_and_folds(graph.name, _in_runs(graph.root), 0))
+    root = graph.root if graph.in_column else _in_runs(graph.root)
+    return list(page_and_folds(graph.name, root, graph.depth))
 
 
 def _in_runs(group: Group) -> Group:
@@ -134,10 +152,12 @@ def _with_neighbours(
     drawn_as = {node: replace(node, lines=node.lines[:1], kind="outside") for node in outside}
     if rest := outside[PAGE_NEIGHBOURS:]:
         drawn_as |= dict.fromkeys(rest, Node((f"{len(rest)} more outside",), "outside"))
-    return Group(root.title, [*dict.fromkeys(drawn_as.values()), root]), drawn_as
+    sources = dict.fromkeys(drawn_as[edge.source] for edge in edges if edge.source in drawn_as)
+    targets = dict.fromkeys(node for node in drawn_as.values() if node not in sources)
+    return Group(root.title, [*sources, root, *targets]), drawn_as
 
 
-def _redrawn(edges: list[Edge], drawn_as: dict[Node, Node]) -> list[Edge]:
+def merged_edges(edges: Iterable[Edge], drawn_as: dict[Node, Node]) -> list[Edge]:
     """One edge for each pair of drawn nodes, leaving out those inside a fold."""
     merged: dict[tuple[Node, Node], Edge] = {}
     for edge in sorted(edges, key=lambda edge: edge.kind == "constant"):

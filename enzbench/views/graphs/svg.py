@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from html import escape, unescape
 from math import hypot
 from typing import Any
 
+from enzbench.views.graphs.column import column, one_line
 from enzbench.views.graphs.dot import (
     FONT_SIZE,
     LINE_HEIGHT,
     LOOKS,
     OPEN,
+    POINTS_PER_INCH,
     digraph,
     is_rounded,
     label_lines,
@@ -21,25 +22,17 @@ from enzbench.views.graphs.model import Edge, Graph, Node
 from enzbench.views.links import Links
 
 Layout = Mapping[str, Any]  # An object of Graphviz's JSON output. Its y axis points up, and SVG's down.
-POINTS_PER_INCH = 72
 MARGIN = 6
-WIDE = 700
+OPENER_WIDTH = 18
 
 
 def draw(pages: Sequence[Graph], links: Links) -> list[str]:
     """A picture for each page. A node that opens another page holds that page's position."""
     positions = {page.name: position for position, page in enumerate(pages)}
-    layouts = list(_layouts(pages))
-    # A pane is taller than it is wide, so a very wide page is tried the other way round as well.
-    wide = [at for at, page in enumerate(pages) if not page.beside and _width(layouts[at]) > WIDE]
-    turned = [replace(pages[at], sideways=not pages[at].sideways) for at in wide]
-    for at, layout in zip(wide, _layouts(turned), strict=False):
-        layouts[at] = min(layouts[at], layout, key=_width)
-    return [_picture(page, layout, links, positions) for page, layout in zip(pages, layouts, strict=True)]
-
-
-def _width(layout: Layout) -> float:
-    return _numbers(layout["bb"])[2]
+    laid_out = _layouts([page for page in pages if not page.in_column])
+    return [
+        _picture(page, column(page) if page.in_column else next(laid_out), links, positions) for page in pages
+    ]
 
 
 def _layouts(pages: Sequence[Graph]) -> Iterator[Layout]:
@@ -54,12 +47,15 @@ def _layouts(pages: Sequence[Graph]) -> Iterator[Layout]:
 def _picture(page: Graph, layout: Layout, links: Links, positions: Mapping[Hashable, int]) -> str:
     objects = {placed["name"]: placed for placed in layout.get("objects", ())}
     parts = [_frame(placed) for name, placed in objects.items() if name.startswith("cluster")]
-    parts += [_edge(page.edges[int(placed["id"])], placed) for placed in layout.get("edges", ())]
-    for number, node in enumerate(page.root.nodes()):
-        attributes = links.attributes(node.things, node.spans)
+    numbers = {node: number for number, node in enumerate(page.root.nodes())}
+    edges = [(page.edges[int(placed["id"])], placed) for placed in layout.get("edges", ())]
+    edges.sort(key=lambda each: each[0].kind != "constant")  # Where two share a lane, the active one shows.
+    parts += [_edge(edge, placed, f"{numbers[edge.source]} {numbers[edge.target]}") for edge, placed in edges]
+    for node, number in numbers.items():
+        attributes = f' data-i="{number}"{links.attributes(node.things, node.spans)}'
         if node.opens in positions:
             attributes += f' data-open="{positions[node.opens]}"'
-        parts.append(_node(node, objects[f"n{number}"], attributes))
+        parts.append(_node(node, objects[f"n{number}"], attributes, page.in_column))
     _, _, right, top = _numbers(layout["bb"])
     width, height = round(right) + 2 * MARGIN, round(top) + 2 * MARGIN
     return (
@@ -74,7 +70,7 @@ def _style(page: Graph) -> str:
     kinds = {node.kind for node in page.root.nodes()} | {edge.kind for edge in page.edges}
     rules = [
         "svg{background:#fff}text{fill:#1d2530;stroke:none}path{fill:none!important}",
-        ".ez-frame{fill:none;stroke:#b9bfc7;text-anchor:start}",
+        ".ez-frame{fill:none;stroke:#b9bfc7;text-anchor:start}.ez-opener{display:none}",
     ]
     for kind, look in LOOKS.items():
         if kind in kinds:
@@ -96,21 +92,32 @@ def _frame(placed: Layout) -> str:
     )
 
 
-def _node(node: Node, placed: Layout, attributes: str) -> str:
+def _node(node: Node, placed: Layout, attributes: str, in_column: bool) -> str:
     x, y = _point(placed["pos"])
     width, height = (round(float(placed[side]) * POINTS_PER_INCH) for side in ("width", "height"))
-    corners = ' rx="9"' if is_rounded(node) else ""
-    box = f'<rect x="{x - width // 2}" y="{y - height // 2}" width="{width}" height="{height}"{corners}/>'
-    lines = label_lines(node, interactive=True)
+    left, corners = x - width // 2, ' rx="7"' if is_rounded(node) else ""
+    box = f'<rect x="{left}" y="{y - height // 2}" width="{width}" height="{height}"{corners}/>'
+    lines = [one_line(node)] if in_column else label_lines(node, interactive=True)
+    lines = [line.removesuffix(OPEN) for line in lines]
     spacing = min(LINE_HEIGHT, (height - 4) // len(lines))
     baseline = y + FONT_SIZE // 3 - spacing * (len(lines) - 1) // 2
+    middle = x - OPENER_WIDTH // 3 * bool(node.opens)
+    across = f'x="{left + MARGIN}" text-anchor="start"' if in_column else f'x="{middle}"'
     for row, line in enumerate(lines):
-        opener = ' class="ez-opener"' if line is OPEN else ""
-        box += f'<text x="{x}" y="{baseline + row * spacing}"{opener}>{escape(line, quote=False)}</text>'
+        box += f'<text {across} y="{baseline + row * spacing}">{escape(line, quote=False)}</text>'
+    box += _opener(left + width - OPENER_WIDTH - 1, y) if node.opens else ""
     return f'<g class="ez-node {_class(node.kind)}"{attributes}>{box}</g>'
 
 
-def _edge(edge: Edge, placed: Layout) -> str:
+def _opener(left: int, y: int) -> str:
+    """The layout left room for this sign after the label, but it is a button of its own."""
+    return (
+        f'<g class="ez-opener"><rect x="{left}" y="{y - 9}" width="{OPENER_WIDTH}" height="18" rx="6"/>'
+        f'<text x="{left + OPENER_WIDTH // 2}" y="{y + FONT_SIZE // 3}">{OPEN.strip()}</text></g>'
+    )
+
+
+def _edge(edge: Edge, placed: Layout, ends: str) -> str:
     """Graphviz gives a Bézier spline, after the tip of its arrow if it has one: "e,x,y" or "s,x,y"."""
     words = placed.get("pos", "").split(";")[0].split()
     curve = [_point(word) for word in words if word[0] not in "se"]
@@ -119,7 +126,7 @@ def _edge(edge: Edge, placed: Layout) -> str:
     path = "M{} {}C".format(*curve[0]) + " ".join(f"{x} {y}" for x, y in curve[1:])
     if words[0][0] in "se":
         path += _arrow(curve[0] if words[0][0] == "s" else curve[-1], _point(words[0][2:]))
-    drawing = f'<path class="{_class(edge.kind)}" d="{path}"/>'
+    drawing = f'<path class="{_class(edge.kind)}" data-ends="{ends}" d="{path}"/>'
     if edge.label and "lp" in placed:
         x, y = _point(placed["lp"])
         drawing += f'<text x="{x}" y="{y + 3}" font-size="{FONT_SIZE - 2}">{escape(edge.label)}</text>'

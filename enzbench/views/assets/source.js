@@ -1,0 +1,42 @@
+// The source, in which each variable can be clicked.
+
+const NAME = /(?<![\p{L}\p{N}_.])[\p{L}_][\p{L}\p{N}_]*(?:\.[\p{L}_][\p{L}\p{N}_]*)*/gu;
+const plainName = (fact) => fact.name.replace("[ ]", "");
+
+/** Of a variable's versions, the one on `line`, or else the nearest above it. An active one wins a tie. */
+function versionAt(line, keys, facts) {
+  const [file, number] = line.split(":");
+  function distance(key) {
+    const [itsFile, itsNumber] = facts[key].line?.split(":") ?? [];
+    const above = itsFile === file ? number - itsNumber : -Number.MAX_SAFE_INTEGER;
+    return (above >= 0 ? above : 1e6 - above) + (facts[key].kind === "constant" ? 0.5 : 0);
+  }
+  return keys.reduce((best, key) => (distance(key) <= distance(best) ? key : best));
+}
+
+function linkVariables(source, facts) {
+  const versions = Map.groupBy(Object.keys(facts).filter((key) => facts[key].variable), (key) => plainName(facts[key]));
+  for (const row of source.querySelectorAll("[data-l]")) {
+    for (const text of [...row.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE)) {
+      for (const { 0: path, index } of [...text.data.matchAll(NAME)].reverse()) {
+        const name = [path, path.split(".")[0]].find((each) => versions.has(each));
+        if (!name) continue;
+        const key = versionAt(row.dataset.l, versions.get(name), facts);
+        const word = text.splitText(index);
+        word.splitText(name.length);
+        word.replaceWith(element("u", { class: `ez-${facts[key].kind}`, "data-k": key }, name));
+      }
+    }
+  }
+}
+
+/** Scrolls `row` to the top of its listing, once there is one: a notebook may show its output late. */
+function startAt(row) {
+  const observer = new ResizeObserver(([{ target }]) => {
+    if (!target.clientHeight) return;
+    target.scrollTop = row.offsetTop;
+    reveal(target.querySelector(":scope > .ez-lit") ?? row);
+    observer.disconnect();
+  });
+  observer.observe(row.parentElement);
+}
