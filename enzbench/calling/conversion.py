@@ -55,6 +55,11 @@ class Buffer:
                     f"`{name}` may be written, but {describe_value(self.given)} cannot change",
                     hint="pass a NumPy array",
                 )
+            if len(rows := _rows(self.given, self.array.ndim)) > len(set(map(id, rows))):
+                raise SignatureError(
+                    f"`{name}` may be written, but it holds one row several times",
+                    hint="pass a NumPy array, or make each row on its own",
+                )
         elif not self.original.flags.writeable:
             raise SignatureError(f"`{name}` may be written, but it is read-only", hint="pass a copy of it")
         elif dtype_holds_floats(self.array.dtype) and not dtype_holds_floats(self.original.dtype):
@@ -265,6 +270,10 @@ def _convert(part: Part, array: NDArray, dtype: np.dtype[Any], value: Any) -> ND
 
 def _is_nested_list(value: Any, depth: int) -> bool:
     return isinstance(value, list) and (depth == 1 or all(_is_nested_list(row, depth - 1) for row in value))
+
+
+def _rows(table: list[Any], depth: int) -> list[list[Any]]:
+    return [table] if depth == 1 else [row for inner in table for row in _rows(inner, depth - 1)]
 
 
 def _refill(rows: list[Any], array: NDArray) -> None:

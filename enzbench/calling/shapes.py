@@ -1,6 +1,7 @@
 """Which shapes a Python function is compiled for, and whether a compiled program still fits its globals."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from types import MethodType
 from typing import Any
 
@@ -24,9 +25,9 @@ def floated(shape: Shape, value: Any, wanted: Any = True) -> Shape:
         case _ if wanted is None:
             return shape
         case Scalar(dtype) if dtype.kind != "f":
-            return Scalar(_FLOAT)
-        case Array(dtype, ndim) if dtype.kind != "f":
-            return Array(_FLOAT, ndim)
+            return Scalar(_FLOAT, shape.form if shape.form == "0-d array" else "")
+        case Array(dtype) if dtype.kind != "f":
+            return replace(shape, dtype=_FLOAT, contiguous=True)
         case Array(dtype, ndim, False) if overlaps_itself(value):
             return Array(dtype, ndim)  # Each element needs a derivative of its own.
         case Record(fields, names):
@@ -35,7 +36,7 @@ def floated(shape: Shape, value: Any, wanted: Any = True) -> Shape:
                 if isinstance(wanted, tuple | list) and len(wanted) == len(fields)
                 else [True] * len(fields)
             )
-            return Record(tuple(map(floated, fields, items_of("", shape, value), each)), names)
+            return Record(tuple(map(floated, fields, items_of("", shape, value), each)), names, shape.kind)
     return shape
 
 
@@ -63,7 +64,7 @@ def key_of(shape: Shape) -> Hashable:
         case Static(value):
             return value if isinstance(value, str | MethodType) else id(value)
         case Record(fields, names):
-            return (names, *map(key_of, fields))
+            return (names, shape.kind, *map(key_of, fields))
     return shape
 
 

@@ -21,6 +21,7 @@ import numpy as np
 from enzbench.backend import jit, runtime
 from enzbench.backend.entry import Entry, native_entries
 from enzbench.calling.parameters import Arity
+from enzbench.frontends.python.types.shapes import LARGE
 from enzbench.frontends.signature import UNSET, Attributes, Holder
 
 _FASTCALL_WITH_KEYWORDS, _EQUALS, _WRITABLE, _C_CONTIGUOUS = 0x82, 2, 0x1, 0x38  # From `Python.h`.
@@ -151,7 +152,8 @@ class Steps:
         elif kind is bool or ((kind is int or isinstance(example, np.integer)) and dtype.kind != "b"):
             self._require_type(given, kind)
             limits = np.iinfo(dtype if dtype.kind in "iu" else np.int64)
-            number = self._value("integer", given, limits.min, min(limits.max, 2**63 - 1))
+            most = LARGE - 1 if abs(int(example)) < LARGE else 2**63 - 1  # Large ones have their own program.
+            number = self._value("integer", given, max(limits.min, -most - 1), min(limits.max, most))
             if dtype.kind != "f":
                 return number
         else:

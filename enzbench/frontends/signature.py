@@ -7,7 +7,7 @@ Every front end gives its entry function a *flat* signature: scalars only, in th
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import CellType
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from enzbench.ir.types import F32, F64, I1, I64, PTR, IntType, Type
 @dataclass(frozen=True)
 class Scalar:
     dtype: np.dtype[Any]
+    # What Python code can tell it from a plain number by. A large integer is near the end of its range.
+    form: Literal["", "numpy", "0-d array", "large"] = ""
 
     @property
     def leaves(self) -> tuple[Type, ...]:
@@ -50,6 +52,7 @@ class Array:
     dtype: np.dtype[Any]
     ndim: int
     contiguous: bool = True
+    is_list: bool = False  # It is a copy of a list of numbers, or of rows of them.
 
     @property
     def leaves(self) -> tuple[Type, ...]:
@@ -62,6 +65,7 @@ class Record:
 
     fields: tuple["Shape", ...]
     names: tuple[str, ...] = ()
+    kind: type = tuple  # Or `list`, or the class of a named tuple.
 
     @property
     def leaves(self) -> tuple[Type, ...]:

@@ -43,6 +43,7 @@ from enzbench.frontends.python.values.model import (
     in_words,
     owners,
 )
+from enzbench.frontends.python.values.widening import Widenings, Write
 from enzbench.frontends.signature import Capture
 from enzbench.ir import core as ir
 from enzbench.ir.cfg import Block
@@ -56,7 +57,11 @@ class PathEnded(Exception):
 
 
 class StartAgain(Exception):
-    """Something was learnt about a list that code compiled earlier did not know."""
+    """Something was learnt about a value that code compiled earlier did not know."""
+
+
+class NeedsArray(CompileError):
+    """A list is used as only an array can be, so Python would raise."""
 
 
 @dataclass
@@ -65,10 +70,13 @@ class Lessons:
 
     cells: dict[Hashable, Cell] = field(default_factory=dict)
     changing_lists: set[Hashable] = field(default_factory=set)
+    changing_boxes: set[Hashable] = field(default_factory=set)
+    shared: dict[Code, frozenset[str]] = field(default_factory=dict)  # Variables that must live on the heap.
     unrolled_loops: set[Hashable] = field(default_factory=set)
     captures: dict[Hashable, Capture] = field(default_factory=dict)
     holders: dict[Hashable, Any] = field(default_factory=dict)  # For captures that have none of their own.
     shared_captures: dict[Hashable, tuple[Capture, ...]] = field(default_factory=dict)  # With its rules.
+    has_large_integers: bool = False
 
 
 @dataclass
@@ -79,6 +87,7 @@ class Unit:
     lessons: Lessons
     program: ProgramCode = field(default_factory=ProgramCode)
     heap: Heap = field(default_factory=Heap)
+    widenings: Widenings = field(default_factory=Widenings)
     functions: dict[Hashable, Any] = field(default_factory=dict)  # By function and kinds of arguments.
     foreign: dict[Any, Any] = field(default_factory=dict)  # Programs in other languages, to be linked.
     guessed: set[Cell] = field(default_factory=set)  # Lists that were read before their kind was known.
@@ -157,6 +166,13 @@ class Context(ABC):
     def refusal(self, message: str, hint: str) -> CompileError:
         return CompileError(message, self.span, hint)
 
+    def needs_array(self, message: str) -> NeedsArray:
+        return NeedsArray(message, self.span, "convert the list with np.array(...)")
+
+    def note_write(self, owner: Owner, *, has_fractions: bool = False) -> None:
+        self.written.append(owner)
+        self.unit.widenings.writes.append(Write(owner, has_fractions))
+
     def fail(self, error: str, message: str, a: Number = ZERO, b: Number = ZERO, hint: str = "") -> NoReturn:
         """Raises at run time. "{0}" and "{1}" in the message stand for the two integers."""
         site = self.unit.program.string(Site.at(self.span, error, message, hint).encode())
@@ -202,10 +218,11 @@ class Context(ABC):
         match value:
             case Number(_, dtype, weak, const):
                 natural = dtype == INT and self.ints.lowest(value) >= 0
-                return NumberKind(dtype, weak, natural, None if dtype.kind == "f" else const)
+                return NumberKind(dtype, weak, natural, None if dtype.kind == "f" else const, value.marks)
             case Array():
                 shape = tuple(n.const for n in value.shape)
-                return ArrayKind(value.dtype, shape, value.strides is None, value.is_list)
+                lists = value.is_list, value.may_be_list, value.is_global
+                return ArrayKind(value.dtype, shape, value.strides is None, *lists)
             case Lazy():
                 return ArrayKind(value.dtype, tuple(n.const for n in value.shape))
             case Group(items):

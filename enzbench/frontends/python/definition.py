@@ -3,6 +3,7 @@
 import ast
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from types import FunctionType, MappingProxyType
 from typing import Any, cast
 
@@ -13,15 +14,15 @@ from enzbench.frontends import signature
 from enzbench.frontends.python.calls import dispatch as calls
 from enzbench.frontends.python.calls import foreign, functions, rules
 from enzbench.frontends.python.calls.protocol import Described, Transformed
-from enzbench.frontends.python.context import Context, Lessons, PathEnded, StartAgain, Unit
+from enzbench.frontends.python.context import Context, Lessons, NeedsArray, PathEnded, StartAgain, Unit
 from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.reading.source import Code, code_of
 from enzbench.frontends.python.statements import flow, variables
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.inference import default_shapes
 from enzbench.frontends.python.types.kinds import Leaf
-from enzbench.frontends.python.types.shapes import FLOAT
-from enzbench.frontends.python.values import arrays, expressions, lists
+from enzbench.frontends.python.types.shapes import FLOAT, with_real_arrays, without_lists
+from enzbench.frontends.python.values import arrays, boxes, expressions, lists, operators
 from enzbench.frontends.python.values.model import (
     Array,
     Closure,
@@ -160,6 +161,23 @@ def definition_of(function: Any) -> Definition:
 def _lower(
     code: Code, home: FunctionType, name: str, shapes: dict[str, Shape], body: Body, options: Options
 ) -> Program:
+    """A list is a list. But one that is used as only an array can be is taken for an array throughout."""
+    try:
+        return _lower_exactly(code, home, name, shapes, body, options)
+    except NeedsArray:
+        changes = {
+            key: without_lists(shape) for key, shape in shapes.items() if without_lists(shape) != shape
+        }
+        singly = [{key: shape} for key, shape in changes.items()]
+        for change in [*singly, changes] if len(changes) > 1 else singly:
+            with suppress(NeedsArray):
+                return _lower_exactly(code, home, name, shapes | change, body, options)
+        raise
+
+
+def _lower_exactly(
+    code: Code, home: FunctionType, name: str, shapes: dict[str, Shape], body: Body, options: Options
+) -> Program:
     lessons, limit = Lessons(), sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
     try:
@@ -181,6 +199,7 @@ def _lower(
                 if not unit.outdated:
                     raise
             if not unit.outdated:
+                unit.widenings.require_unseen()
                 text, entry = unit.program.text(cx.code), cx.code.symbol.name
                 return foreign.linked(unit, Program(text, entry, found, unit.program.sources, True))
     except RecursionError:
@@ -193,19 +212,18 @@ def _lower(
 
 def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
     declared: list[Leaf] = []
-    values = [
-        variables.parameter(cx, name, variables.kind_of_shape(shape), declared)
-        for name, shape in shapes.items()
-    ]
+    changing = cx.unit.lessons.changing_boxes
+    shapes = {name: with_real_arrays(shape) if name in changing else shape for name, shape in shapes.items()}
+    values = [variables.given(cx, name, shape, declared, site=name) for name, shape in shapes.items()]
     result = Argument("return", signature.Scalar(FLOAT))  # Of a function that can only raise.
     cx.code.graph.exit.params = [ir.Value(F64)]
     try:
-        returned = cx.definite(body(cx, values))
+        returned = cx.definite(boxes.unboxed(cx, body(cx, values)))
         value = _exported(cx, returned)
         kind = _plain(cx.kind_of(value))
         cx.release(keeping=value)
         cx.code.give_back(kinds.registers(flow.coerce(cx, value, kind), kind))
-        is_list = isinstance(returned, List) or (isinstance(returned, Tuple) and returned.type is list)
+        is_list = operators.is_list(returned) and getattr(returned, "type", list) is list
         result = Argument("return", _shape(value), "list" if is_list and isinstance(value, Array) else "")
     except PathEnded:
         pass

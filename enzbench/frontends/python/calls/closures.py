@@ -1,9 +1,10 @@
 """Nested functions. They see the current variables of their frame until they are passed out of it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
-from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.values.model import UNBOUND, Closure, Either, Frame, Group, Value
+from enzbench.frontends.python.context import Context, StartAgain
+from enzbench.frontends.python.values.model import UNBOUND, Closure, Either, Frame, Group, Value, parts
 
 _SIBLING = ("<sibling>",)  # In place of the variables of a function that shares those of another.
 
@@ -15,13 +16,14 @@ def home_of(frame: Frame | None, name: str) -> Frame | None:
     return frame
 
 
-def sealed(cx: Context, value: Value) -> Value:
+def sealed(cx: Context, value: Value, staying: Collection[Frame] = ()) -> Value:
     """The value with each closure holding its own copy of the variables that it reads.
 
     Variables that a closure assigns to live on the heap, so the copies are as good as the originals.
+    A closure of one of the frames in `staying` goes on reading from that frame.
     """
     match value:
-        case Closure(frame=Frame() as frame):
+        case Closure(frame=Frame() as frame) if frame not in staying:
             taken: dict[str, Value] = {}
             pending = sorted(value.code.free)
             for name in pending:
@@ -32,13 +34,48 @@ def sealed(cx: Context, value: Value) -> Value:
                     taken[name] = replace(held, frame=None, captured=_SIBLING)
                     pending += sorted(held.code.free)
                 else:
-                    taken[name] = sealed(cx, held)
+                    taken[name] = sealed(cx, held, staying)
             return Closure((*value.items, *taken.values()), value.code, value.home, None, tuple(taken))
         case Group(items):
-            return replace(value, items=tuple(sealed(cx, item) for item in items))
+            return replace(value, items=tuple(sealed(cx, item, staying) for item in items))
         case Either():
-            return replace(value, usual=sealed(cx, value.usual))
+            return replace(value, usual=sealed(cx, value.usual, staying))
     return value
+
+
+def returned(cx: Context, value: Value) -> Value:
+    """The result of the current frame, which is about to end."""
+    callers = cx.frames[:-1]
+    leaving = (part for part in parts(value) if isinstance(part, Closure) and part.frame not in callers)
+    for closure in leaving:
+        share_rebound(cx, closure, callers)
+    return sealed(cx, value, callers)
+
+
+def share_rebound(cx: Context, value: Value, among: Collection[Frame] | None = None) -> None:
+    """For closures that are sealed and kept: what they read goes on the heap if it may be assigned again."""
+    pending, seen = [value], set()
+    for closure in (part for each in pending for part in parts(each) if isinstance(part, Closure)):
+        for name in sorted(closure.code.free):
+            home = home_of(closure.frame, name)
+            if not home or (home, name) in seen or home.code.file.is_library:
+                continue
+            seen.add((home, name))
+            pending.append(home.variables.get(name, UNBOUND))
+            if among is None or home in among:
+                _share(cx, home, name)
+
+
+def _share(cx: Context, home: Frame, name: str) -> None:
+    shared, code = cx.unit.lessons.shared, home.code
+    if home.is_comprehension:
+        raise cx.refusal(
+            f"each of these functions would see only the last value of `{name}`",
+            f"give each its own, with a default: {name}={name}",
+        )
+    if home.locals is code.locals and name in code.rebound - code.shared - shared.get(code, frozenset()):
+        shared[code] = shared.get(code, frozenset()) | {name}
+        raise StartAgain
 
 
 def opened(closure: Closure) -> tuple[tuple[Value, ...], Frame | None]:

@@ -16,9 +16,10 @@ from enzbench.frontends.python.calls import closures, foreign, functions, rules
 from enzbench.frontends.python.calls.protocol import TRANSFORMS, Described, Transformed
 from enzbench.frontends.python.calls.registry import Elementwise, Primitive, implementation_of
 from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.custom import stop_gradient
 from enzbench.frontends.python.reading.source import code_of, defaults_of
 from enzbench.frontends.python.statements import assignment, variables
-from enzbench.frontends.python.values import arrays, operators
+from enzbench.frontends.python.values import arrays, boxes, operators
 from enzbench.frontends.python.values.model import (
     NONE,
     Array,
@@ -33,6 +34,8 @@ from enzbench.frontends.python.values.model import (
 
 Keywords = Mapping[str, Value]
 _INSTALLED = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
+_TAKE_NUMBERS = (abs, divmod, max, min, print, round, stop_gradient)
+_WRITERS = ("at", "copyto", "fill", "fill_diagonal")
 
 
 def call(cx: Context, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
@@ -56,7 +59,7 @@ def _call_known(cx: Context, function: Any, args: Sequence[Value], keywords: Key
     if isinstance(function, FunctionType) and function in TRANSFORMS:
         function = f"ez.{TRANSFORMS[function]}"
     if (found := implementation_of(function)) is not None:
-        return _call_library(cx, found, name, args, keywords)
+        return _call_from_user(cx, function, found, name, args, keywords)
     if isinstance(function, str):
         raise cx.refusal("a string cannot be used in this way", "build text for print with an f-string")
     if isinstance(function, Described):
@@ -216,9 +219,34 @@ def _enter(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
     return functions.call(cx, closure, {name: arrays.settled(cx, value) for name, value in arguments.items()})
 
 
+def _call_from_user(
+    cx: Context, function: Any, found: Any, name: str, args: Sequence[Value], keywords: Keywords
+) -> Value:
+    """The library takes a 0-d array as a number, and NumPy makes a new array of a list."""
+    package = name.partition(".")[0] if function is name else str(getattr(function, "__module__", ""))
+    is_numpy = isinstance(function, np.ufunc) or package.startswith(("numpy", "scipy", "ndarray"))
+    short_name = name.rpartition(".")[2]
+    if short_name in _WRITERS or not (is_numpy or function in _TAKE_NUMBERS):
+        return _call_library(cx, found, name, args, keywords)
+
+    def plain(value: Value) -> Value:
+        if isinstance(value, Tuple):
+            return dataclasses.replace(value, items=tuple(map(plain, value.items)))
+        if isinstance(value, Array) and value.is_list and is_numpy and not cx.in_library:
+            return arrays.mapped(cx, lambda n: n, [arrays.as_array(value)])
+        return boxes.unboxed(cx, value)
+
+    given = {key: value if key == "out" else plain(value) for key, value in keywords.items()}
+    result = _call_library(cx, found, name, list(map(plain, args)), given)
+    if isinstance(result, Number) and is_numpy and not cx.in_library:
+        return boxes.made_by(cx, short_name, args, result)
+    return result
+
+
 def _call_library(cx: Context, found: Any, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
     if "out" in keywords:
         target = cx.definite(keywords["out"])
+        boxes.require_memory(cx, target)
         result = _call_library(cx, found, name, args, {k: v for k, v in keywords.items() if k != "out"})
         if isinstance(target, Array):
             assignment.fill(cx, target, operators.operand(cx, result))

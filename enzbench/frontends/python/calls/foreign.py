@@ -86,7 +86,8 @@ def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, A
             ):
                 array = arrays.copy(cx, given, element)
                 copies += [(given, array)] if isinstance(given, Array) and not const else []
-            cx.written += [] if const else [array.owner]
+            if not const:
+                cx.note_write(array.owner)
             return [array.data]
     return []
 

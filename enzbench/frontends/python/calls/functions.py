@@ -14,7 +14,17 @@ from enzbench.frontends.python.statements import flow, variables
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, Leaf, ListKind
 from enzbench.frontends.python.values import heap, lists
-from enzbench.frontends.python.values.model import NULL, Closure, Conflict, Frame, Owner, Value, owners
+from enzbench.frontends.python.values.model import (
+    NULL,
+    Closure,
+    Conflict,
+    Frame,
+    Owner,
+    Tuple,
+    Value,
+    owners,
+    parts,
+)
 from enzbench.frontends.signature import Capture
 from enzbench.ir import core as ir
 from enzbench.ir.types import PTR, Type
@@ -55,7 +65,7 @@ def enter(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Frame:
     code = closure.code
     frame = Frame(code, closure.home, code.locals, closures.opened(closure)[1])
     cx.frames.append(frame)
-    for name in sorted(code.shared):
+    for name in sorted(code.shared | cx.unit.lessons.shared.get(code, frozenset())):
         frame.variables[name] = lists.new_list(cx, (cx.path, code, name), is_variable=True)
     for name, value in arguments.items():
         variables.bind(cx, name, value)
@@ -206,9 +216,11 @@ def call(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
         assert isinstance(parameters[-1], Closure)
         return run(inner, parameters[-1], dict(zip(names, parameters, strict=False)))
 
-    return invoke(
-        cx, specialise(cx, code, code.name, code, given, body), list(values.values()), list(given.values())
-    )
+    compiled = specialise(cx, code, code.name, code, given, body)
+    result = invoke(cx, compiled, list(values.values()), list(given.values()))
+    if any(isinstance(part, Closure) and part.captured for part in parts(result)):
+        closures.share_rebound(cx, Tuple((closure, *arguments.values())))
+    return result
 
 
 def invoke(cx: Context, compiled: Compiled, values: Sequence[Value], given: Sequence[Kind]) -> Value:
@@ -225,7 +237,8 @@ def invoke(cx: Context, compiled: Compiled, values: Sequence[Value], given: Sequ
     for parameter, leaf in passed.items():
         if isinstance(parameter, Owner) and isinstance(leaf, Owner):
             parameter.incoming.append(leaf)
-    cx.written += [Owner() if k is None else cast(Owner, leaves[k]) for k in compiled.writes]
+    for k in compiled.writes:
+        cx.note_write(Owner() if k is None else cast(Owner, leaves[k]))
     arguments += hidden_arguments(cx, compiled.captures)
     if compiled.result is None:
         cx.code.invoke(compiled.code, arguments, [])

@@ -20,11 +20,12 @@ from enzbench.frontends.python.statements import assignment, flow, targets, vari
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, registers
 from enzbench.frontends.python.types.shapes import BOOL
-from enzbench.frontends.python.values import arrays, operators
+from enzbench.frontends.python.values import arrays, boxes, operators
 from enzbench.frontends.python.values.model import (
     NONE,
     NULL,
     Array,
+    Box,
     Number,
     Owner,
     Tuple,
@@ -44,7 +45,8 @@ def call(cx: Context, target: Any, args: Sequence[Value], run: Run) -> Value:
     rules = operators.fixed(cx, variables.capture(cx, rule_holder(target), RULES), "")
     if rules == NO_RULES:
         return run(cx, args)
-    values = [closures.sealed(cx, arrays.settled(cx, cx.definite(value))) for value in args]
+    unchanging = (boxes.unboxed(cx, value, frozenset({Box(None)})) for value in args)
+    values = [closures.sealed(cx, arrays.settled(cx, cx.definite(value))) for value in unchanging]
     ruled = _Ruled(
         cx, target, rules, [kinds.loosened(cx.kind_of(v), lengths=True, signs=True) for v in values], run
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.values import arrays, operators, sequences
+from enzbench.frontends.python.values import arrays, boxes, operators, sequences
 from enzbench.frontends.python.values.model import NONE, Array, Group, Lazy, Number, Tuple, Value, constant
 
 
@@ -46,11 +46,11 @@ def packed(cx: Context, tree: Value) -> Value:
     """A copy in which every array is contiguous and has a block of its own."""
 
     def copy(leaf: Value) -> Value:
-        leaf = cx.definite(leaf)
+        leaf = cx.definite(boxes.unboxed(cx, leaf))
         leaf = operators.operand(cx, leaf) if operators.is_list(leaf) else leaf
         return arrays.copy(cx, leaf) if isinstance(leaf, Array | Lazy) else leaf
 
-    return mapped(cx, copy, cx.definite(tree))
+    return mapped(cx, copy, cx.definite(boxes.unboxed(cx, tree)))
 
 
 def zeros_like(cx: Context, leaf: Value) -> Value:

@@ -10,7 +10,15 @@ from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
 from enzbench.frontends.python.statements import loops
-from enzbench.frontends.python.values import arrays, lists, operators, scalars, sequences
+from enzbench.frontends.python.values import (
+    arrays,
+    boxes,
+    lists,
+    operators,
+    scalars,
+    sequences,
+    whole_numbers,
+)
 from enzbench.frontends.python.values.model import (
     FALSE,
     NONE,
@@ -150,7 +158,13 @@ def shorten(cx: Context, items: List, count: Number) -> None:
 
 @primitive(isinstance)
 def isinstance_(cx: Context, value: Value, classes: Value) -> Value:
+    if not cx.in_library:
+        operators.require_list_or_array(cx, value)
+        if isinstance(value, Number):
+            whole_numbers.require_one_answer(cx, value, operators.fixed(cx, classes, "a class"))
     match cx.definite(value) if classes != Known(type(None)) else value:
+        case Number() if boxes.is_box(value) and not cx.in_library:
+            found: type = np.ndarray
         case Number(_, dtype, weak):
             found = type(dtype.type(0).item()) if weak else dtype.type
         case List() | Array(is_list=True):

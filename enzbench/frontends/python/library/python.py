@@ -8,11 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.frontends.python.calls.registry import implements
+from enzbench.frontends.python.calls.registry import implements, primitive
+from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
 from enzbench.frontends.python.library.builtin import shorten
 from enzbench.frontends.python.library.numbers import c, select, times
 from enzbench.frontends.python.library.primitives import checked_index, fixed, present, refuse
+from enzbench.frontends.python.types.shapes import INT
+from enzbench.frontends.python.values import operators, scalars
+from enzbench.frontends.python.values.integers import COUNT
+from enzbench.frontends.python.values.model import Number, Value
+
+
+@primitive()
+def plus(cx: Context, a: Value, b: Value) -> Value:
+    """`a + b`. Unlike the library's own integers, those of the user may overflow."""
+    if isinstance(a, Number) and isinstance(b, Number) and a.weak and b.weak and a.dtype == b.dtype == INT:
+        is_small = cx.ints.magnitude(b) <= COUNT and not cx.unit.lessons.has_large_integers
+        if None in (a.const, b.const) and not is_small:
+            return scalars.checked(cx, "add", a, b)
+    return operators.binary(cx, "add", a, b)
 
 
 @implements("float mod")
@@ -52,7 +67,7 @@ def divmod_(a: Any, b: Any) -> Any:
 
 @implements(abs, operator.abs)
 def abs_(x: Any) -> Any:
-    if isinstance(x, np.ndarray):
+    if isinstance(x, (np.ndarray, list)):
         return np.abs(x)
     if x.dtype.kind == "f":
         return c("fabs", x)
@@ -94,7 +109,7 @@ def _round_decimal(x: Any, ndigits: Any) -> Any:
 def sum_(iterable: Any, start: Any = 0) -> Any:
     total = start
     for item in iterable:
-        total = total + item
+        total = plus(total, item)
     return total
 
 
@@ -290,6 +305,11 @@ def concatenated(a: Any, b: Any) -> Any:
     for item in b:
         items.append(item)
     return items
+
+
+@implements("list eq")
+def equal(a: Any, b: Any) -> Any:
+    return len(a) == len(b) and all_(first == second for first, second in zip(a, b, strict=False))
 
 
 @implements("list mul")

@@ -1,7 +1,8 @@
 """`ez.grad` and the other transforms, for when compiled code calls them or they are applied to each other."""
 
+from dataclasses import replace
 from inspect import signature
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from enzbench.frontends.python.library.primitives import (
 )
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.values import arrays, operators
-from enzbench.frontends.python.values.model import Closure, Known, Partial, Tuple, Value, constant
+from enzbench.frontends.python.values.model import Array, Closure, Known, Partial, Tuple, Value, constant
 from enzbench.ir.options import Choices, Options
 
 
@@ -105,7 +106,16 @@ def shaped_like(cx: Context, tree: Value, given: Value) -> Value:
 @primitive()
 def snapshot(cx: Context, value: Value) -> Value:
     """A copy, of the arrays that a closure holds too."""
-    return nesting.with_arrays(closures.sealed(cx, value), lambda array: arrays.copy(cx, array))
+    return nesting.with_arrays(
+        closures.sealed(cx, value), lambda array: replace(arrays.copy(cx, array), is_list=array.is_list)
+    )
+
+
+@primitive()
+def as_given(cx: Context, given: Value, converted: Value) -> Value:
+    """A list from outside stays a list to the function that is differentiated."""
+    is_list = isinstance(given, Array) and given.is_list and isinstance(converted, Array)
+    return replace(cast(Array, converted), is_list=True) if is_list else converted
 
 
 @primitive()
@@ -151,7 +161,8 @@ def _by(f: Any, positions: Any, args: Any, keywords: Any) -> Any:
         given = tuple(inputs[positions.index(k)] if k in positions else arg for k, arg in enumerate(args))
         return f(*given, **keywords)
 
-    return of_chosen, _floats(tuple(args[k] for k in positions))
+    chosen = tuple(args[k] for k in positions)
+    return of_chosen, tree_map(as_given, chosen, _floats(chosen))
 
 
 def _one_float(value: Any) -> Any:

@@ -38,6 +38,10 @@ class Code:
         return syntax.declared(ast.walk(self.node), ast.Nonlocal) & self.locals
 
     @cached_property
+    def rebound(self) -> Names:
+        return syntax.rebound_in(self.node)
+
+    @cached_property
     def changed_in_place(self) -> Names:
         return syntax.changed_in_place(self.node)
 

@@ -90,6 +90,23 @@ def free_in(function: FunctionNode) -> Names:
     return (read_in(body) | declared(in_scope(body), ast.Nonlocal)) - locals_of(function)
 
 
+def rebound_in(function: FunctionNode) -> Names:
+    """Its variables that may be assigned to again once a nested function that reads them exists."""
+    nested = [node for node in ast.walk(function) if isinstance(node, FunctionNode)][1:]
+    loops = [node for node in in_scope(body_of(function)) if isinstance(node, ast.For | ast.While)]
+    stores = [
+        node
+        for node in in_scope(body_of(function))
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
+    ]
+    names: set[str] = set()
+    for inner in nested:
+        around = (loop.lineno for loop in loops if loop.lineno <= inner.lineno <= (loop.end_lineno or 0))
+        start = min(around, default=inner.lineno)
+        names |= free_in(inner) & {store.id for store in stores if store.lineno >= start}
+    return frozenset(names)
+
+
 def changed_in_place(function: FunctionNode) -> Names:
     """Names that look like lists that the function changes. It is a guess, and saves a second pass."""
     names = set()

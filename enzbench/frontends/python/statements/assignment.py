@@ -24,10 +24,11 @@ from enzbench.ir import core as ir
 
 def put(cx: Context, array: Array, entries: list[Value], value: Value) -> None:
     """`array[entries] = value`"""
-    if array.is_list:
-        raise cx.refusal("a list from outside the function cannot be changed", "make it a NumPy array")
-    cx.written.append(array.owner)
+    if array.is_global:
+        raise cx.refusal("a global list cannot be changed", "make it a NumPy array")
     source = operators.operand(cx, value)
+    is_whole = isinstance(source, Number) and source.const is not None and source.const % 1 == 0
+    cx.note_write(array.owner, has_fractions=source.dtype.kind == "f" and not is_whole)
     if indexing.is_basic(entries):
         selection = indexing.select(cx, array, entries)
         if selection.shape:
@@ -50,7 +51,7 @@ def put(cx: Context, array: Array, entries: list[Value], value: Value) -> None:
 
 def fill(cx: Context, target: Array, source: Operand) -> None:
     """`target[...] = source`, through a temporary only if the two overlap."""
-    cx.written.append(target.owner)
+    cx.note_write(target.owner)
     source = _fitted(cx, source, target.shape)
     if isinstance(source, Array) and _same_view(cx, source, target):
         return

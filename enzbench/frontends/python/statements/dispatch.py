@@ -76,7 +76,7 @@ def _statement(cx: Context, node: ast.stmt, jumps: Jumps) -> None:
         case ast.For() | ast.While():
             _loop(cx, node, jumps)
         case ast.Return(value):
-            result = closures.sealed(cx, cx.evaluate(value)) if value else NONE
+            result = closures.returned(cx, cx.evaluate(value)) if value else NONE
             cx.frame.variables[RESULT] = result if cx.in_library else arrays.settled(cx, result)
             flow.leave(cx, jumps.returns)
         case ast.Break() | ast.Continue():

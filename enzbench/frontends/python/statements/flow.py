@@ -27,6 +27,7 @@ from enzbench.frontends.python.values.model import (
     UNBOUND,
     Array,
     Conflict,
+    DType,
     Either,
     Group,
     Lazy,
@@ -35,6 +36,7 @@ from enzbench.frontends.python.values.model import (
     Value,
     owners,
 )
+from enzbench.frontends.python.values.widening import Widening
 from enzbench.ir import core as ir
 from enzbench.ir.cfg import Block
 from enzbench.ir.types import I64
@@ -72,12 +74,24 @@ def coerce(cx: Context, value: Value, kind: Kind) -> Value:
             return scalars.convert(cx, value, kind.dtype, kind.weak)
         case Array() | Lazy(), ArrayKind():
             if isinstance(value, Lazy) or value.dtype != kind.dtype:
-                value = arrays.copy(cx, value, kind.dtype)
+                value = _converted(cx, value, kind.dtype)
             return value if kind.contiguous else replace(value, strides=arrays.strides_of(cx, value))
         case Group(), GroupKind():
             pairs = zip(value.items, kind.items, strict=True)
             return replace(value, items=tuple(coerce(cx, item, item_kind) for item, item_kind in pairs))
     return value
+
+
+def _converted(cx: Context, array: Array | Lazy, dtype: DType) -> Array:
+    made, widenings = arrays.copy(cx, array, dtype), cx.unit.widenings
+    if array.dtype != dtype:
+        held = [owner for frame in cx.frames for value in frame.variables.values() for owner in owners(value)]
+        is_seen = isinstance(array, Array) and (not array.owner.fresh or held.count(array.owner) > 1)
+        original = array.owner if isinstance(array, Array) and is_seen else None
+        of_integers = array.dtype.kind != "f" and not getattr(array, "is_list", False)
+        widenings.made.append(Widening(cx.span, made.owner, original, of_integers, len(widenings.writes)))
+        cx.undo.append(widenings.made.pop)
+    return made
 
 
 def label(cx: Context, name: str, value: Value) -> None:

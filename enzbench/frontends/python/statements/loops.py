@@ -85,7 +85,7 @@ def scope_of(generator: Generator) -> Frame:
     """The frame with a comprehension's own variables."""
     node, outer = generator.node, generator.frame
     own = syntax.bound_in([clause.target for clause in node.generators] + [node.elt, *node.generators])
-    return Frame(outer.code, outer.home, own, outer)
+    return Frame(outer.code, outer.home, own, outer, is_comprehension=True)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import numpy as np
 
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import assignment, flow, variables
-from enzbench.frontends.python.values import arrays, lists, operators, sequences
+from enzbench.frontends.python.values import arrays, boxes, lists, operators, sequences
 from enzbench.frontends.python.values.model import Array, Either, Lazy, List, Number, Tuple, Value, constant
 
 
@@ -85,6 +85,13 @@ def in_place(cx: Context, operation: str, old: Value, right: Value) -> Value:
     if isinstance(old, Either) and isinstance(old.other, Number):
         return flow.for_both(cx, old, lambda value: in_place(cx, operation, value, right))
     old = cx.definite(old)
+    boxes.require_memory(cx, old)
+    if isinstance(old, List | Array) and operators.is_list(old):
+        is_repeat = operation == "mul" and isinstance(right, Number) and right.dtype.kind != "f"
+        if not is_repeat and (operation != "add" or isinstance(right, Number)):
+            raise cx.needs_array("lists have no such arithmetic")
+    if operation == "add" and not isinstance(right, Number):
+        operators.require_list_or_array(cx, old)
     if isinstance(old, Tuple) and old.type is list:
         lists.must_change(cx, old)
     if isinstance(old, List | Array) and operators.is_list(old):

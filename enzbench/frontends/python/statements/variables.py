@@ -15,11 +15,12 @@ from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import flow
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import ArrayKind, GroupKind, Kind, Leaf, NumberKind
-from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, shape_of
-from enzbench.frontends.python.values import arrays, lists
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, leaves_of, shape_of
+from enzbench.frontends.python.values import arrays, lists, whole_numbers
 from enzbench.frontends.python.values.model import (
     UNBOUND,
     ZERO,
+    Box,
     Conflict,
     Generator,
     Known,
@@ -28,6 +29,7 @@ from enzbench.frontends.python.values.model import (
     Sequence,
     Tuple,
     Value,
+    Whole,
     constant,
     in_words,
     owners,
@@ -88,10 +90,14 @@ def _read_global(cx: Context, function: FunctionType, name: str) -> Value:
 
 def from_python(cx: Context, value: Any) -> Value:
     """A value that never changes."""
+    whole_numbers.note_constant(cx, value)
+    if type(value) is int and not -(2**63) <= value < 2**63:
+        return replace(constant(value), marks=frozenset({Whole.TOO_LARGE}))
     if isinstance(value, bool | int | float | np.number | np.bool_):
         return constant(value, value.dtype, weak=False) if isinstance(value, np.generic) else constant(value)
     if isinstance(value, tuple):
-        return Tuple(tuple(from_python(cx, item) for item in value), names=getattr(value, "_fields", ()))
+        items, names = tuple(from_python(cx, item) for item in value), getattr(value, "_fields", ())
+        return Tuple(items, names=names, record=type(value) if names else None)
     if isinstance(value, np.ndarray | list):
         return capture(cx, cx.unit.lessons.holders.setdefault(id(value), {"default": value}), "default")
     if isinstance(value, complex):
@@ -157,21 +163,29 @@ def captured(cx: Context, found: signature.Capture) -> Value:
     if isinstance(found.shape, signature.Static):
         return Known(found.shape.value)
     if found not in cx.captured:
-        kind = kind_of_shape(found.shape, found.read())
-        cx.captured[found] = parameter(cx, str(found.name), kind, cx.hidden.setdefault(found, []))
+        cx.captured[found] = given(cx, str(found.name), found.shape, cx.hidden.setdefault(found, []))
     return cx.captured[found]
 
 
-def kind_of_shape(shape: signature.Shape, example: Any = None) -> Kind:
+def given(cx: Context, name: str, shape: signature.Shape, into: list[Leaf], site: Hashable = None) -> Value:
+    """A new parameter, for a value that Python passes in."""
+    if any(getattr(leaf, "form", "") == "large" for leaf in leaves_of(shape)):
+        whole_numbers.expect_large(cx)
+    return parameter(cx, name, kind_of_shape(shape, site), into)
+
+
+def kind_of_shape(shape: signature.Shape, site: Hashable = None) -> Kind:
+    """`site` is the name of an argument, or None for a captured variable."""
     match shape:
-        case signature.Scalar(dtype):
-            return NumberKind(dtype, weak=dtype in (BOOL, INT, FLOAT))
-        case signature.Array(dtype, ndim, contiguous):
-            return ArrayKind(dtype, (None,) * ndim, contiguous, is_list=isinstance(example, list))
-        case signature.Record(fields, names):
-            examples = example or [None] * len(fields)
-            shell = Tuple((), list if isinstance(example, list) else tuple, names)
-            return GroupKind(shell, tuple(map(kind_of_shape, fields, examples)))
+        case signature.Scalar(dtype, "0-d array"):
+            return NumberKind(dtype, weak=False, marks=frozenset({Box(site)}))
+        case signature.Scalar(dtype, form):
+            return NumberKind(dtype, weak=dtype in (BOOL, INT, FLOAT) and form != "numpy")
+        case signature.Array(dtype, ndim, contiguous, is_list):
+            return ArrayKind(dtype, (None,) * ndim, contiguous, is_list, is_global=is_list and site is None)
+        case signature.Record(fields, names, kind):
+            shell = Tuple((), list if kind is list else tuple, names, None if kind in (list, tuple) else kind)
+            return GroupKind(shell, tuple(kind_of_shape(field, site) for field in fields))
         case signature.Static(value):
             return Known(value)
     raise SignatureError("a Python function cannot take a raw pointer", hint="pass a NumPy array")

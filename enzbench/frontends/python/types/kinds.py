@@ -4,7 +4,7 @@ A kind is a value without its registers. Two kinds are joined to one that can ho
 `total = 0` followed by `total += x[i]` makes `total` a float.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
@@ -27,6 +27,7 @@ from enzbench.frontends.python.values.model import (
     Owner,
     Tuple,
     Value,
+    Whole,
     constant,
     in_words,
     ir_type,
@@ -42,6 +43,7 @@ class NumberKind:
     weak: bool = True
     natural: bool = False  # An integer that is not negative.
     const: int | None = None
+    marks: frozenset[Hashable] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class ArrayKind:
     shape: tuple[int | None, ...]
     contiguous: bool = True
     is_list: bool = False
+    may_be_list: bool = False
+    is_global: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,11 +119,18 @@ def join(a: Kind, b: Kind) -> Kind:
             return b
         case NumberKind(), NumberKind():
             dtype = promoted(a.dtype, a.weak, b.dtype, b.weak)
-            return NumberKind(dtype, a.weak and b.weak, a.natural and b.natural and dtype == INT)
+            is_mixed = (a.dtype.kind == "f") != (b.dtype.kind == "f")
+            marks = a.marks | b.marks | ({Whole.ON_SOME_PATH} if is_mixed else set())
+            return NumberKind(dtype, a.weak and b.weak, a.natural and b.natural and dtype == INT, None, marks)
         case ArrayKind(), ArrayKind() if len(a.shape) == len(b.shape):
             shape = tuple(m if m == n else None for m, n in zip(a.shape, b.shape, strict=True))
             dtype = np.promote_types(a.dtype, b.dtype)
-            return ArrayKind(dtype, shape, a.contiguous and b.contiguous, a.is_list or b.is_list)
+            lists = a.is_list and b.is_list, a.is_list != b.is_list or a.may_be_list or b.may_be_list
+            return ArrayKind(dtype, shape, a.contiguous and b.contiguous, *lists, a.is_global or b.is_global)
+        case GroupKind(Tuple() as given), GroupKind(Tuple() as other) if _is_given_list(given, other):
+            return join(replace(a, shell=other), b)
+        case GroupKind(Tuple() as other), GroupKind(Tuple() as given) if _is_given_list(given, other):
+            return join(a, replace(b, shell=other))
         case GroupKind(), GroupKind() if a.shell == b.shell and len(a.items) == len(b.items):
             items = tuple(map(join, a.items, b.items))
             return next((item for item in items if isinstance(item, Conflict)), GroupKind(a.shell, items))
@@ -128,6 +139,11 @@ def join(a: Kind, b: Kind) -> Kind:
     if _is_list(a) and _is_list(b):
         raise ListsDiffer(a, b)
     return _join_alternatives(a, b)
+
+
+def _is_given_list(shell: Tuple, other: Tuple) -> bool:
+    """A list from outside is never changed, so a variable may hold it or a tuple."""
+    return shell.type is list and shell.site is None and other == Tuple(())
 
 
 def _is_list(kind: Kind) -> bool:
@@ -167,7 +183,7 @@ def loosened(kind: Kind, *, lengths: bool = False, signs: bool = False) -> Kind:
     """A kind without its constants and, if asked, without its fixed lengths and known signs."""
     match kind:
         case NumberKind():
-            return NumberKind(kind.dtype, kind.weak, kind.natural and not signs)
+            return NumberKind(kind.dtype, kind.weak, kind.natural and not signs, None, kind.marks)
         case ArrayKind() if lengths:
             return replace(kind, shape=(None,) * len(kind.shape))
         case GroupKind(shell, items):
@@ -231,15 +247,16 @@ def assemble(kind: Kind, leaves: Iterator[Leaf]) -> Value:
         return leaf if isinstance(leaf, Owner) else Owner()
 
     match kind:
-        case NumberKind(dtype, weak, _, const):
-            return (
-                Number(register(next(leaves)), dtype, weak) if const is None else constant(const, dtype, weak)
-            )
+        case NumberKind(dtype, weak, _, None, marks):
+            return Number(register(next(leaves)), dtype, weak, None, marks)
+        case NumberKind(dtype, weak, _, const, marks):
+            return replace(constant(const, dtype, weak), marks=marks)
         case ArrayKind():
             data = register(next(leaves))
             shape = tuple(Number(register(next(leaves))) if n is None else constant(n) for n in kind.shape)
             strides = None if kind.contiguous else tuple(Number(register(next(leaves))) for _ in shape)
-            return Array(data, kind.dtype, shape, strides, owner(), kind.is_list)
+            lists = kind.is_list, kind.may_be_list, kind.is_global
+            return Array(data, kind.dtype, shape, strides, owner(), *lists)
         case ListKind(cell, is_variable):
             return List(register(next(leaves)), cell, owner(), is_variable)
         case GroupKind(shell, items):

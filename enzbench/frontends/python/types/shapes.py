@@ -1,6 +1,7 @@
 """The shape of a run-time value: what a compiled program is specialised on."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Record, Scalar, Shape, Static
 
 BOOL, INT, FLOAT = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float64)
+LARGE = 2**62  # From here on, adding a small integer may overflow.
 
 
 def is_supported(dtype: np.dtype[Any]) -> bool:
@@ -21,14 +23,18 @@ def shape_of(value: object) -> Shape:
     """
     if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str):
         return _array_shape(value)
+    if isinstance(value, int) and abs(value) >= LARGE:
+        return Scalar(INT, "large")
     if isinstance(value, bool | int | float):
         return Scalar(BOOL if isinstance(value, bool) else INT if isinstance(value, int) else FLOAT)
     if isinstance(value, complex):
         raise SignatureError("complex numbers are not supported", hint="pass the two parts as floats")
     if isinstance(value, list) and _is_table(value):
-        return _array_shape(np.asarray(value))
+        return replace(cast(Array, _array_shape(np.asarray(value))), is_list=True)
     if isinstance(value, tuple | list):
-        return Record(tuple(map(shape_of, value)), getattr(value, "_fields", ()))
+        names = getattr(value, "_fields", ())
+        kind = type(value) if names else list if isinstance(value, list) else tuple
+        return Record(tuple(map(shape_of, value)), names, kind)
     return Static(value)
 
 
@@ -41,7 +47,19 @@ def _array_shape(value: np.ndarray[Any, Any] | np.generic) -> Shape:
         raise SignatureError(
             f"a {type(value).__name__} has its own arithmetic", hint="convert it with np.asarray"
         )
-    return Array(value.dtype, value.ndim, value.flags.c_contiguous) if value.ndim else Scalar(value.dtype)
+    if value.ndim:
+        return Array(value.dtype, value.ndim, value.flags.c_contiguous)
+    if isinstance(value, np.ndarray):
+        return Scalar(value.dtype, "0-d array")
+    return Scalar(value.dtype, "" if value.dtype.kind == "f" else "numpy")
+
+
+def without_lists(shape: Shape) -> Shape:
+    """With an array for each list of numbers, and a tuple for any other list."""
+    if isinstance(shape, Record):
+        kind = tuple if shape.kind is list else shape.kind
+        return Record(tuple(map(without_lists, shape.fields)), shape.names, kind)
+    return replace(shape, is_list=False) if isinstance(shape, Array) else shape
 
 
 def _is_table(rows: list[Any]) -> bool:
@@ -49,3 +67,18 @@ def _is_table(rows: list[Any]) -> bool:
     if rows and all(isinstance(row, list | tuple) for row in rows):
         return len(set(map(len, rows))) == 1 and _is_table([item for row in rows for item in row])
     return all(isinstance(item, int | float | np.number | np.bool_) for item in rows)
+
+
+def leaves_of(shape: Shape) -> list[Shape]:
+    return (
+        [leaf for field in shape.fields for leaf in leaves_of(field)]
+        if isinstance(shape, Record)
+        else [shape]
+    )
+
+
+def with_real_arrays(shape: Shape) -> Shape:
+    """With each 0-d array passed as an array, so that it can be changed."""
+    if isinstance(shape, Record):
+        return replace(shape, fields=tuple(map(with_real_arrays, shape.fields)))
+    return Array(shape.dtype, 0) if isinstance(shape, Scalar) and shape.form == "0-d array" else shape

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import prod
 
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.types.shapes import BOOL
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
 from enzbench.frontends.python.values import scalars
 from enzbench.frontends.python.values.model import (
     ONE,
@@ -75,7 +75,7 @@ def element(cx: Context, value: Operand, index: Index) -> Number:
     ref = cx.code.load(address(cx, value, index), stored_type(value.dtype), "item")
     if value.dtype == BOOL:
         ref = cx.code.compare("ne", ref, zero(I8), "item")
-    return Number(ref, value.dtype, weak=value.is_list)
+    return Number(ref, value.dtype, weak=value.is_list and value.dtype in (BOOL, INT, FLOAT))
 
 
 def store(cx: Context, array: Array, index: Index, n: Number) -> None:
@@ -112,6 +112,11 @@ def in_memory(cx: Context, value: Array | Lazy) -> Array:
 def settled(cx: Context, value: Value) -> Value:
     """A value that no longer depends on what happens to the arrays that it was computed from."""
     return copy(cx, value) if isinstance(value, Lazy) else value
+
+
+def as_array(array: Array) -> Array:
+    """The same memory, even if it is a list in Python."""
+    return replace(array, is_list=False, may_be_list=False) if array.is_list or array.may_be_list else array
 
 
 def broadcast_shape(cx: Context, shapes: Sequence[Index]) -> Index:

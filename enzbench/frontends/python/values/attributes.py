@@ -4,12 +4,15 @@ from inspect import getattr_static
 from types import FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from enzbench.frontends.python.calls.registry import implementation_of
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import variables
-from enzbench.frontends.python.values import arrays, lists
+from enzbench.frontends.python.values import arrays, boxes, lists
 from enzbench.frontends.python.values.model import (
     Array,
+    Either,
     Known,
     Lazy,
     List,
@@ -38,13 +41,15 @@ LIST_CHANGERS = {"append", "extend", "insert", "pop", "clear", "sort", "reverse"
 
 
 def attribute(cx: Context, value: Value, name: str) -> Value:
-    value = cx.definite(value)
+    value = cx.definite(boxes.unboxed(cx, value) if isinstance(value, Either) else value)
     family = ""
+    if isinstance(value, Array) and cx.in_library and implementation_of(f"list.{name}") is None:
+        value = arrays.as_array(value)
     match value:
         case Array(is_list=True) | List():
             if isinstance(value, Array) and name in LIST_CHANGERS:
                 raise cx.refusal(
-                    "a list from outside the function cannot be changed", "return the values instead"
+                    f"a list from outside the function has no `.{name}`", "use a copy, made with list(...)"
                 )
             family = "list"
         case Number() | Array() | Lazy():
@@ -71,6 +76,8 @@ def attribute(cx: Context, value: Value, name: str) -> Value:
             family = "dict" if isinstance(known, dict) else "str"
         case Known(known):
             return _of_object(cx, known, name)
+    if family == "list" and not hasattr(list, name) and hasattr(np.ndarray, name):
+        raise cx.needs_array(f"{in_words(value)} has no `.{name}`")
     if implementation_of(f"{family}.{name}") is None:
         raise cx.refusal(
             f"`.{name}` of {in_words(value)} is not supported", "use a function of NumPy, or write a loop"

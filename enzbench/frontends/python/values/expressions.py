@@ -11,7 +11,7 @@ from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.reading import syntax
 from enzbench.frontends.python.statements import flow, targets, variables
 from enzbench.frontends.python.types.shapes import BOOL
-from enzbench.frontends.python.values import arrays, attributes, lists, operators, scalars, sequences
+from enzbench.frontends.python.values import arrays, attributes, boxes, lists, operators, scalars, sequences
 from enzbench.frontends.python.values.model import (
     FALSE,
     NONE,
@@ -121,9 +121,18 @@ def _items(cx: Context, nodes: list[ast.expr]) -> tuple[Value, ...]:
 
 
 def may_write(cx: Context, node: ast.expr) -> bool:
-    return not cx.in_library and any(
-        isinstance(call, ast.Call) and not _is_pure(cx, call) for call in ast.walk(node)
-    )
+    if cx.in_library:
+        return False
+    nodes = list(ast.walk(node))
+    own = {part.arg for part in nodes if isinstance(part, ast.arg)}
+    own |= syntax.bound_in(part.target for part in nodes if isinstance(part, ast.comprehension))
+    calls = (part for part in nodes if isinstance(part, ast.Call))
+    return any(_calls_own(call, own) or not _is_pure(cx, call) for call in calls)
+
+
+def _calls_own(call: ast.Call, own: set[str]) -> bool:
+    """Whether the function comes from a variable of a comprehension or a lambda, which is not yet bound."""
+    return bool(own) and not own.isdisjoint(syntax.read_in([call.func]))
 
 
 def _is_pure(cx: Context, call: ast.Call) -> bool:
@@ -296,4 +305,4 @@ def _formatted(cx: Context, pieces: list[ast.expr]) -> Value:
         return Known(
             "".join(format(cast(Known, item).value, spec) for item, spec in zip(items, formats, strict=True))
         )
-    return Text(tuple(items), tuple(formats))
+    return Text(tuple(boxes.unboxed(cx, item) for item in items), tuple(formats))

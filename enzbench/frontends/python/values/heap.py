@@ -46,6 +46,16 @@ def outside(owners: Iterable[Owner], parameters: Collection[Owner]) -> Iterator[
             seen |= dict.fromkeys(owner.incoming)
 
 
+def sources_of(owner: Owner) -> set[Owner]:
+    """Itself, and all that it may be a copy of."""
+    seen, pending = {owner}, [owner]
+    while pending:
+        new = set(pending.pop().incoming) - seen
+        seen |= new
+        pending += new
+    return seen
+
+
 class Heap:
     def __init__(self) -> None:
         self._kept: list[Owner] = []
@@ -84,10 +94,5 @@ class Heap:
     def _origins_of(self, owner: Owner) -> frozenset[Owner]:
         """The allocations that it may come from."""
         if owner not in self._origins:
-            seen, pending = {owner}, [owner]
-            while pending:
-                new = set(pending.pop().incoming) - seen
-                seen |= new
-                pending += new
-            self._origins[owner] = frozenset(found for found in seen if found.fresh)
+            self._origins[owner] = frozenset(found for found in sources_of(owner) if found.fresh)
         return self._origins[owner]

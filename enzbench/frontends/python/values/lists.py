@@ -80,6 +80,7 @@ def item_kind(cx: Context, items: List) -> Kind:
 
 def _admit(cx: Context, items: List, value: Value) -> Value:
     """Converts a value to the kind of the items, which is widened for it if need be."""
+    closures.share_rebound(cx, value)
     value = closures.sealed(cx, arrays.settled(cx, value))
     cell, kind = items.cell.root, kinds.loosened(cx.kind_of(value), lengths=True)
     wider = kinds.join(cell.kind, kind) if cell.kind else kind

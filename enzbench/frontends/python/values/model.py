@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cache
 from itertools import count
 from types import FunctionType
@@ -53,12 +54,27 @@ def zero(type: Type) -> Literal:
 NULL = zero(PTR)
 
 
+@dataclass(frozen=True)
+class Box:
+    """Marks a number that is an array without axes in Python."""
+
+    site: Hashable  # Where that was made; None if it cannot be changed.
+
+
+class Whole(Enum):
+    """Marks a float that is an integer in Python."""
+
+    ON_SOME_PATH = auto()
+    TOO_LARGE = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Number(Value):
     ref: ir.Value
     dtype: DType = INT
     weak: bool = True  # Python's own number, which takes on the precision of a NumPy operand.
     const: Any = None
+    marks: frozenset[Hashable] = field(default=frozenset(), compare=False)
 
 
 def constant(value: Any, dtype: DType | None = None, weak: bool = True) -> Number:
@@ -103,7 +119,9 @@ class Array(Value):
     shape: Index
     strides: Index | None  # In elements; None if the array is C-contiguous.
     owner: Owner
-    is_list: bool = False  # A global list of numbers, of which the program sees a copy.
+    is_list: bool = False  # A list of numbers from outside, of which the program sees a copy.
+    may_be_list: bool = False  # It is such a list on some paths, and an array on others.
+    is_global: bool = False  # Then the list cannot be changed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -253,6 +271,7 @@ class Frame:
     home: FunctionType
     locals: frozenset[str]
     outer: Frame | None = None
+    is_comprehension: bool = False
     variables: dict[str, Value] = field(default_factory=dict)
     pinned: tuple[Value, ...] = ()  # What the loops under way are iterating over.
     loose: list[Owner] = field(default_factory=list)  # Blocks that may be garbage after this statement.
@@ -290,6 +309,8 @@ def in_words(value: Value) -> str:
     match value:
         case Number(_, dtype):
             return {"f": "a float", "b": "a boolean"}.get(dtype.kind, "an integer")
+        case Array(is_list=True):
+            return "a list"
         case Array() | Lazy():
             return f"a {len(value.shape)}-D array of {value.dtype}"
         case Tuple():

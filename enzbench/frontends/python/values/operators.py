@@ -11,7 +11,7 @@ import numpy as np
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import flow, variables
 from enzbench.frontends.python.types.shapes import BOOL, INT
-from enzbench.frontends.python.values import arrays, lists, scalars
+from enzbench.frontends.python.values import arrays, boxes, lists, scalars, whole_numbers
 from enzbench.frontends.python.values.arrays import Operand
 from enzbench.frontends.python.values.model import (
     FALSE,
@@ -40,9 +40,11 @@ def is_list(value: Value) -> bool:
 
 def operand(cx: Context, value: Value) -> Operand:
     """A number or an array, as NumPy would see the value."""
-    value = cx.definite(value)
-    if isinstance(value, Array) and value.is_list:
-        return replace(value, is_list=False)
+    value = cx.definite(boxes.unboxed(cx, value))
+    if isinstance(value, Array):
+        return arrays.as_array(value)
+    if isinstance(value, Number) and value.marks:
+        return replace(value, marks=frozenset())
     if isinstance(value, Operand):
         return value
     if isinstance(value, Tuple | List | Range) and not is_dataclass(getattr(value, "record", None)):
@@ -130,7 +132,7 @@ def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = 
     if operation == "matmul":
         return cx.apply(np.matmul, a, b)
     if isinstance(a, Number) and isinstance(b, Number):
-        return scalars.binary(cx, operation, a, b, is_index=is_index)
+        return whole_numbers.binary(cx, operation, a, b, is_index=is_index)
     if operation in ("eq", "ne") and (same := _equal_objects(cx, a, b)):
         return same if operation == "eq" else cx.ints.negation(same)
     if isinstance(a, Either) and isinstance(a.other, Number):
@@ -140,9 +142,35 @@ def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = 
     a, b = cx.definite(a), cx.definite(b)
     if isinstance(a, Text) or (isinstance(a, Known) and isinstance(a.value, str)):
         return cx.apply(f"str {operation}", a, b)
-    if (is_list(a) or is_list(b)) and all(is_list(x) or (isinstance(x, Number) and x.weak) for x in (a, b)):
+    if cx.in_library:
+        a, b = (arrays.as_array(x) if isinstance(x, Array) and x.may_be_list else x for x in (a, b))
+    if _is_list_operation(operation, a, b):
+        for value in (a, b):
+            require_list_or_array(cx, value)
         return _on_sequences(cx, operation, a, b)
+    if (is_list(a) or is_list(b)) and all(is_list(x) or (isinstance(x, Number) and x.weak) for x in (a, b)):
+        raise cx.needs_array("lists and tuples have no such arithmetic")
     return arrays.mapped(cx, partial(scalars.binary, cx, operation), [operand(cx, a), operand(cx, b)])
+
+
+def require_list_or_array(cx: Context, value: Value) -> None:
+    """For what a list and an array do differently."""
+    if isinstance(value, Array) and value.may_be_list and not cx.in_library:
+        raise cx.refusal(
+            "this is a list on one path and an array on another", "convert the list first, with np.array(...)"
+        )
+
+
+def _is_list_operation(operation: str, a: Value, b: Value) -> bool:
+    """Whether Python has it for lists, should these be lists."""
+    match [value for value in (a, b) if not (is_list(value) or getattr(value, "may_be_list", False))]:
+        case []:
+            return operation == "add" or operation in scalars.COMPARISONS
+        case [Number(_, dtype, weak, const)] if operation in ("eq", "ne"):
+            return weak and (const is not None or dtype.kind != "f")  # A float may be one of NumPy's.
+        case [Number(_, dtype) as count]:
+            return operation == "mul" and dtype.kind != "f" and not boxes.is_box(count)
+    return False
 
 
 def _overloaded(cx: Context, operation: str, a: Value, b: Value) -> Value | None:
@@ -182,6 +210,9 @@ def _on_sequences(cx: Context, operation: str, a: Value, b: Value) -> Value:
         if not isinstance(a, Tuple) or (a.type is list and (count.const is None or count.const > 8)):
             return cx.apply("list mul", a, count)
         items = a.items * fixed(cx, count, "the length of a tuple")
+    elif operation in ("eq", "ne"):
+        same = truth(cx, cx.apply("list eq", a, b)) if is_list(a) and is_list(b) else FALSE
+        return same if operation == "eq" else cx.ints.negation(same)
     else:
-        raise cx.refusal("lists and tuples have no such arithmetic", "convert them with np.array(...)")
+        raise cx.refusal("lists and tuples cannot be ordered", "compare their items, or use np.array(...)")
     return Tuple(items) if a.type is tuple else lists.display(cx, items, site)

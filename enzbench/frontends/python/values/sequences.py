@@ -5,7 +5,7 @@ from dataclasses import replace
 from enzbench.frontends.python.context import Context, StartAgain
 from enzbench.frontends.python.statements import assignment, flow, variables
 from enzbench.frontends.python.types import kinds
-from enzbench.frontends.python.values import arrays, indexing, lists, operators
+from enzbench.frontends.python.values import arrays, boxes, indexing, lists, operators
 from enzbench.frontends.python.values.integers import COUNT
 from enzbench.frontends.python.values.model import (
     ZERO,
@@ -32,7 +32,7 @@ def bounds_of(cx: Context, value: Range) -> tuple[Number, Number, Number]:
 
 
 def as_sequence(cx: Context, value: Value) -> Sequence:
-    value = cx.definite(value)
+    value = cx.definite(boxes.unboxed(cx, value) if boxes.is_box(value) else value)
     match value:
         case Sequence():
             return value
@@ -135,9 +135,39 @@ def unpack(cx: Context, value: Value, count: int | None = None) -> tuple[Value, 
     return tuple(sequence.item(constant(i)) for i in range(count))
 
 
+def _require_list_key(cx: Context, container: Value, key: Value) -> None:
+    is_list = isinstance(container, List) or (isinstance(container, Array) and container.is_list)
+    if is_list and not isinstance(key, Number | Slice) and not cx.in_library:
+        raise cx.needs_array(f"a list cannot be indexed by {in_words(key)}")
+
+
+def _list_slice(cx: Context, items: Value, key: Slice) -> Value:
+    return cx.apply("list slice", items, *indexing.resolve_slice(cx, key, as_sequence(cx, items).length()))
+
+
+def _require_item_write(cx: Context, items: Array, key: Value, value: Value) -> None:
+    """A list from outside is held as an array, so neither its length nor its rows can be replaced."""
+    if isinstance(key, Slice) and isinstance(value, Number):
+        raise cx.needs_array("one number cannot be assigned to a slice of a list")
+    if isinstance(key, Slice):
+        count = indexing.resolve_slice(cx, key, items.shape[0])[1]
+        length = as_sequence(cx, value).length()
+        message, hint = "{0} items of a list from outside cannot be replaced by {1}", "change a copy"
+        cx.require(cx.ints.compare("eq", count, length), "ValueError", message, count, length, hint)
+    elif isinstance(value, Array) and value.is_list:
+        raise cx.refusal(
+            "the rows of a list from outside cannot be moved", "use a copy: [list(row) for row in rows]"
+        )
+
+
 def get_item(cx: Context, value: Value, key: Value) -> Value:
-    value, key = cx.definite(value), cx.definite(key)
+    value, key = cx.definite(value), cx.definite(boxes.unboxed(cx, key))
+    _require_list_key(cx, value, key)
     match value:
+        case Number() | Array() if boxes.is_box(value) and key in (Tuple(()), Known(...)):
+            return value if key == Known(...) else boxes.unboxed(cx, value)
+        case Array(is_list=True) if isinstance(key, Slice) and not cx.in_library:
+            return _list_slice(cx, value, key)
         case Array() | Lazy():
             return indexing.get(cx, value, indexing.expand(cx, value, key))
         case Tuple(type=kind) if kind is dict:
@@ -156,8 +186,7 @@ def get_item(cx: Context, value: Value, key: Value) -> Value:
                 Tuple(items) if value.type is tuple else lists.display(cx, items, (cx.path, cx.code.place[1]))
             )
         case List() | Range() if isinstance(key, Slice):
-            start, count, step = indexing.resolve_slice(cx, key, as_sequence(cx, value).length())
-            return cx.apply("list slice", value, start, count, step)
+            return _list_slice(cx, value, key)
         case Tuple() | List() | Range():
             sequence = as_sequence(cx, value)
             return sequence.item(indexing.position(cx, operators.integer(cx, key), sequence.length()))
@@ -170,6 +199,10 @@ def get_item(cx: Context, value: Value, key: Value) -> Value:
 
 def set_item(cx: Context, target: Value, key: Value, value: Value) -> None:
     target, key = cx.definite(target), cx.definite(key)
+    boxes.require_memory(cx, target)
+    _require_list_key(cx, target, key)
+    if isinstance(target, Array) and target.is_list:
+        _require_item_write(cx, target, key, value)
     match target:
         case Array() | Lazy():
             array = arrays.in_memory(cx, target)
