@@ -119,7 +119,11 @@ def capture(cx: Context, holder: signature.Holder, name: Any) -> Value:
 
 
 def _key(holder: signature.Holder, name: Any) -> Hashable:
-    return id(holder.target if isinstance(holder, signature.Attributes) else holder), type(holder), name
+    return (
+        (id(holder.target), "attribute", name)
+        if isinstance(holder, signature.Attributes)
+        else (id(holder), name)
+    )
 
 
 def relied_on(cx: Context, holder: signature.Holder, name: str) -> Any:
