@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from enzbench.analysis.flows import Flow, Node, flows_of, transparent_functions
-from enzbench.analysis.indices import address
 from enzbench.analysis.kinds import Kind, Kinds
 from enzbench.analysis.memory import Memory, MemoryObject, Storage, analyse_memory
-from enzbench.analysis.nesting import is_literal, root_of
+from enzbench.analysis.naming import name_of
+from enzbench.analysis.nesting import is_literal
 from enzbench.analysis.request import Mode, Request, Use
-from enzbench.ir.builder import number_in
 from enzbench.ir.core import Function, Module, Op, Value
 from enzbench.ir.types import PTR, is_float
 
@@ -26,31 +25,6 @@ class Reason:
     text: str  # Completes a sentence about the node: "is loaded from x".
     because: Node | None = None  # One step nearer to the input (varied) or to the output (useful).
     op: Op | None = None
-
-
-def name_of(node: Node) -> str:
-    """The user's name for it if there is one, else the IR's."""
-    if isinstance(node, MemoryObject):
-        return node.name
-    if (number := number_in(node)) is not None:
-        return f"{number:g}"
-    if not node.variable and node.op and node.op.code == "load" and root_of(node.op.operands[0]).variable:
-        return cell_name(node.op.operands[0], node.type.size)
-    return node.variable or (f"%{node.name}" if node.name else f"%{node.op.code if node.op else 'value'}")
-
-
-def cell_name(pointer: Value, size: int) -> str:
-    """`x[i + 1]` for an element of `size` bytes, as nearly as its address tells."""
-    root, offset = address(pointer)
-    elements = offset.divided_by(size)
-    step = pointer.op.operands if pointer.op and pointer.op.code == "gep" else None
-    if step and step[0] is root and step[1].variable:
-        position = step[1].variable
-    elif elements and elements * size == offset and all(value.variable for value in offset.unknowns):
-        position = elements.show(lambda value: value.variable)
-    else:
-        position = "…"
-    return f"{root.variable or root.name}[{position}]"
 
 
 @dataclass(frozen=True)

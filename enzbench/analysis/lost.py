@@ -1,7 +1,8 @@
 """Active data that is stored where it can have no shadow."""
 
-from enzbench.analysis.activity import Activity, name_of
+from enzbench.analysis.activity import Activity
 from enzbench.analysis.memory import MemoryObject, Storage
+from enzbench.analysis.naming import name_of
 from enzbench.diagnostics import NoDerivativeError, describe
 
 

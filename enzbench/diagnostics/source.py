@@ -1,6 +1,12 @@
 """The user's text, and places in it."""
 
+import re
 from dataclasses import dataclass, field
+
+LONGEST_SUBJECT = 36
+_STATEMENT = re.compile(r"(for|while|do|if|elif|else|switch|def)\b")
+_LEAD_IN = re.compile(r"^(return |\w+ *=(?!=) *)")
+_END = re.compile(r"[,;:#)\]}]| (for|if|else) ")
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,21 @@ class Span:
     def __str__(self) -> str:
         return f"{self.source.name}, line {self.line}"
 
+    @property
+    def subject(self) -> str:
+        """The expression that starts here, in short, to name things by. Failing that, "line 5"."""
+        line, start, is_python = self.source.line(self.line), self.column - 1, self.source.lang == "python"
+        # clang points at an operator, or at the name in a call or a declaration.
+        if start < 0 or not (is_python or line[start : start + 1].isidentifier()):
+            return f"line {self.line}"
+        if not is_python and (owner := re.search(r"(\w+(\.|->|::))+$", line[:start])):
+            start = owner.start()
+        text = _first_expression(_LEAD_IN.sub("", line[start:]), whole=is_python)
+        if len(text) > LONGEST_SUBJECT:
+            text = _first_expression(text, whole=is_python, brief=True)
+        is_usable = 0 < len(text) <= LONGEST_SUBJECT and not _STATEMENT.match(text)
+        return text if is_usable else f"line {self.line}"
+
     def quote(self) -> str:
         """The line, with carets under the span where its column is known."""
         whole = self.source.line(self.line).rstrip()
@@ -41,3 +62,16 @@ class Span:
             return f"    {text}"
         carets = "^" * max(1, min(self.end_column - self.column, len(text) - start))
         return f"    {text}\n    {' ' * start}{carets}"
+
+
+def _first_expression(text: str, *, whole: bool, brief: bool = False) -> str:
+    """Unless `whole`, only up to the end of its first call. If `brief`, without what is in round brackets."""
+    kept, brackets = "", ""
+    for position, character in enumerate(text):
+        is_over = _END.match(text, position) and "::" not in text[max(position - 1, 0) : position + 2]
+        if not brackets and (is_over or (not whole and kept.endswith(")"))):
+            break
+        brackets = brackets[: len(brackets) - (character in ")]}")]
+        kept += "" if brief and "(" in brackets else character + "…" * (brief and character == "(")
+        brackets += character * (character in "([{")
+    return "" if brackets else kept.strip()

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from enzbench.diagnostics import Span
 from enzbench.ir.types import Type
+from enzbench.ir.variables import Scope
 
 
 class Role(Enum):
@@ -38,6 +39,12 @@ class Origin:
     role: Role = Role.PRIMAL
     primal: Op | None = None  # The operation, in the transform's input, that this one serves.
     note: str = ""  # The rule as mathematics, or the reason for a decision.
+    scope: Scope | None = field(default=None, compare=False)  # That of `span`, for what the reader made.
+
+    @property
+    def calls(self) -> list[Span]:
+        """The inlined calls that it lies in, from the innermost outwards."""
+        return [scope.call for scope in self.scope.outwards() if scope.call] if self.scope else []
 
     def noting(self, note: str) -> Origin:
         return replace(self, note=note)
@@ -50,7 +57,7 @@ class Value:
     type: Type
     name: str = ""  # Need not be unique: the writer sees to that.
     op: Op | None = field(default=None, repr=False)  # None for a parameter.
-    variable: str = ""  # The source variable that holds this value, if any.
+    variable: str = ""  # The source variable that holds this value, if any. It may be a `Version`.
     # Orders values in the same way in every run, as their addresses would not.
     serial: int = field(default_factory=count().__next__, repr=False, kw_only=True)
 

@@ -42,9 +42,17 @@ class Flow:
         return len(self.entrances[block]) == 1 and self._escape[block] >= self._depth[block]
 
     def loop_origin(self, header: Block) -> Origin:
-        """The earliest line among the jumps that start an iteration: that of the `for` or `while`."""
-        origins = [block.origin for block in (header, *self._latches[header])]
-        return min(origins, key=lambda origin: origin.span.line if origin.span else 0)
+        """The earliest line among the jumps that start an iteration: that of the `for` or `while`.
+
+        Some may lie in inlined helpers. The loop belongs to the innermost function that has them all.
+        """
+        chains = [_through_calls(block.origin) for block in (header, *self._latches[header])]
+        shared = 0
+        while all(len(chain) > shared + 1 for chain in chains):
+            if len({scope and scope.body for scope in (chain[shared + 1].scope for chain in chains)}) > 1:
+                break
+            shared += 1
+        return min((chain[shared] for chain in chains), key=lambda at: at.span.line if at.span else 0)
 
     def _find_loops(self, blocks: list[Block]) -> None:
         """A loop is a strongly connected component; without its header, it falls into the inner loops."""
@@ -94,6 +102,13 @@ class Flow:
             self._number[block] = unused[parent[block]]
             unused[parent[block]] += self.size[block]
             unused[block] = self._number[block] + 1
+
+
+def _through_calls(origin: Origin) -> list[Origin]:
+    """The inlined calls that lead to `origin`, from the outermost inwards, and then `origin` itself."""
+    scopes = origin.scope.outwards() if origin.scope else ()
+    calls = [Origin(scope.call, scope=scope.caller) for scope in scopes if scope.caller]
+    return [*reversed(calls), Origin(origin.span, scope=origin.scope)]
 
 
 def _postorder(starts: Iterable[Block], within: Container[Block] | None = None) -> list[Block]:

@@ -15,6 +15,7 @@ from enzbench.ir.core import Function, Op, Origin, Region, Value
 from enzbench.ir.types import I1
 from enzbench.normalize.exports import export_hidden_values
 from enzbench.normalize.flow import Flow
+from enzbench.normalize.versions import number_versions
 
 DEEPEST_BRANCH = 12  # Deeper branches follow one another under flags, so that no pass recurses far.
 DEEPEST_LOOP = 48
@@ -37,6 +38,7 @@ def structure(graph: Graph) -> Function:
     pending = emitter.sequence(graph.blocks[0], [], None)
     nothing: list[Value] = [undefined(result.type) for result in graph.exit.params]
     function.body.yields = pending[graph.exit].arguments if pending else nothing
+    number_versions(function)
     export_hidden_values(function.body)
     return function
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from enzbench.analysis.indices import Polynomial, polynomial
+from enzbench.analysis.naming import is_named_in_ir, name_of, variable_name
 from enzbench.analysis.nesting import Nesting
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Op, Value
@@ -17,13 +18,15 @@ def formula(value: Value, depth: int = _DEPTH) -> str:
 
 
 def show(sum_of_products: Polynomial, depth: int = _DEPTH) -> str:
-    return sum_of_products.show(lambda unknown: _atom(unknown, depth))
+    return sum_of_products.show(lambda unknown: _atom(unknown, depth) or f"‹{name_of(unknown)}›")
 
 
 def _atom(value: Value, depth: int) -> str:
+    """Empty if the source has no words for it."""
     op = value.op
+    own = variable_name(value) or value.name * is_named_in_ir(value)
     if value.variable or op is None or depth == 0 or op.regions:
-        return value.variable or value.name or "?"
+        return own
     name, operands = rule_name(op), [formula(operand, depth - 1) for operand in op.operands]
     last = number_in(op.operands[-1]) if op.operands else None
     if name in {"zext", "trunc", "freeze", "fptosi"} or (name in {"smax", "umax"} and last in {0, 1}):
@@ -36,7 +39,7 @@ def _atom(value: Value, depth: int) -> str:
         return f"⌊{_factor(operands[0])}/{1 << int(last)}⌋"
     if name in _SIGNS:
         return f"({operands[0]} {_SIGNS[name]} {operands[1]})"
-    return value.name or "?"
+    return own
 
 
 def _factor(text: str) -> str:
@@ -49,9 +52,10 @@ def _factor(text: str) -> str:
 
 
 def count_of(loop: Op) -> str:
-    if loop.code == "for":
-        return formula(loop.operands[0])
-    return f"trips(line {loop.origin.span.line})" if loop.origin.span else "trips"
+    """A formula in the user's variables if there is one, or else the loop's line or its array expression."""
+    if loop.code == "for" and "‹" not in (count := formula(loop.operands[0])):
+        return count
+    return f"trips({loop.origin.span.subject})" if loop.origin.span else "trips"
 
 
 def total(loops: Sequence[Op], nesting: Nesting, each: int = 1) -> str:
@@ -59,11 +63,11 @@ def total(loops: Sequence[Op], nesting: Nesting, each: int = 1) -> str:
     factors = []
     for k, loop in enumerate(loops):
         if any(_varies_with(inner, loop, loops[k + 1 :], nesting) for inner in loops[k + 1 :]):
-            counter = loop.body.params[0]
-            factors.append(f"Σ[{counter.variable or counter.name} < {count_of(loop)}]")
+            counter = variable_name(loop.body.params[0]) or "iteration"
+            factors.append(f"Σ[{counter} < {count_of(loop)}] ")
         else:
             factors.append(_factor(count_of(loop)) if each > 1 or len(loops) > 1 else count_of(loop))
-    return "·".join([str(each)] * (each > 1 or not factors) + factors).replace("]·", "] ")
+    return "·".join([str(each)] * (each > 1 or not factors) + factors).replace("] ·", "] ")
 
 
 def _varies_with(inner: Op, loop: Op, between: Sequence[Op], nesting: Nesting) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from enzbench.analysis.activity import name_of
+from enzbench.analysis.naming import name_of
 from enzbench.analysis.nesting import free_values
 from enzbench.analysis.overwrites import Overwrite
 from enzbench.ir.core import Op, Role, Value

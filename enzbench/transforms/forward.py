@@ -3,6 +3,7 @@
 from functools import reduce
 
 from enzbench.analysis.kinds import Field, Kind
+from enzbench.analysis.naming import tangent_name
 from enzbench.analysis.nesting import root_of
 from enzbench.analysis.request import Use
 from enzbench.ir.builder import constant
@@ -19,7 +20,7 @@ from enzbench.transforms.shadow.entry import bind_entry_params
 from enzbench.transforms.shadow.globals import reset_shadow_globals
 from enzbench.transforms.shadow.mirror import Mirror, is_sum
 from enzbench.transforms.shadow.parts import SUM_FLAGS, Parts, Place
-from enzbench.transforms.shadow.scaling import Linearisation, tangent_name, zero_wins
+from enzbench.transforms.shadow.scaling import Linearisation, zero_wins
 
 
 def forward_mode(context: Context) -> Function:

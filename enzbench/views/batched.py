@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from enzbench.analysis.naming import name_of
 from enzbench.inspection.explain.batch import BatchExplanation
 from enzbench.inspection.explain.derivative import excerpts, functions_in
 from enzbench.inspection.explain.stages import StageTexts
@@ -90,8 +91,8 @@ class BatchContents(Contents):
         for line in self.explanation.scalar_listing:
             op, text = line.op, plain_llvm(line.text).strip()
             span = op.origin.span if op else self.stages.span
-            for value, printed in line.defines:
-                varies, name = self.uniformity.varies(value), value.variable or plain_llvm(printed)
+            for value, _ in line.defines:
+                varies, name = self.uniformity.varies(value), name_of(value)
                 fact = new_fact(name, text if op else name, _kind(varies), span, links)
                 fact |= {"variable": 1} if value.variable else {}
                 found[links.key(value)] = _explained(fact, varies, self.explanation.reasons(value))

@@ -4,7 +4,8 @@ import re
 
 from markupsafe import Markup, escape
 
-_ADJOINT = re.compile(r"adj\(%?([^()]*)\)|(\w)\N{COMBINING MACRON}")
+_BARRED = re.compile(r"(\w)\N{COMBINING MACRON}")
+_BRACKET = re.compile(r"\badj\(|[()]")
 _CODE = re.compile(r"`([^`]+)`")
 
 
@@ -15,5 +16,13 @@ def sentence(text: str) -> Markup:
 
 def mathematics(rule: str) -> Markup:
     """An adjoint is written with a bar, and an IR value without its sigil."""
-    barred = _ADJOINT.sub(lambda match: f"<var>{match[1] or match[2]}</var>", str(escape(rule)))
+    closers: list[str] = []
+
+    def bracket(match: re.Match[str]) -> str:
+        if match[0] == ")":
+            return closers.pop() if closers else ")"
+        closers.append(")" if match[0] == "(" else "</var>")
+        return "(" if match[0] == "(" else "<var>"
+
+    barred = _BARRED.sub(r"<var>\1</var>", _BRACKET.sub(bracket, str(escape(rule)))) + "".join(closers[::-1])
     return Markup(re.sub(r"%(?=\w)", "", barred))

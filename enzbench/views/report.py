@@ -142,8 +142,8 @@ class Report(_Shown):
         """Each line's `forward_seconds`, `reverse_seconds` and `tape_bytes`; None without examples."""
         return self._contents.profile
 
-    def why(self, name: str) -> str:
-        """Why a source variable, or an IR value such as "%mul", is active or constant."""
+    def why(self, name: str | int) -> str:
+        """Why a source variable, a line given by its number, or an IR value is active or constant."""
         return why(self._explanation, name)
 
     def activity_graph(self) -> graphviz.Digraph:

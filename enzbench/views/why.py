@@ -3,11 +3,12 @@
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
+from enzbench.analysis import naming
 from enzbench.analysis.activity import Reason
 from enzbench.analysis.flows import Node
 from enzbench.analysis.memory import MemoryObject, Storage
 from enzbench.diagnostics import Span
-from enzbench.inspection.explain.activity import active_pointees, name_of, span_of
+from enzbench.inspection.explain.activity import active_pointees, computed_on, is_active, name_of, span_of
 from enzbench.inspection.explain.derivative import Explanation
 from enzbench.ir.core import Op, Role
 from enzbench.ir.types import PTR
@@ -28,7 +29,7 @@ def facts(explanation: Explanation, shadow_rows: Sequence[Row], links: Links) ->
     analysed = set(explanation.activity.functions)
     for target in explanation.activity.memory.objects:
         found[links.key(target)] = _about_node(
-            explanation, target, f"{target.name}: {target.storage.value} memory", links
+            explanation, target, f"{naming.name_of(target)}: {target.storage.value} memory", links
         )
     for line in explanation.primal_listing:
         for value, _ in line.defines:
@@ -40,6 +41,8 @@ def facts(explanation: Explanation, shadow_rows: Sequence[Row], links: Links) ->
                 }
         if line.op and links.key(line.op) not in found and not line.text.endswith(":"):
             found[links.key(line.op)] = _about_operation(explanation, line.op, _text(line), links)
+    for call in dict.fromkeys(call for op in explanation.function_of for call in op.origin.calls):
+        found[links.key(call)] = _about_inlined_call(explanation, call, links)
     for row in shadow_rows:
         if row.is_rule and row.things and (fact := found.get(links.key(row.things[0]))):
             fact["rules"] = list(dict.fromkeys([*fact.get("rules", ()), links.note("Rule", row.note)]))
@@ -61,16 +64,20 @@ def new_fact(name: str, text: str, kind: str, span: Span | None, links: Links) -
 
 def _about_node(explanation: Explanation, node: Node, text: str, links: Links) -> Fact:
     activity = explanation.activity
-    kind = "active" if activity.is_active(node) else "constant"
-    name = name_of(explanation, node) + "[ ]" * isinstance(node, MemoryObject)
+    kind = "active" if is_active(explanation, node) else "constant"
+    name = naming.name_of(node)
+    name += "[ ]" * (isinstance(node, MemoryObject) and name.isidentifier())
     fact = new_fact(name, text, kind, span_of(explanation, node), links)
     fact["verdict"] = kind
     if isinstance(node, MemoryObject):
-        fact |= {"variable": 1} if node.storage is Storage.ARGUMENT else {}
+        is_named = node.storage is Storage.ARGUMENT or (node.site and node.site.result.variable)
+        fact |= {"variable": 1} if is_named else {}
     elif node.op and node.op.origin.role is Role.CHECK:
         fact["verdict"] = "check"
     elif node.variable and node.type != PTR:
         fact["variable"] = 1
+        if (in_rules := naming.version_name(node)) != name:
+            fact["rows"].append(("In rules", f"This value of `{name}` is written `{in_rules}`.", None))
 
     def link(reason: Reason) -> tuple[str, int | None]:
         return reason.text, None if reason.because is None else links.key(reason.because)
@@ -83,6 +90,17 @@ def _about_node(explanation: Explanation, node: Node, text: str, links: Links) -
         fact["rows"].append(("Reason", f"It {activity.why_constant(node).text}.", None))
     else:
         fact["rows"] += [("Points to", "", links.key(each)) for each in active_pointees(explanation, node)]
+    return fact
+
+
+def _about_inlined_call(explanation: Explanation, call: Span, links: Links) -> Fact:
+    """The line of a call may have no operation left, as all lie on the lines of the callee."""
+    values = [value for value in computed_on(explanation, call) if value in explanation.definitions]
+    active = [value for value in values if value.type != PTR and is_active(explanation, value)]
+    kind = "active" if active else "constant"
+    fact = new_fact(call.subject, call.subject, kind, call, links) | {"verdict": kind}
+    fact["rows"].append(("Reason", "This call was inlined: its operations are on the callee's lines.", None))
+    fact["rows"] += [("Its last value", "", links.key(value)) for value in (active or values)[-1:]]
     return fact
 
 

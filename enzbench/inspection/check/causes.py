@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enzbench.analysis.activity import name_of
 from enzbench.analysis.flows import Flow
+from enzbench.analysis.naming import name_of
 from enzbench.analysis.request import Mode
 from enzbench.calling.trees import Part
 from enzbench.diagnostics import EnzymeError, Span, describe

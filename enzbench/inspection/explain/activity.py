@@ -1,18 +1,20 @@
 """The activity analysis, value by value, with its reasons put into words."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from enzbench.analysis import naming
 from enzbench.analysis.activity import Reason
 from enzbench.analysis.flows import Node
 from enzbench.analysis.memory import MemoryObject, Storage
 from enzbench.diagnostics import SignatureError, Span
 from enzbench.inspection.explain.derivative import Explanation
-from enzbench.ir.core import Function, Role, Value
+from enzbench.ir.core import Function, Op, Role, Value
 from enzbench.ir.types import PTR
 
+MAX_LISTED = 8  # Values of one line.
 MAX_VERSIONS = 4  # Of one variable, in the answer to "why?".
 
 
@@ -55,9 +57,10 @@ def ir_name(explanation: Explanation, value: Value) -> str:
 
 
 def name_of(explanation: Explanation, node: Node) -> str:
+    """Its variable, or else its name in the primal IR."""
     if isinstance(node, MemoryObject):
-        return node.name
-    return node.variable or ir_name(explanation, node)
+        return naming.name_of(node)
+    return naming.variable_name(node) or ir_name(explanation, node)
 
 
 def span_of(explanation: Explanation, node: Node) -> Span | None:
@@ -70,36 +73,89 @@ def entries(explanation: Explanation) -> list[ActivityEntry]:
     def entry(node: Node) -> ActivityEntry:
         span = span_of(explanation, node)
         line = span.line if span else None
-        return ActivityEntry(name_of(explanation, node), line, explanation.activity.is_active(node))
+        return ActivityEntry(name_of(explanation, node), line, is_active(explanation, node))
 
     return [entry(node) for node in nodes_of(explanation)]
 
 
-def why(explanation: Explanation, name: str) -> str:
-    """The answer for each version of the variable `name`, or for the IR value of that name."""
-    every = [*memory_of(explanation), *explanation.definitions]
-    bare = name.strip().removeprefix("%").strip('"')
-    named = [node for node in nodes_of(explanation) if name_of(explanation, node) == name.strip()]
-    named = named or [n for n in every if isinstance(n, Value) and ir_name(explanation, n) == f"%{bare}"]
+def is_active(explanation: Explanation, node: Node) -> bool:
+    """To the user, a `std::vector` or a list is as active as the memory that it leads to."""
+    return explanation.activity.is_active(node) or bool(active_pointees(explanation, node))
+
+
+def active_pointees(explanation: Explanation, node: Node) -> list[MemoryObject]:
+    """The active memory that a pointer leads to, or the pointers that a piece of memory holds."""
+    activity, memory = explanation.activity, explanation.activity.memory
+    if isinstance(node, Value) and node.type != PTR:
+        return []
+    first = list(memory.pointees(node)) if isinstance(node, Value) else [node]
+    found = list(filter(activity.is_active, first)) or filter(activity.is_active, memory.closure(first))
+    return [target for target in found if target is not node]
+
+
+def why(explanation: Explanation, name: str | int) -> str:
+    """The answer for each version of the variable `name`, for the IR value of that name, or for a line."""
+    if not isinstance(name, str):
+        return _why_line(explanation, Span(explanation.job.stages.span.source, name))
+    name = name.strip()
+    bare = name.removeprefix("%").strip('"')
+    named = [node for node in nodes_of(explanation) if name_of(explanation, node) == name]
+    named = named or [value for value in explanation.definitions if naming.version_name(value) == name]
+    named = named or [value for value in explanation.definitions if ir_name(explanation, value) == f"%{bare}"]
     if not named:
         return _why_missing(explanation, name)
     # Of the versions on one line, the last is the one that the line assigns.
-    versions = {(span_of(explanation, n) or n, explanation.activity.is_active(n)): n for n in named}
+    versions = {(span_of(explanation, n) or n, is_active(explanation, n)): n for n in named}
     answers = list(dict.fromkeys(_why_node(explanation, node) for node in versions.values()))
     if len(answers) > MAX_VERSIONS:
         left_out = len(answers) - MAX_VERSIONS
-        answers[MAX_VERSIONS - 1 : -1] = [f"({left_out} more values of {name}: ask by their IR names)"]
+        answers[MAX_VERSIONS - 1 : -1] = [f"({left_out} more values of {name}: ask about their lines)"]
     return "\n\n".join(answers)
 
 
-def _why_missing(explanation: Explanation, name: str) -> str:
-    word = re.compile(rf"\b{re.escape(name)}\b")
-    if name.isidentifier() and any(word.search(source.text) for source, _ in explanation.excerpts()):
-        hint = " Try opt=0, which keeps more." * (explanation.derivative.request.options.opt > 0)
-        return (
-            f"{name} has no value of its own in the code that was differentiated: it is a constant, or "
-            f"unused, or was merged into another value, so it needs no derivative.{hint}"
+def computed_on(explanation: Explanation, line: Span) -> list[Value]:
+    """The values of a line, with those of the calls on it that were inlined."""
+
+    def is_from_line(op: Op) -> bool:
+        spans = filter(None, [op.origin.span, *op.origin.calls])
+        return any(span.line == line.line and span.source == line.source for span in spans)
+
+    ops = (op for op in explanation.function_of if op.origin.role is not Role.CHECK and is_from_line(op))
+    return [value for op in ops for value in (op.results or op.operands[:1] * (op.code == "store"))]
+
+
+def _why_line(explanation: Explanation, line: Span) -> str:
+    text = line.source.line(line.line).strip()
+    if not text:
+        raise SignatureError(
+            f"{line.source.name} has no code on line {line.line}", hint="give a number from the source"
         )
+    values = [v for v in computed_on(explanation, line) if v in explanation.definitions]
+    head = f"Line {line.line}, `{text}`,"
+    if active := [value for value in values if is_active(explanation, value)]:
+        floats = [value for value in active if value.type != PTR] or active
+        return f"{head} is active: it works on {_listed(floats)}.\n\n{_why_node(explanation, floats[-1])}"
+    if values:
+        return f"{head} is constant: it works on {_listed(values)}.\n\n{_why_node(explanation, values[-1])}"
+    return (
+        f"{head} has no operation of its own: it only names a constant or another value, or nothing uses it."
+    )
+
+
+def _listed(values: Sequence[Value]) -> str:
+    names = list(dict.fromkeys(map(naming.name_of, values)))
+    return "; ".join(names[:MAX_LISTED]) + f"; and {len(names) - MAX_LISTED} more" * (len(names) > MAX_LISTED)
+
+
+def _why_missing(explanation: Explanation, name: str) -> str:
+    """A variable that the optimiser dissolved is answered for by the first line that has it."""
+    word = re.compile(rf"\b{re.escape(name)}\b")
+    lines = (Span(source, number) for source, numbers in explanation.excerpts() for number in numbers)
+    first = next((line for line in lines if word.search(line.source.line(line.line))), None)
+    if name.isidentifier() and first:
+        hint = " Try opt=0, which keeps more." * (explanation.derivative.request.options.opt > 0)
+        head = f"{name} has no value of its own in the code that was differentiated.{hint}"
+        return f"{head}\n{_why_line(explanation, first)}"
     known = list(dict.fromkeys(entry.name for entry in entries(explanation)))
     close = get_close_matches(name, known, 3) or [each for each in known if not each.startswith("%")][:8]
     raise SignatureError(
@@ -108,12 +164,11 @@ def _why_missing(explanation: Explanation, name: str) -> str:
     )
 
 
-def _why_node(explanation: Explanation, node: Node) -> str:
-    activity = explanation.activity
-    label = _label(explanation, node)
-    if isinstance(node, Value) and node.variable and node.op:
-        label += f", {ir_name(explanation, node)} in the IR,"
-    if not activity.is_active(node):
+def _why_node(explanation: Explanation, node: Node, name: str = "") -> str:
+    activity, span = explanation.activity, span_of(explanation, node)
+    name = name or (naming.version_name(node) if isinstance(node, Value) and node.variable else "")
+    label = (name or naming.name_of(node)) + (f" (line {span.line})" if span else "")
+    if not is_active(explanation, node):
         lines = [f"{label} is constant: it {activity.why_constant(node).text}."]
         if node in activity.cut_off:
             lines += [
@@ -121,10 +176,10 @@ def _why_node(explanation: Explanation, node: Node) -> str:
                 *_steps(explanation, blocked_chain(explanation, node)),
             ]
         return "\n".join(lines)
-    if node not in activity.varied:
-        return f"{label} is active: it points to active memory.\n\n" + "\n\n".join(
-            _why_node(explanation, target) for target in active_pointees(explanation, node)
-        )
+    if node not in activity.varied or node not in activity.useful:
+        targets = active_pointees(explanation, node)[:MAX_VERSIONS]
+        answers = "\n\n".join(_why_node(explanation, target) for target in targets)
+        return f"{label} is active: its elements are in active memory.\n\n{answers}"
     return "\n".join(
         [
             f"{label} is active.",
@@ -134,12 +189,6 @@ def _why_node(explanation: Explanation, node: Node) -> str:
             *_steps(explanation, chain(activity.useful, node)),
         ]
     )
-
-
-def active_pointees(explanation: Explanation, pointer: Node) -> list[MemoryObject]:
-    activity = explanation.activity
-    targets = activity.memory.pointees(pointer) if isinstance(pointer, Value) else ()
-    return [target for target in targets if activity.is_active(target)]
 
 
 def chain(reasons: Mapping[Node, Reason], start: Node) -> list[tuple[Node, Reason]]:
@@ -163,4 +212,4 @@ def _steps(explanation: Explanation, steps: list[tuple[Node, Reason]]) -> list[s
 
 def _label(explanation: Explanation, node: Node) -> str:
     span = span_of(explanation, node)
-    return name_of(explanation, node) + (f" (line {span.line})" if span else "")
+    return naming.name_of(node) + (f" (line {span.line})" if span else "")

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
+from enzbench.analysis.naming import name_of
 from enzbench.api.batch import DEFAULT_WIDTH, Batch, batch_job
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.batch import BatchJob
@@ -72,11 +73,14 @@ class BatchExplanation:
         """The analysis's chain, as far as an argument. Beyond that lies the loop that fetches items."""
         uniformity = self.batched.uniformity
         arguments = self.batched.primal.functions[self.stages.entry].params
-        chain = uniformity.why(item)
+        if item not in uniformity.reasons:
+            return [f"{_subject(item)} is the same in every lane"]
+        chain: list[str] = []
         link: Hashable = item
-        for step in range(len(chain) if item in uniformity.reasons else 0):
+        while link is not None:
             if isinstance(link, Value) and link in arguments:
-                return [*chain[:step], f"`{link.variable or link.name}` is a per-lane argument"]
+                return [*chain, f"{_subject(link)} is a per-lane argument"]
+            chain.append(f"{_subject(link)} {uniformity.reasons[link].text}")
             link = uniformity.reasons[link].because
         return chain
 
@@ -100,3 +104,9 @@ class BatchExplanation:
             message = f"`{self.stages.name}` has no variable or IR value called `{name}`"
             raise SignatureError(message, hint=f"ask about one of {', '.join(known)}")
         return "\n\n".join(dict.fromkeys("\n".join(self.reasons(value)) for value in values))
+
+
+def _subject(item: Hashable) -> str:
+    if isinstance(item, Value):
+        return f"`{name_of(item)}`"
+    return "the code here" if isinstance(item, Region) else "its memory"

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from enzbench.diagnostics import Source, Span
 from enzbench.ir.core import Origin
 from enzbench.ir.reader.syntax import unquote
+from enzbench.ir.variables import Scope
 
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 _ITEM = re.compile(r' ?((?:"[^"]*"|[^,}])+)')
@@ -44,6 +45,7 @@ class DebugInfo:
         self._nodes: dict[str, Node] = {}
         self._files: dict[str, Source | None] = {}
         self._origins: dict[str, Origin] = {}
+        self._scopes: dict[tuple[str, str], Scope] = {}
 
     def node(self, number: str | None) -> Node:
         text = self.metadata.get(number or "", "")
@@ -65,8 +67,22 @@ class DebugInfo:
 
     def origin(self, location: str) -> Origin:
         if location not in self._origins:
-            self._origins[location] = Origin(self._place(self.node(location)))
+            node = self._users_own(self.node(location))
+            scope = self.scope(node.fields["scope"], node) if "scope" in node.fields else None
+            self._origins[location] = Origin(self._place(node), scope=scope)
         return self._origins[location]
+
+    def scope(self, number: str, location: Node) -> Scope:
+        """The function or block `number`, in the inlined call that `location` lies in."""
+        node, site = self.node(number), location.fields.get("inlinedAt", "")
+        if (number, site) not in self._scopes:
+            if not node.kind.startswith("DILexicalBlock"):
+                call = self.origin(site)
+                scope = Scope(node.text("name"), None, call.scope, call.span)
+            elif (scope := self.scope(node.fields["scope"], location)) and node.kind == "DILexicalBlock":
+                scope = replace(scope, enclosing=scope)
+            self._scopes[number, site] = scope
+        return self._scopes[number, site]
 
     def variable(self, number: str) -> str:
         """A variable's name, unless it belongs to a header or a library."""
@@ -74,12 +90,15 @@ class DebugInfo:
         return node.text("name") if self._source(node) else ""
 
     def _place(self, node: Node) -> Span | None:
-        """The innermost place in the user's own text, through any inlined calls."""
-        while node.kind:
-            if (line := node.number("line")) and (source := self._source(node)):
-                return Span(source, line, node.number("column"))
+        node = self._users_own(node)
+        source = self._source(node)
+        return source and Span(source, node.number("line"), node.number("column"))
+
+    def _users_own(self, node: Node) -> Node:
+        """The innermost location in the user's own text, through any inlined calls."""
+        while node.kind and not (node.number("line") and self._source(node)):
             node = self.child(node, "inlinedAt")
-        return None
+        return node
 
     def _source(self, node: Node) -> Source | None:
         while node.kind and "file" not in node.fields:

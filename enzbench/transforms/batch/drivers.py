@@ -56,7 +56,7 @@ def batch_loop(module: Module, item: Item, width: int, *, count_lanes: bool = Fa
 
     It runs the items from `start` up to `stop`, W at a time, with a mask for the last few. At width 1 it is
     a plain scalar loop that LLVM may not vectorise. With `count_lanes`, it returns how many operations ran
-    in live lanes, and how many in all.
+    in lanes that needed them, and how many in all.
     """
     module = scalarise(module)
     warning = interference(module, item.function, ()) if width > 1 else None

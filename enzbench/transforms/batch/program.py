@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from enzbench.analysis.uniformity import Layout, Uniformity, analyse_uniformity
 from enzbench.ir import opcodes
-from enzbench.ir.builder import Builder, index
-from enzbench.ir.core import Function, Module, Op, Origin, Region, Symbol, Value
+from enzbench.ir.builder import Builder
+from enzbench.ir.core import Function, Module, Op, Origin, Region, Value
 from enzbench.ir.prune import prune
-from enzbench.ir.types import I1, I64, PTR, IntType
+from enzbench.ir.types import I1, I64
 from enzbench.ir.watch import passed
 from enzbench.normalize import scalarise
 from enzbench.transforms.batch.arithmetic import batch_pure
@@ -16,6 +16,7 @@ from enzbench.transforms.batch.control import batch_control
 from enzbench.transforms.batch.counterparts import Lanes
 from enzbench.transforms.batch.memory import batch_access, batch_allocation
 from enzbench.transforms.batch.prepare import functions_in_lanes
+from enzbench.transforms.batch.utilisation import count_lanes
 from enzbench.transforms.checks.runtime import UNSHARE
 
 
@@ -44,7 +45,7 @@ def batch(
 
     If `masked`, a last parameter says which lanes are live; one at least must be. The per-lane i64 at
     position `consecutive` stays a scalar, to which each lane adds its number. `opaque` functions are called
-    lane by lane. `tally` names a global of two i64: to count operations in live lanes, and in all lanes.
+    lane by lane. `tally` names a global of two i64, in which the functions that it calls count their work.
     """
     primal = scalarise(module)
     functions = functions_in_lanes(primal, function, opaque)
@@ -93,7 +94,7 @@ class _Program:
             if masked:
                 lanes.mask = Value(lanes.wide(I1), "live")
                 new.body.params.append(lanes.mask)
-            _Emitter(self, lanes).region(scalar.body)
+            _Emitter(self, lanes, None if entry else self.tally).region(scalar.body)
             returned = lanes.vector if entry else lanes.get
             with lanes.builder.inside(Region() if scalar.body.never_ends else new.body):
                 new.body.yields = [*map(returned, scalar.body.yields)]
@@ -108,18 +109,19 @@ def _count_up(lanes: Lanes, param: Value, params: list[Value], position: int) ->
 
 
 class _Emitter:
-    def __init__(self, program: _Program, lanes: Lanes) -> None:
+    def __init__(self, program: _Program, lanes: Lanes, tally: str | None) -> None:
         self.program, self.lanes, self.facts, self.builder = program, lanes, program.facts, lanes.builder
+        self.tally = tally
 
     def region(self, region: Region) -> None:
         owner = self.builder.origin
-        if self.program.tally:
-            self._count(region, self.program.tally)
         for op in region.ops:
             self.builder.origin = op.derive(op.origin.role, self._note(op))
             if not self._in_lanes(op, region):
                 self._one_by_one(op)
         self.builder.origin = owner
+        if self.tally and not region.never_ends:
+            count_lanes(self.lanes, region, self.tally)
 
     def _note(self, op: Op) -> str:
         if op.code in opcodes.ALLOCATIONS and (layout := self.facts.layout(op.result)) is not Layout.PUBLIC:
@@ -178,15 +180,3 @@ class _Emitter:
         results = self.builder.call(name, arguments, [*map(lanes.type_of, callee.body.yields)])
         for result, counterpart in zip(op.results, results, strict=True):
             lanes.define(result, counterpart)
-
-    def _count(self, region: Region, tally: str) -> None:
-        lanes = self.lanes
-        work = sum(1 for op in region.ops if not op.regions and any(map(self.facts.varies, op.operands)))
-        with lanes.masking("counts the lanes that do useful work") as builder:
-            bits = builder.cast("bitcast", lanes.live, IntType(lanes.width))
-            live = builder.op("intrinsic", builder.cast("zext", bits, I64), function="ctpop")
-            for offset, amount in ((0, live), (I64.size, index(lanes.width))) if work else ():
-                cell = Symbol(PTR, tally, offset=offset)
-                builder.store(
-                    builder.add(builder.load(cell, I64), builder.multiply(amount, index(work))), cell
-                )

@@ -6,7 +6,7 @@ used as the forward sweep defined them; `plan/` then finds a way to get each one
 
 from collections.abc import Callable, Sequence
 
-from enzbench.analysis.activity import cell_name
+from enzbench.analysis.naming import adjoint_name, cell_name
 from enzbench.analysis.nesting import free_values
 from enzbench.analysis.request import Mode
 from enzbench.ir.builder import constant, undefined
@@ -22,7 +22,7 @@ from enzbench.transforms.reverse.sweep import ForwardSweep
 from enzbench.transforms.shadow.custom import arguments_by_lane
 from enzbench.transforms.shadow.mirror import is_sum
 from enzbench.transforms.shadow.parts import SUM_FLAGS
-from enzbench.transforms.shadow.scaling import Linearisation, adjoint_name, zero_wins
+from enzbench.transforms.shadow.scaling import Linearisation, zero_wins
 
 
 class ReverseSweep:
@@ -250,4 +250,4 @@ class ReverseSweep:
 
 
 def _shadow_cell(pointer: Value, value: Value) -> str:
-    return cell_name(pointer, value.type.size).replace("[", "′[", 1)
+    return cell_name(pointer, value.type.size, "′")

@@ -8,9 +8,9 @@ it with a tape, and reverses it.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from enzbench.analysis.activity import name_of
 from enzbench.analysis.indices import Polynomial, polynomial
 from enzbench.analysis.loop_state import Block
+from enzbench.analysis.naming import name_of
 from enzbench.ir.builder import Builder, index, twin
 from enzbench.ir.core import Op, Region, Role, Symbol, Value
 from enzbench.ir.types import I64, PTR

@@ -10,6 +10,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from enzbench.analysis.fusion import FusibleLoop, factors_of
+from enzbench.analysis.naming import adjoint_name
 from enzbench.analysis.sums import Link
 from enzbench.ir.builder import constant, twin
 from enzbench.ir.core import Op, Region, Role, Value
@@ -18,7 +19,7 @@ from enzbench.transforms.reverse.functions import ReverseMode
 from enzbench.transforms.reverse.replay import drop_tape, replay
 from enzbench.transforms.reverse.sweep import ForwardSweep
 from enzbench.transforms.shadow.parts import SUM_FLAGS
-from enzbench.transforms.shadow.scaling import Linearisation, adjoint_name
+from enzbench.transforms.shadow.scaling import Linearisation
 
 
 class Scratch(NamedTuple):

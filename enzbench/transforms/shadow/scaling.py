@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from enzbench.analysis.activity import name_of
+from enzbench.analysis.naming import adjoint_name, tangent_name, term_name
 from enzbench.diagnostics import NoDerivativeError
 from enzbench.ir.builder import Builder, number_in
 from enzbench.ir.core import Op, Value
@@ -12,15 +12,6 @@ from enzbench.ir.types import is_float
 from enzbench.rules.table import RULES, rule_name
 from enzbench.rules.terms import Term, where
 from enzbench.transforms.shadow.context import BIT_TRICK, Context
-
-
-def tangent_name(value: Value) -> str:
-    return f"{name_of(value)}′"
-
-
-def adjoint_name(value: Value) -> str:
-    name = name_of(value)
-    return f"{name}\N{COMBINING MACRON}" if len(name) == 1 else f"adj({name})"
 
 
 def zero_wins(factor: Term, product: Term) -> Term:
@@ -62,7 +53,7 @@ class Linearisation:
     def _scale(self, k: int, d: Term, transposed: bool) -> Term | None:
         op, name = self.op, rule_name(self.op)
         values = [*op.operands, *op.results]
-        terms = [Term(self.b, self.primal.get(value, value), name_of(value)) for value in values]
+        terms = [Term(self.b, self.primal.get(value, value), term_name(value)) for value in values]
         if name not in RULES:
             return self._scale_bits(k, [term.value for term in terms], d, transposed)
         scaling = RULES[name].scalings(*terms)[k]
