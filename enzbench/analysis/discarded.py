@@ -15,7 +15,7 @@ from enzbench.analysis.activity import Activity
 from enzbench.analysis.memory import MemoryObject
 from enzbench.ir.core import Op, Region, Value
 from enzbench.ir.effects import accesses
-from enzbench.ir.opcodes import PURE
+from enzbench.ir.opcodes import LOOPS, PURE
 from enzbench.ir.types import PTR
 
 
@@ -36,6 +36,8 @@ class _Search:
         self.found: set[Op] = set()
         # With a function's body, a value is one of its parameters or results, as the other side sees it.
         self.masked: set[Value | MemoryObject | tuple[Region, Value]] = set()
+        loops = (op for function in activity.functions for op in function.body.walk() if op.code in LOOPS)
+        self._repeated = {op for loop in loops for op in loop.body.walk()}
         self._from_data: dict[Value, bool] = {}
 
     def is_dropped(self, value: Value, used: set[Value]) -> bool:
@@ -102,12 +104,12 @@ class _Search:
         used.update(set(op.operands) - dropped)
 
     def _depends_on_data(self, value: Value) -> bool:
-        """Whether a condition or an address comes from the contents of arrays, rather than their lengths."""
+        """Whether a condition or an address comes from elements, rather than from lengths read once."""
         if value not in self._from_data:
             op = value.op
             self._from_data[value] = op is not None and (
                 op.code == "fcmp"
-                or (op.code == "load" and value.type != PTR)
+                or (op.code == "load" and value.type != PTR and op in self._repeated)
                 or (op.code in PURE and any(map(self._depends_on_data, op.operands)))
             )
         return self._from_data[value]

@@ -38,6 +38,18 @@ def test_a_skipped_side_at_third_order(skipped):
     assert ez.jvp(second, (0.0,), (1.0,)) == (0, 6)
 
 
+def test_lengths_that_are_read_from_an_array_mask_nothing():
+    f = c_function("""
+        double f(double *x, double *sizes) {
+          long n = sizes[0];
+          for (long i = 0; i < n; i++) x[i] = log(x[i]);
+          double s = 0;
+          for (long i = 0; i < n / 2; i++) s += x[n / 2 + i] * x[i];
+          return s;
+        }""")
+    assert "fcmp" not in ez.explain(f, np.ones(4), np.array([4.0])).shadow_ir
+
+
 def test_across_calls_and_loops():
     f = c_function("""
         __attribute__((noinline)) double inverse(double x) { return 1 / x; }

@@ -169,7 +169,7 @@ def polyval(p: Any, x: Any) -> Any:
             total = total * t + coefficient
         return total
 
-    p, x = stored(p), operand(x)
+    p, x = stored(p), np.asarray(x)
     return stored(tabulate(x.shape, horner))
 
 

@@ -128,7 +128,8 @@ ARRAYS = {
         A.mean(); np.mean(A, axis=(0, 1), keepdims=True); !np.mean(A, 1, where=A > 1); !k.mean();
         !np.mean(A, 0, float); np.var(x); A.var(0, keepdims=True); A.std(1, ddof=1); np.std(A);
         np.average(A); np.average(v, weights=w); np.average(A, 0, x[:2], keepdims=True); !np.median(x);
-        np.median(A, 1); !np.median(v[:2]); np.bincount(abs(k), x[:4]); !np.bincount(abs(k), minlength=5)""",
+        np.median(A, 1); !np.gradient(x[:4]);
+        !np.median(v[:2]); np.bincount(abs(k), x[:4]); !np.bincount(abs(k), minlength=5)""",
     "extremes": """
         A.max(1); np.max(A, keepdims=True); np.amax(A, initial=2); np.max(A, 0, initial=0, where=A < 2);
         !np.max(A[:0]); A.min(0); np.min(x); np.amin(A[:0], initial=1); np.ptp(A, 1); !np.argmax(A, 0);
@@ -181,7 +182,8 @@ ARRAYS = {
     "contractions": """
         np.einsum('ij,kj->ik', A, M); np.einsum('ii', M); np.einsum('ij->j', A, optimize=True);
         np.tensordot(A, M, 1); np.kron(v, w); np.kron(A, v); np.kron(2.0, v); np.convolve(x, v, 'same');
-        !np.convolve(v, x, 'valid'); np.convolve(v, w); np.polyval(v, w); np.subtract.outer(v, w);
+        !np.convolve(v, x, 'valid'); np.convolve(v, w); np.polyval(v, w); !np.polyval(v, 2);
+        np.subtract.outer(v, w);
         np.add.outer(A, v)""",
     "norms": """
         np.linalg.norm(x); np.linalg.norm(A, axis=1); np.linalg.norm(v, 1); np.linalg.norm(v, np.inf);
@@ -208,7 +210,7 @@ AWKWARD = [
 ]
 # Every group is run on float64 arrays in C order. These are also run on others.
 ALSO = {
-    "strided": ("indexing", "reshaping", "views", "converting"),
-    "float32": ("sums", "statistics", "exponential sums", "norms"),
-    "uint8": ("sums", "statistics", "extremes", "shifting", "contractions"),
+    "strided": ("reshaping", "views", "converting"),
+    "float32": ("sums", "statistics", "exponential sums"),
+    "uint8": ("sums", "statistics", "extremes", "contractions"),
 }

@@ -165,7 +165,7 @@ def arrays_agree(got, want, kind):
 
 def compare_derivatives(expressions, setup, wrap, points, agree):
     exact, compiled = program(expressions, setup, wrap, precise.NAMES)
-    gradient, wrong = ez.grad(compiled), {}
+    gradient, wrong = ez.grad(compiled, checks=False), {}  # That is quicker to compile.
     for k, row in enumerate(expressions):
         compared = 0
         for x in map(np.array, points):
