@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from enzbench.api.batch import batch
 from enzbench.api.function import Function
-from enzbench.api.gradients import grad, hvp, jvp, value_and_grad, vjp
+from enzbench.api.gradients import grad, jvp, value_and_grad, vjp
 from enzbench.api.inplace import (
     Active,
     BatchDuplicated,
@@ -16,7 +16,7 @@ from enzbench.api.inplace import (
     Reverse,
     autodiff,
 )
-from enzbench.api.jacobians import hessian, jacobian
+from enzbench.api.jacobians import hessian, hvp, jacobian
 from enzbench.api.sources import compile, jit
 from enzbench.backend.runtime import memory_limit
 from enzbench.diagnostics import (

@@ -227,11 +227,10 @@ class Function(Compiled):
 
     def stages(self, shapes: Sequence[Shape] | None = None) -> Stages:
         """The program for arguments of these shapes, by default the declared or guessed ones."""
-        if isinstance(self.origin, Foreign):
-            return once(self._cache, "stages", lambda: self._lower(self.definition.default_shapes()))
-        gathered = self.definition.default_shapes() if shapes is None else self.parameters.gather(shapes)
         known: Specialisations[Stages] = once(self._cache, "programs", lambda: Specialisations(self._lower))
-        return known[gathered]
+        if isinstance(self.origin, Foreign):
+            return known[()]
+        return known[self.definition.default_shapes() if shapes is None else self.parameters.gather(shapes)]
 
     def _lower(self, shapes: Sequence[Shape]) -> Stages:
         program = self.definition.lower(shapes, self.options)

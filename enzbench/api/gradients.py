@@ -1,4 +1,4 @@
-"""grad, value_and_grad, jvp, vjp and hvp."""
+"""grad, value_and_grad, jvp and vjp."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -211,9 +211,3 @@ def default_floats(function: Function, values: Sequence[Any]) -> dict[int, Any]:
     if any(map(holds_floats, shapes)):
         arrays = [number for number in arrays if holds_floats(shapes[number])]
     return dict.fromkeys(arrays, True)
-
-
-@transform
-def hvp(f: Callable[..., Any], x: Any, v: Any, *args: Any, **options: Any) -> Any:
-    """The Hessian of `f(x, *args)` by `x`, times `v`, by forward mode over reverse mode."""
-    return jvp(grad(f, **options), (x, *args), (v, *[None] * len(args)))[1]

@@ -1,4 +1,4 @@
-"""`ez.jacobian` and `ez.hessian`."""
+"""`ez.jacobian`, `ez.hessian` and `ez.hvp`."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,17 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.analysis.request import Mode
 from enzbench.api.function import Function, as_function
-from enzbench.api.gradients import ByArguments, grad, pushforward, resolve
+from enzbench.api.gradients import ByArguments, Pullback, Pushforward, grad, jvp, pushforward, resolve
 from enzbench.calling.parameters import Argnums
+from enzbench.calling.plan import Copies
 from enzbench.calling.results import number_of
+from enzbench.calling.shapes import is_current
 from enzbench.calling.trees import Part, join
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.jacobians import by_columns, by_rows, forward_is_cheaper, shape_of, width_for
-from enzbench.driver.request import checked_width
+from enzbench.driver.job import Job
+from enzbench.driver.request import Goal, checked_width
 from enzbench.driver.stages import Stages
 from enzbench.frontends.python import transform
-from enzbench.frontends.signature import Array, Scalar
+from enzbench.frontends.python.custom import RULES
+from enzbench.frontends.signature import Array, Record, Scalar
 
 MODES = ("auto", "forward", "reverse")
 SHORT = 256  # Up to this many inputs, the seeds are kept from call to call.
@@ -35,10 +40,11 @@ class Jacobian(ByArguments):
         stages = call.callee
         stages.require_derivable_result()
         inputs = {part: shape_of(call, part) for part in call.chosen_parts(chosen)}
-        if self.mode == "forward" or (self.mode == "auto" and forward_is_cheaper(call, inputs)):
+        mode = stages.only_mode.value if self.mode == "auto" and stages.only_mode else self.mode
+        if mode == "forward" or (mode == "auto" and forward_is_cheaper(call, inputs)):
             blocks = by_columns(call, inputs, self.width)
             if self._is_simple(stages, values):
-                self._learn(partial(self._by_pushforward, values))
+                self._learn(partial(self._by_pushforward, values, stages))
         else:
             blocks = by_rows(call, inputs, self.width)
 
@@ -62,7 +68,9 @@ class Jacobian(ByArguments):
         is_vector = type(x) is np.ndarray and x.dtype == float and x.ndim == 1 and 0 < len(x) <= SHORT
         return is_vector and isinstance(stages.result.shape, Scalar | Array)
 
-    def _by_pushforward(self, example: Sequence[Any], fallback: Callable[..., Any]) -> Callable[..., Any]:
+    def _by_pushforward(
+        self, example: Sequence[Any], stages: Stages, fallback: Callable[..., Any]
+    ) -> Callable[..., Any]:
         """A shortcut for vectors of this length, with the seeds made once and each sweep a native `jvp`."""
         argnum = self.argnums
         assert isinstance(argnum, int)
@@ -74,12 +82,16 @@ class Jacobian(ByArguments):
             for start in range(0, length, width)
         ]
 
+        # A new rule may call for the other mode.
+        rules = [guard for guard in (*stages.captures, *self.function.guards) if guard.name == RULES]
+
         def shortcut(*args: Any, **kwargs: Any) -> Any:
             if (
                 not kwargs
                 and len(args) == count
                 and type(x := args[argnum]) is np.ndarray
                 and x.shape == (length,)
+                and all(map(is_current, rules))
             ):
                 rows = [push(args, tangents)[1] for tangents in seeds]
                 if isinstance(rows[0], np.ndarray):
@@ -97,7 +109,7 @@ def jacobian(
     """A function that takes the arguments of `f` and returns its Jacobian, of shape `out.shape + in.shape`.
 
     `mode` is "forward" (by columns), "reverse" (by rows) or "auto", which compares the numbers of inputs
-    and outputs. Each sweep computes `width` columns or rows at once.
+    and outputs, unless a rule serves one mode only. Each sweep computes `width` columns or rows at once.
     """
     if mode not in MODES:
         raise SignatureError(f"mode is {mode!r}", hint=f"choose one of {', '.join(MODES)}")
@@ -113,17 +125,57 @@ class Hessian(ByArguments):
         )
 
     def apply(self, values: Sequence[Any]) -> Any:
-        stages = self.prepare(values)[0].callee
+        call, chosen = self.prepare(values)
+        stages = call.callee
         stages.require_derivable_result()
-        first = grad if isinstance(stages.result.shape, Scalar) else jacobian
-        second = jacobian(first(self.function, self.argnums), self.argnums, mode="forward")
+        only = stages.only_mode
+        by_tuple = any(isinstance(stages.arguments[n].shape, Record) for n in chosen)  # Only `grad` can.
+        if isinstance(stages.result.shape, Scalar) and (only is not Mode.FORWARD or by_tuple):
+            first = grad(self.function, self.argnums)
+        else:
+            first = jacobian(self.function, self.argnums, only.value if only else "auto")
+        second = jacobian(first, self.argnums, (only or Mode.FORWARD).value)
         assert isinstance(second, Jacobian)
         return second.apply(values)
 
 
 @transform
 def hessian(f: Callable[..., Any], argnums: Argnums = 0, **options: Any) -> Callable[..., Any]:
-    """A function that takes the arguments of `f` and returns its Hessian, by forward over reverse mode."""
+    """A function that takes the arguments of `f` and returns its Hessian, by forward over reverse mode.
+
+    If a rule serves one mode only, that mode is used twice.
+    """
     function = as_function(f, options)
     chosen = resolve(function, argnums)
     return function.remember(("hessian", chosen), lambda: Hessian(function, chosen))
+
+
+class HessianProduct(Pushforward):
+    """The `jvp` of a gradient. If a rule serves one mode only, that mode is used twice."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(as_function(grad(function)), None)
+        self._inner = function
+
+    def _general(self, /, *args: Any, **kwargs: Any) -> Any:
+        (primals, tangents), inner = args, self._inner
+        values = inner.parameters.bind(primals)
+        stages = inner.call(values, {0: True}).callee
+        if stages.only_mode is Mode.REVERSE:  # A Hessian is symmetric.
+            call = self.function.call(values, {0: True})
+            job = Job(call.callee, Goal(Mode.SPLIT, call.chosen_parts([0]), copies=Copies.ALL), call)
+            return None, Pullback(job.record(), 1)(tangents[0])[0]
+        is_plain = isinstance(stages.result.shape, Scalar) and not isinstance(
+            stages.arguments[0].shape, Record
+        )
+        if stages.only_mode is Mode.FORWARD and is_plain:
+            return jvp(jacobian(inner, mode="forward"), primals, tangents)
+        return super()._general(*args)
+
+
+@transform
+def hvp(f: Callable[..., Any], x: Any, v: Any, *args: Any, **options: Any) -> Any:
+    """The Hessian of `f(x, *args)` by `x`, times `v`, by forward mode over reverse mode."""
+    function = as_function(f, options)
+    product = function.remember("hvp", lambda: HessianProduct(function))
+    return product((x, *args), (v, *[None] * len(args)))[1]

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from enzbench.analysis.lost import serves
 from enzbench.analysis.memory import Memory, analyse_memory
-from enzbench.analysis.request import Request
+from enzbench.analysis.request import Mode, Request
 from enzbench.backend.entry import Entry, link_entries
 from enzbench.calling.callee import Callee
 from enzbench.calling.trees import Part
@@ -28,7 +29,7 @@ from enzbench.frontends.signature import Argument, Pointer, Program, Scalar
 from enzbench.ir.core import Module
 from enzbench.ir.effects import accesses
 from enzbench.ir.options import Options
-from enzbench.ir.references import reachable
+from enzbench.ir.references import called_from, reachable
 from enzbench.ir.types import F32, F64, Type
 from enzbench.normalize import optimise, structured
 from enzbench.transforms.checks import add_checks
@@ -95,6 +96,16 @@ class Stages(Callee):
         if not any(part.is_memory for part in self.parts):
             return frozenset()
         return once(self._cache, "written", lambda: self.parts_at(self.memory.written_params))
+
+    @property
+    def only_mode(self) -> Mode | None:
+        """The mode to choose, if the other would pass over a rule of the user's."""
+        if not self.module.rules:
+            return None
+        called = (function.name for function in called_from(self.module, self.entry))
+        rules = [self.module.rules[name] for name in called if name in self.module.rules]
+        modes = [mode for mode in (Mode.FORWARD, Mode.REVERSE) if all(serves(rule, mode) for rule in rules)]
+        return modes[0] if len(modes) == 1 else None
 
     @property
     def floats_behind(self) -> dict[int, np.dtype[Any]]:

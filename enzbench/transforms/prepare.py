@@ -5,10 +5,11 @@ from dataclasses import replace
 from itertools import chain
 
 from enzbench.analysis.invariants import Invariants
+from enzbench.analysis.lost import serves
 from enzbench.analysis.nesting import defined_in
-from enzbench.analysis.request import Mode, Request
+from enzbench.analysis.request import Request
 from enzbench.ir.builder import Builder, constant, copy_function, twin
-from enzbench.ir.core import Constant, CustomRule, Function, Module, Op, Origin, Region, Value
+from enzbench.ir.core import Constant, Function, Module, Op, Origin, Region, Value
 from enzbench.ir.effects import is_speculatable
 from enzbench.ir.opcodes import LOOPS
 from enzbench.ir.references import called_from
@@ -23,7 +24,7 @@ from enzbench.transforms.shadow.parts import SUM_FLAGS
 def prepare(module: Module, request: Request) -> Module:
     """A module of its own, with fresh copies of the functions that the request reaches."""
     module = scalarise(module).copy()
-    module.rules = {name: rule for name, rule in module.rules.items() if _serves(rule, request.mode)}
+    module.rules = {name: rule for name, rule in module.rules.items() if serves(rule, request.mode)}
     for function in called_from(module, request.function):
         module.functions[function.name] = copy = copy_function(function)
         _drop_promises(copy.body)
@@ -46,10 +47,6 @@ def with_wrapped_entry(module: Module, request: Request) -> tuple[Module, Reques
     name = module.unused_name(f"{entry.name}.call")
     module.functions[name] = Function(name, body, entry.span, source_name=entry.source_name or entry.name)
     return module, replace(request, function=name)
-
-
-def _serves(rule: CustomRule, mode: Mode) -> bool:
-    return bool(rule.partials or (rule.forward if mode is Mode.FORWARD else rule.reverse))
 
 
 def _give_private_callees(module: Module, root: Function) -> None:

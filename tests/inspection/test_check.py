@@ -120,3 +120,35 @@ def test_a_constant_buffer_that_loses_the_derivative_is_named():
     assert not result.ok
     assert "line 3:" in str(result)
     assert "`scratch`, which is constant" in str(result)
+
+
+CHAOS = """
+def tent(x, n):
+    for _ in range(n):
+        x = 1.9 * x if x < 0.5 else 1.9 * (1 - x)
+    return x
+def logistic(x, n):
+    for _ in range(n):
+        x = 3.9 * x * (1 - x)
+    return x
+"""
+
+
+@pytest.mark.parametrize("name", ["tent", "logistic"])
+def test_a_chaotic_map_has_a_derivative(name):
+    f = getattr(ez.compile(CHAOS), name)
+    for n in [*range(10, 70, 4), 100, 1000]:
+        for x in (0.3, 0.3123, 0.77):
+            report = ez.check(f, x, n)
+            assert report.ok, report
+            assert "jumps" not in str(report)
+            assert "kink" not in str(report)
+
+
+@pytest.mark.parametrize("factor", [1.5, 1e4, 1e15])
+def test_a_steep_claim_does_not_excuse_itself(factor):
+    def f(x):
+        return np.sin(x)
+
+    ez.partials(f)(lambda x: factor * np.cos(x))
+    assert not ez.check(f, 0.4).ok

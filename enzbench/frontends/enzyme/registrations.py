@@ -30,7 +30,7 @@ def register_all(listing: Listing, prototypes: Callable[[str], Prototype]) -> No
             mark_inactive(listing, subject)
             _keep_loads(listing, subject)
         elif registration.kind == "shadow":
-            _add_table(listing, requests.SHADOW, [subject, details[0]])
+            add_table(listing, requests.SHADOW, [subject, details[0]])
         elif registration.kind == "allocation_like":
             _use_heap(listing, registration)
         elif registration.kind != "nofree":  # Frees are postponed wherever the reverse sweep needs it.
@@ -38,7 +38,7 @@ def register_all(listing: Listing, prototypes: Callable[[str], Prototype]) -> No
     for subject, registrations in by_subject.items():
         if any(registration.kind == "inactivefn" for registration in registrations):
             variadic = listing.functions[subject].variadic and not listing.is_defined(subject)
-            mark_inactive(listing, subject if variadic else _shield(listing, subject))
+            mark_inactive(listing, subject if variadic else shield(listing, subject))
         else:
             _add_rules(listing, prototypes, subject, registrations)
 
@@ -65,7 +65,7 @@ def _keep_loads(listing: Listing, variable: str) -> None:
                     inside.add(each.result)
 
 
-def _add_table(listing: Listing, prefix: str, symbols: Sequence[str | None]) -> None:
+def add_table(listing: Listing, prefix: str, symbols: Sequence[str | None]) -> None:
     table = tuple(Symbol(PTR, symbol) if symbol else zero(PTR) for symbol in symbols)
     _add_constant(listing, f"{prefix}{symbols[0]}", Constant(ArrayType(PTR, len(table)), value=table))
 
@@ -79,7 +79,7 @@ def _add_rules(
     prototype, rules = prototypes(subject), {}
     if not listing.is_defined(subject):
         imitated = [each.details[0] for each in registrations if each.kind == "function_like"]
-        prototype = replace(prototype, symbol=_shield(listing, subject, *imitated[:1]))
+        prototype = replace(prototype, symbol=shield(listing, subject, *imitated[:1]))
     for registration in registrations:
         names = [name for name in registration.details if name in listing.functions]
         byref = [
@@ -98,11 +98,11 @@ def _add_rules(
             rules["forward"] = adapter.forward(prototypes(names[0]))
         else:
             rules.setdefault("forward", adapter.forward(prototypes(names[1]), prototypes(names[0])))
-    ruled = _shield(listing, prototype.symbol) if prototype.is_flat else _shield_flat(listing, prototype)
-    _add_table(listing, requests.RULE, [ruled, *(rules.get(slot) for slot in _SLOTS)])
+    ruled = shield(listing, prototype.symbol) if prototype.is_flat else _shield_flat(listing, prototype)
+    add_table(listing, requests.RULE, [ruled, *(rules.get(slot) for slot in _SLOTS)])
 
 
-def _shield(listing: Listing, symbol: str, imitated: str | None = None) -> str:
+def shield(listing: Listing, symbol: str, imitated: str | None = None) -> str:
     """Hides a function from the optimiser. One without a body is wrapped, lest it be taken for libm's."""
     function = listing.functions[symbol]
     if function.body is None:
@@ -148,7 +148,7 @@ def _shield_flat(listing: Listing, prototype: Prototype) -> str:
     shell.finish(
         [] if hidden else prototype.result.pack(shell, results), original.convention.strip(), "alwaysinline"
     )
-    return _shield(listing, flat.name)
+    return shield(listing, flat.name)
 
 
 def _in_libm(name: str, like: FunctionText) -> str:

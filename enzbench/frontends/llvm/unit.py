@@ -22,7 +22,7 @@ EntryMaker = Callable[[Listing, str], tuple[str, Signature]]
 
 @dataclass(frozen=True)
 class Unit:
-    definitions: Mapping[str, Definition]  # In the order of the source.
+    definitions: Mapping[str, "CompiledDefinition"]  # In the order of the source.
     default: str | None  # The last one, or the one that its `__enzyme_*` call differentiates.
     initializer: Definition | None  # Constructs the global objects. It must run once, before any other.
     warnings: tuple[str, ...]

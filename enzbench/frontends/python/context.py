@@ -77,6 +77,7 @@ class Lessons:
     holders: dict[Hashable, Any] = field(default_factory=dict)  # For captures that have none of their own.
     shared_captures: dict[Hashable, tuple[Capture, ...]] = field(default_factory=dict)  # With its rules.
     has_large_integers: bool = False
+    fixes_numbers: bool = False  # Global numbers are constants, since the caller cannot pass them.
 
 
 @dataclass

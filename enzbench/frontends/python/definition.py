@@ -12,7 +12,7 @@ import numpy as np
 from enzbench.diagnostics import CompileError, SignatureError, Span
 from enzbench.frontends import signature
 from enzbench.frontends.python.calls import dispatch as calls
-from enzbench.frontends.python.calls import foreign, functions, rules
+from enzbench.frontends.python.calls import foreign, functions, rules, trees
 from enzbench.frontends.python.calls.protocol import Described, Transformed
 from enzbench.frontends.python.context import Context, Lessons, NeedsArray, PathEnded, StartAgain, Unit
 from enzbench.frontends.python.output import FunctionCode
@@ -158,6 +158,20 @@ def definition_of(function: Any) -> Definition:
     return cast(Definition, function) if hasattr(function, "default_shapes") else PythonDefinition(function)
 
 
+def lower_partials(definition: Definition, rule: Callable[..., Any], options: Options) -> Program:
+    """The `partials` of an `ir.core.CustomRule`, for a foreign function of numbers that C calls."""
+
+    def body(cx: Context, values: list[Value]) -> Value:
+        cx.unit.lessons.fixes_numbers = True
+        found = rules.one_each(cx, definition.name, values, cx.apply(rule, *values)).items
+        pairs = (pair for pair in zip(values, found, strict=True) if trees.is_float(pair[0]))
+        return Tuple(tuple(trees.shaped_like(cx, *pair) for pair in pairs))
+
+    shapes = {f"arg{k}": shape for k, shape in enumerate(definition.default_shapes())}
+    code, home = foreign.stand_in(definition), cast(FunctionType, definition_of)
+    return _lower(code, home, f"{definition.name}.partials", shapes, body, options)
+
+
 def _lower(
     code: Code, home: FunctionType, name: str, shapes: dict[str, Shape], body: Body, options: Options
 ) -> Program:
@@ -201,7 +215,7 @@ def _lower_exactly(
             if not unit.outdated:
                 unit.widenings.require_unseen()
                 text, entry = unit.program.text(cx.code), cx.code.symbol.name
-                return foreign.linked(unit, Program(text, entry, found, unit.program.sources, True))
+                return foreign.linked(Program(text, entry, found, unit.program.sources, True), unit.foreign)
     except RecursionError:
         raise CompileError(
             "this function is nested too deeply", code.span, "split its longest expression"

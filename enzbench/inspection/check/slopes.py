@@ -6,19 +6,23 @@ many steps, and taken from where two neighbouring steps agree best; their gap is
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 MAX_STEPS = 14
 SAFETY = 8  # How many uncertainties away a real disagreement must be.
+BEND = 1e-3  # Curvature and noise can set the slopes of the two sides this far apart.
+SENSITIVE = 1e-5  # A function that runs through all its values within this relative change of its input.
 
 
 class Verdict(Enum):
     AGREES = "agrees"
     NOISY = "noisy"  # Differences are too inexact to confirm the derivative, and do not contradict it.
+    UNRESOLVED = "unresolved"  # No step is small enough, as in a chaotic iteration.
     KINK = "kink"  # The two sides have different slopes, and the derivative is one of them or between.
     ONE_SIDED = "one-sided"  # One side has no slope, and the derivative is the other's.
     NO_SLOPE = "no slope"
@@ -51,13 +55,20 @@ class Slopes:
     central: Estimate
     right: Estimate
     tolerance: float
+    resolved: bool = True
 
     def judge(self, claimed: float) -> Verdict:
         left, right, tolerance = self.left, self.right, self.tolerance
+        if not self.resolved:
+            return Verdict.UNRESOLVED
         sides = [side for side in (left, right) if math.isfinite(side.slope)]
         if len(sides) < 2:
             return Verdict.ONE_SIDED if sides and sides[0].admits(claimed, tolerance) else Verdict.NO_SLOPE
-        if not Estimate(left.slope, left.uncertainty + right.uncertainty).admits(right.slope, tolerance):
+        is_close = abs(left.slope - right.slope) <= BEND * abs(claimed)
+        sides_agree = Estimate(left.slope, left.uncertainty + right.uncertainty).admits(
+            right.slope, tolerance
+        )
+        if not (sides_agree or (is_close and self.central.admits(claimed, tolerance))):
             between = min(left.slope, right.slope) <= claimed <= max(left.slope, right.slope)
             fits = between or any(side.admits(claimed, tolerance) for side in sides)
             return Verdict.KINK if fits else Verdict.DISAGREES
@@ -78,17 +89,50 @@ def measure(
     step = math.cbrt(epsilon) * (size or 1)
     left, right = -change(-step) / step, change(step) / step
     central = (left + right) / 2
-    if abs(central - claimed) <= tolerance * abs(claimed) and abs(left - right) <= 1e-3 * abs(claimed):
+    if abs(central - claimed) <= tolerance * abs(claimed) and abs(left - right) <= BEND * abs(claimed):
         exact = Estimate(central, 0)
         return Slopes(exact, exact, exact, tolerance)
     largest, smallest = 0.0937 * max(size, 1), epsilon**0.7 * min(size or 1, 1)
-    steps = np.geomspace(
-        largest, smallest, min(MAX_STEPS, 2 * round(math.log10(largest / smallest)))
-    ).tolist()
+    change, steps = cache(change), _steps(largest, smallest)
+    slopes = _at_steps(change, steps, rounding, claimed, tolerance)
+    reach = _straight_reach(change, steps, claimed)
+    if slopes.judge(claimed) is Verdict.AGREES or not reach < SENSITIVE * (size or 1):
+        return slopes
+    grain = epsilon * size  # The input, and each value computed from it, is rounded by about this much.
+    if reach < 1e5 * grain:
+        return replace(slopes, resolved=False)
+    steps = _steps(reach / 10, max(reach * smallest, 30 * grain))
+    closer = _at_steps(change, steps, rounding + grain * abs(claimed), claimed, tolerance)
+    return closer if closer.central.is_settled else replace(closer, resolved=False)
+
+
+def _steps(largest: float, smallest: float) -> list[float]:
+    count = min(MAX_STEPS, 2 * round(math.log10(largest / smallest)))
+    return list(map(float, np.geomspace(largest, smallest, count)))
+
+
+def _at_steps(
+    change: Callable[[float], float],
+    steps: Sequence[float],
+    rounding: float,
+    claimed: float,
+    tolerance: float,
+) -> Slopes:
     lefts, rights = [-change(-h) / h for h in steps], [change(h) / h for h in steps]
     centrals = [(a + b) / 2 for a, b in zip(lefts, rights, strict=True)]
     estimates = (_best(slopes, steps, rounding, claimed) for slopes in (lefts, centrals, rights))
     return Slopes(next(estimates), next(estimates), next(estimates), tolerance)
+
+
+def _straight_reach(change: Callable[[float], float], steps: Sequence[float], claimed: float) -> float:
+    """The step at which the claimed slope would use up the range that the function is seen to stay in.
+
+    It is infinite unless the function really is that steep: a wrong claim must not excuse itself.
+    """
+    sizes = {h: max(abs(change(h)), abs(change(-h))) for h in steps}
+    extent = max((size for h, size in sizes.items() if size < abs(claimed) * h / 2), default=0)
+    is_steep = sizes[steps[-1]] > 1e-2 * min(extent, abs(claimed) * steps[-1])
+    return extent / abs(claimed) if extent and is_steep else math.inf
 
 
 def _best(slopes: Sequence[float], steps: Sequence[float], rounding: float, claimed: float) -> Estimate:

@@ -26,6 +26,7 @@ ONE_BY_ONE = 16  # A larger array is moved along random directions, which are ha
 RANDOM_DIRECTIONS = 2
 _HEADINGS = {
     Verdict.NOISY: "finite differences have too much rounding noise to confirm the derivative {}",
+    Verdict.UNRESOLVED: "the function is too sensitive for finite differences to confirm the derivative {}",
     Verdict.KINK: "the derivative {} is a convention, because the function has a kink there",
     Verdict.ONE_SIDED: "the derivative {} is one-sided, because the function jumps or ends there",
     Verdict.NO_SLOPE: "there is no derivative {}, because the function jumps, ends or is infinitely steep",
@@ -116,12 +117,17 @@ class _Checker:
 
     def _find_modes(self) -> Iterator[Finding]:
         """A custom rule may serve one mode only."""
+        only = self.experiment.stages.only_mode
         for mode in (Mode.FORWARD, Mode.REVERSE):
+            if only not in (None, mode):
+                message = f"{mode.value} mode is not checked: a custom rule serves only the other"
+                yield Finding(message, self.span, f"give each such function a {mode.value} rule too", False)
+                continue
             try:
                 self.derivative = self.experiment.jobs[mode].derivative
                 self.modes.append(mode)
             except NoDerivativeError as error:
-                if mode is Mode.REVERSE and not self.modes:
+                if mode is only or (mode is Mode.REVERSE and not self.modes):
                     raise
                 yield Finding(
                     f"{mode.value} mode is not checked: {error.message}", error.at, error.hint, False
@@ -186,7 +192,7 @@ class _Checker:
         if not trials:
             return
         worst = max(trials, key=lambda trial: list(Verdict).index(trial.verdict))
-        if worst.verdict not in (Verdict.AGREES, Verdict.NOISY):
+        if worst.verdict not in (Verdict.AGREES, Verdict.NOISY, Verdict.UNRESOLVED):
             worst = self._narrowed(worst)
         if worst.verdict is not Verdict.AGREES:
             yield self._describe(part, worst)
@@ -209,6 +215,8 @@ class _Checker:
             for name, side in (("left", slopes.left), ("right", slopes.right))
         )
         measured = central if trial.verdict in (Verdict.NOISY, Verdict.DISAGREES) else sides
+        if trial.verdict is Verdict.UNRESOLVED:
+            measured = "even the smallest step leaves the range in which the function is nearly straight"
         heading = _HEADINGS[trial.verdict].format(where)
         return Finding(f"{heading}:\n    {claims};\n    {measured}", is_fault=not trial.verdict.ok)
 
@@ -218,7 +226,11 @@ class _Checker:
         def agrees_with(module: Module) -> bool:
             return trial.slopes.judge(self._claim(mode, trial.direction, module)).ok
 
-        found = list(causes.wrong_rules(self.derivative, self.experiment.stages.module, agrees_with))
+        found = list(
+            causes.wrong_rules(
+                self.experiment.jobs[mode].derivative, self.experiment.stages.module, agrees_with
+            )
+        )
         hidden = filter(causes.hides_a_slope, causes.barriers(self.derivative, part))
         found += [causes.barrier(flow, part, is_fault=True) for flow in hidden]
         yield from found or [

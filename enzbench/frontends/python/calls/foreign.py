@@ -8,7 +8,7 @@ from dataclasses import replace
 import llvmlite.binding as llvm
 
 from enzbench.frontends import signature
-from enzbench.frontends.python.context import Context, Unit
+from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.reading.source import Code, File
 from enzbench.frontends.python.statements import assignment, variables
 from enzbench.frontends.python.types import kinds
@@ -41,6 +41,7 @@ def call(cx: Context, definition: Definition, args: Sequence[Value], keywords: M
         symbol = f"foreign.{len(cx.unit.foreign)}.{re.sub(r'[^a-zA-Z0-9_]', '_', definition.name)}"
         cx.unit.foreign[definition] = symbol, definition.lower(definition.default_shapes(), cx.unit.options)
     symbol, program = cx.unit.foreign[definition]
+    cx.unit.lessons.captures |= {(definition, k): guard for k, guard in enumerate(program.signature.captures)}
     wanted, result = program.signature.arguments, program.signature.result.shape
     given = [*args, *(keywords[a.name] for a in wanted[len(args) :] if a.name in keywords)]
     if not len(given) == len(args) + len(keywords) == len(wanted):
@@ -92,16 +93,16 @@ def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, A
     return []
 
 
-def linked(unit: Unit, program: Program) -> Program:
-    """The program with the code of the foreign functions that it calls."""
-    if not unit.foreign:
+def linked(program: Program, parts: Mapping[Definition, tuple[str, Program]]) -> Program:
+    """The program with the code of the foreign functions that it calls, each under its symbol."""
+    if not parts:
         return program
     sources = dict(program.sources)
     borrowed: dict[str, tuple[Definition, str]] = {}
-    cells = list(dict.fromkeys(id(definition.span.source) for definition in unit.foreign))
+    cells = list(dict.fromkeys(id(definition.span.source) for definition in parts))
     # A module must be disposed of before its context, so neither is left to the garbage collector.
     with llvm.create_context() as context, llvm.parse_assembly(program.llvm, context) as module:
-        for definition, (symbol, other) in unit.foreign.items():
+        for definition, (symbol, other) in parts.items():
             with llvm.parse_assembly(other.llvm, context) as part:
                 renamed = _set_apart(part, other.entry, symbol, cells.index(id(definition.span.source)))
                 module.triple, module.data_layout = part.triple, part.data_layout

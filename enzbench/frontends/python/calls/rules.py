@@ -139,24 +139,13 @@ class _Ruled:
         floats = [Number(ref, np.dtype(f"f{ref.type.size}")) for ref in every if ref.type in FLOATS]
         return Tuple(tuple(trees.shaped_like(cx, n, known.get(n.ref, NONE)) for n in floats))
 
-    def _one_each(self, cx: Context, args: Sequence[Value], found: Value) -> Value:
-        """A rule may leave out the tuple if there is one argument, and the entries for trailing integers."""
-        found = arrays.settled(cx, cx.definite(found))
-        items = found.items if isinstance(found, Tuple) else (found,)
-        if len(args) == 1 and isinstance(args[0], Tuple | Array) and len(items) > 1:
-            items = (found,)
-        if len(items) > len(args) or any(map(trees.is_float, args[len(items) :])):
-            message = f"the rule for `{self.name}` returns {len(items)} derivatives for {len(args)} arguments"
-            raise cx.refusal(message, "return one for each argument; None stands for zero")
-        return Tuple((*items, *[NONE] * (len(args) - len(items))))
-
     def _partials(self, cx: Context, args: Sequence[Value], _: object) -> Value:
         assert self.primal.result is not None
         if functions.flat_types(self.primal.result) not in ([F64], [F32]):
             raise cx.refusal(
                 f"`{self.name}` has partials, so it must return one float", "use np.vectorize for arrays"
             )
-        return self._adjoints(cx, args, self._one_each(cx, args, cx.apply(self.rules.partials, *args)))
+        return self._adjoints(cx, args, one_each(cx, self.name, args, cx.apply(self.rules.partials, *args)))
 
     def _forward(self, cx: Context, args: Sequence[Value], parameter: Parameter) -> Value:
         def tangent_of(leaf: Value) -> Value:
@@ -231,9 +220,21 @@ class _Ruled:
         found = cx.apply(
             self.rules.reverse, Tuple(tuple(given)), result, trees.mapped(cx, cotangent_of, shadow)
         )
-        found = self._one_each(cx, args, found)
+        found = one_each(cx, self.name, args, found)
         trees.mapped(cx, accumulate, Tuple(tuple(args)), found)
         return self._adjoints(cx, args, found)
+
+
+def one_each(cx: Context, name: str, args: Sequence[Value], found: Value) -> Tuple:
+    """A rule may leave out the tuple if there is one argument, and the entries for trailing integers."""
+    found = arrays.settled(cx, cx.definite(found))
+    items = found.items if isinstance(found, Tuple) else (found,)
+    if len(args) == 1 and isinstance(args[0], Tuple | Array) and len(items) > 1:
+        items = (found,)
+    if len(items) > len(args) or any(map(trees.is_float, args[len(items) :])):
+        message = f"the rule for `{name}` returns {len(items)} derivatives for {len(args)} arguments"
+        raise cx.refusal(message, "return one for each argument; None stands for zero")
+    return Tuple((*items, *[NONE] * (len(args) - len(items))))
 
 
 def _results(cx: Context, result: Value, shadow: Value, doubled: Sequence[Type], *tape: ir.Value) -> Value:

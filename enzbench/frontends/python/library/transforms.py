@@ -11,6 +11,7 @@ from enzbench.frontends.python.calls import closures, nesting, trees
 from enzbench.frontends.python.calls.protocol import Described, Transformed
 from enzbench.frontends.python.calls.registry import implements, primitive
 from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.custom import NO_RULES, Rules
 from enzbench.frontends.python.library.primitives import (
     allocate,
     cast_to,
@@ -24,6 +25,8 @@ from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.values import arrays, operators
 from enzbench.frontends.python.values.model import Array, Closure, Known, Partial, Tuple, Value, constant
 from enzbench.ir.options import Choices, Options
+
+_MODES = {"forward", "reverse"}
 
 
 def _captured(f: Closure, name: str) -> Any:
@@ -86,6 +89,17 @@ def position_of(cx: Context, f: Value, argnum: Value, count: Any) -> Value:
     if not -count.const <= wanted < count.const:
         raise cx.refusal("`argnums` names an argument that is not given", "pass it by position")
     return constant(wanted % count.const)
+
+
+@primitive()
+def served_mode(cx: Context, usual: Known) -> Value:
+    """The usual mode, unless only the other is served by every rule that has been met."""
+    found = (getattr(capture.shape, "value", None) for capture in cx.unit.lessons.captures.values())
+    one_way = [
+        rules for rules in found if isinstance(rules, Rules) and not (rules.partials or rules.inactive)
+    ]
+    missing = {mode for rules in one_way if rules != NO_RULES for mode in _MODES if not getattr(rules, mode)}
+    return Known((_MODES - missing).pop()) if len(missing) == 1 else usual
 
 
 @primitive()
@@ -244,9 +258,10 @@ def _unit(like: Any, k: Any) -> Any:
 
 
 def _block(f: Any, chosen: Any, function: Any, x: Any, y: Any, mode: Any) -> Any:
-    """The Jacobian of one array or number by another."""
+    """The Jacobian of one array or number by another. A Hessian's modes are "inner" and "outer"."""
     matrix = allocate((y.size, x.size), np.result_type(x, y))
-    if mode == "reverse" or (mode == "auto" and y.ndim == 0):
+    usual = "reverse" if mode == "inner" or (mode == "auto" and y.ndim == 0) else "forward"
+    if (mode if mode == "forward" or mode == "reverse" else served_mode(usual)) == "reverse":
         for i in range(y.size):
             matrix[i] = np.ravel(pull(f, chosen, lambda given: np.ravel(function(given))[i], x)[1])  # noqa: B023
     else:
@@ -282,7 +297,7 @@ def jacobian(f: Any, argnums: Any = 0, mode: Any = "auto", width: Any = None, **
 
 @implements("ez.hessian")
 def hessian(f: Any, argnums: Any = 0, **options: Any) -> Any:
-    return jacobian(jacobian(f, argnums, "reverse", **options), argnums, "forward")
+    return jacobian(jacobian(f, argnums, "inner", **options), argnums, "outer")
 
 
 @implements("ez.hvp")

@@ -111,6 +111,8 @@ def capture(cx: Context, holder: signature.Holder, name: Any) -> Value:
     key = _key(holder, name)
     if key not in cx.unit.lessons.captures:
         unknown = signature.Capture(name, holder, signature.Static(None))
+        if cx.unit.lessons.fixes_numbers and isinstance(unknown.read(), int | float):
+            return from_python(cx, relied_on(cx, holder, name))
         try:
             cx.unit.lessons.captures[key] = replace(unknown, shape=shape_of(unknown.read()))
         except SignatureError as error:

@@ -23,7 +23,7 @@ def shape_of(value: object) -> Shape:
     """
     if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str):
         return _array_shape(value)
-    if isinstance(value, int) and abs(value) >= LARGE:
+    if isinstance(value, int) and LARGE <= abs(value) <= 2**63:
         return Scalar(INT, "large")
     if isinstance(value, bool | int | float):
         return Scalar(BOOL if isinstance(value, bool) else INT if isinstance(value, int) else FLOAT)
