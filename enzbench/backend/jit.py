@@ -91,6 +91,7 @@ def link(
         object_code = machine.object_code(module)
     loaded = machine.load(object_code, names, imports)
     addresses = {name: int(loaded[name]) for name in names}
+    runtime.function("enzbench_warm_unwinder", None)()
     return Library(optimised, addresses, LineTable(object_code, addresses, places, slots_in(lines)), loaded)
 
 

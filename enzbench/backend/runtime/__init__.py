@@ -7,6 +7,7 @@ import ctypes
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ DEFAULT_MEMORY_LIMIT = 1 << 30  # Half of a 2 GB container.
 _PARTS = ("records", "imports", "threads", "segments", "heap", "arena", "extents", "guard", "output", "gamma")
 _PARTS += ("streams",)
 _MEASURING = ("census", "sampler")
+_PATIENCE = 0.05  # Seconds between two looks at the clock.
 _EXPORT = re.compile(r"^(?:define [^@]*)?@(enzbench_\w+)", re.MULTILINE)
 _Result = TypeVar("_Result")
 
@@ -113,8 +115,11 @@ def memory_limit(bytes: float | None = None) -> int:
     return limit.value
 
 
-def run_in_threads(jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
-    """Runs each job in a thread of its own. An interrupt, or the failure of one, stops them all."""
+def run_in_threads(jobs: Sequence[Callable[[], _Result]], cpu_seconds: float | None = None) -> list[_Result]:
+    """Runs each job in a thread of its own. An interrupt, or the failure of one, stops them all.
+
+    So does a TimeoutError, once the process has used `cpu_seconds` more.
+    """
     records: list[int] = []
     everyone_started = threading.Barrier(len(jobs) + 1)
 
@@ -127,6 +132,10 @@ def run_in_threads(jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
         try:
             futures = [pool.submit(run, job) for job in jobs]
             everyone_started.wait()
+            started = time.process_time()
+            while cpu_seconds is not None and wait(futures, _PATIENCE).not_done:
+                if time.process_time() - started > cpu_seconds:
+                    raise TimeoutError
             finished, _ = wait(futures, return_when=FIRST_EXCEPTION)
             for future in finished:
                 future.result()

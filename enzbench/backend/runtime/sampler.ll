@@ -92,7 +92,7 @@ done:
   ret void
 }
 
-; Unwinds once outside a handler: the unwinder allocates when it first meets newly linked code.
+; For just after linking: the unwinder allocates when it first meets new code, which a handler must not do.
 define void @enzbench_warm_unwinder() {
   %trace = alloca [8 x ptr]
   call i32 @backtrace(ptr %trace, i32 8)

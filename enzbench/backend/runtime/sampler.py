@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from enzbench.backend import machine
 from enzbench.backend.runtime import function, system
 
 CAPACITY = 16_384
@@ -30,13 +29,11 @@ def sample(run: Callable[[], object], interval: float) -> list[Sample]:
     state = np.array([0, interval * 1e9 / 2, 0, CAPACITY, 0], np.uint64)  # `%Sampler`.
     state[4] = rows.ctypes.data
     set_sampler = function("enzbench_set_sampler", None, ctypes.c_void_p)
-    with machine.LOCK:  # Code that was linked meanwhile would make the unwinder allocate, inside a handler.
-        function("enzbench_warm_unwinder", None)()
-        state[0] = time.thread_time_ns()
-        try:
-            set_sampler(state.ctypes.data)
-            with system.ticking(interval):
-                run()
-        finally:
-            set_sampler(None)
+    state[0] = time.thread_time_ns()
+    try:
+        set_sampler(state.ctypes.data)
+        with system.ticking(interval):
+            run()
+    finally:
+        set_sampler(None)
     return [Sample(nanoseconds / 1e9, trace) for nanoseconds, *trace in rows[: state[2]].tolist()]

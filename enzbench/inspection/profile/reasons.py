@@ -148,7 +148,9 @@ class Reasons:
         if loops and _is_scalar(line):
             if _carried(loops[-1], sums=False):
                 yield "That defeats vectorising, but `ez.batch` can run independent problems side by side."
-            elif (sums := _carried(loops[-1], sums=True)) and not self.options.fastmath:
+            elif (sums := _carried(loops[-1], sums=True)) and not (
+                self.options.fastmath or line.widest(False)
+            ):
                 yield f"`fastmath=True` lets LLVM reorder the sum {_listed(sums)}, as vectorising it needs."
         repeats = any(op.origin.role is Role.RECOMPUTED and _costly([op]) for op in line.generated)
         if repeats and line.in_sweep(True) > line.in_sweep(False):

@@ -13,6 +13,16 @@ from enzbench.inspection.quiet import discarding_output
 
 BUDGET = 0.1  # Seconds of CPU time for which a quick derivative is repeated.
 LONGEST_RUN = 10.0  # A slower one is not run again.
+# What a program may raise when it is run again, if it keeps state or has less memory.
+PROGRAM_ERRORS = (
+    EnzymeError,
+    ArithmeticError,
+    AssertionError,
+    LookupError,
+    MemoryError,
+    RuntimeError,
+    ValueError,
+)
 _INTERVAL = 250e-6
 _BATCH = 0.004  # Seconds. What a program never frees stays until its batch of calls ends.
 
@@ -37,7 +47,7 @@ def sample_times(job: Example, one_run: float) -> Times:
             samples = sample(lambda: runs.append(_repeat(job)), max(_INTERVAL, 8 * one_run / CAPACITY))
     except OSError as refusal:
         return _untimed(str(refusal))
-    except (EnzymeError, ArithmeticError, AssertionError, LookupError, MemoryError, ValueError) as failure:
+    except PROGRAM_ERRORS as failure:
         return _untimed(f"run again, the function raised {type(failure).__name__}")
     if len(samples) == CAPACITY:
         return _untimed("run again, the function took far longer than at first")

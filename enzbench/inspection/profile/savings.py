@@ -11,14 +11,16 @@ from dataclasses import dataclass
 from math import isqrt
 from typing import Any
 
+from enzbench.analysis.indices import address
 from enzbench.analysis.request import Mode
-from enzbench.diagnostics import EnzymeError, EnzymeWarning, Source, Span
+from enzbench.backend.runtime import run_in_threads
+from enzbench.diagnostics import EnzymeWarning, Source, Span
 from enzbench.inspection.examples import Example
 from enzbench.inspection.explain.derivative import Explanation
 from enzbench.inspection.explain.measured import MeasuredRun, measured_run
 from enzbench.inspection.explain.schedule import example_value
 from enzbench.inspection.explain.tape import all_slots
-from enzbench.inspection.profile.sampling import LONGEST_RUN
+from enzbench.inspection.profile.sampling import PROGRAM_ERRORS
 from enzbench.inspection.profile.units import amount
 from enzbench.inspection.quiet import discarding_output
 from enzbench.ir.core import Op
@@ -29,6 +31,8 @@ from enzbench.plan.tape import AnySlot, Slot
 LARGE_TAPE = 64_000  # Bytes. A smaller one is not worth compiling another derivative for.
 _WORTHWHILE = 0.2  # Of the tape.
 _SNAPSHOTS = 20
+_LONGEST_RUN = 2.0  # Seconds. No other option is tried on a slower derivative.
+_SLOWDOWN, _GRACE = 15, 0.3  # One that takes so many times as long, and so many seconds more, is given up.
 
 SourceLine = tuple[Source, int]
 
@@ -58,7 +62,7 @@ def savings_of(explanation: Explanation, examples: Sequence[Any]) -> list[Saving
     if run is None or not run.tape_bytes or explanation.job.mode is Mode.FORWARD:
         return []
     found += filter(None, [_fusing(explanation, run)])
-    if run.tape_bytes >= LARGE_TAPE and run.seconds <= LONGEST_RUN:
+    if run.tape_bytes >= LARGE_TAPE and run.seconds <= _LONGEST_RUN:
         for options, price in _promising(explanation, run):
             if all(2 * saving.bytes < run.tape_bytes for saving in found):
                 found += filter(None, [_measured(explanation, run, examples, options, price)])
@@ -119,11 +123,20 @@ def _promising(explanation: Explanation, run: MeasuredRun) -> Iterable[tuple[dic
         yield {"tape": "recompute"}, "by computing values again"
     functions = called_from(derivative.primal, explanation.entry.name)
     loops = [op for function in functions for op in function.body.walk() if op.code in LOOPS]
+    loops = [loop for loop in loops if not _fills_an_array(loop)]
     held = {loop: sum(run.shares[s] for s in _held_by(explanation, run, [loop])) for loop in loops}
     longest = max(held, key=held.__getitem__, default=None)
     if longest and not options.checkpoint and sum(held.values()) >= enough:
         snapshots = min(_SNAPSHOTS, max(2, isqrt(_trips(explanation, longest) or _SNAPSHOTS**2)))
         yield {"checkpoint": snapshots}, "by running loops again from snapshots"
+
+
+def _fills_an_array(loop: Op) -> bool:
+    """With a cell in each iteration. Then one snapshot of the array is about as large as the loop's tape."""
+    ops = list(loop.body.walk())
+    if loop.code != "for" or any(op.code in LOOPS for op in ops):
+        return False
+    return any(op.code == "store" and loop.counter in address(op.operands[1])[1].unknowns for op in ops)
 
 
 def _measured(
@@ -135,8 +148,9 @@ def _measured(
             other = Example(job.function, examples, "reverse", job.argnums, job.width, **options)
             if "checkpoint" in options and not any(p.checkpoints for p in other.derivative.plans.values()):
                 return None
-            after = measured_run(other)
-    except (EnzymeError, ArithmeticError, AssertionError, LookupError, MemoryError, ValueError):
+            other.entries  # noqa: B018 (compiling is no part of the time allowed)
+            (after,) = run_in_threads([lambda: measured_run(other)], _GRACE + _SLOWDOWN * run.seconds)
+    except (TimeoutError, *PROGRAM_ERRORS):
         return None  # Then it is no advice.
     saved = run.tape_bytes - after.tape_bytes
     if saved < _WORTHWHILE * run.tape_bytes:

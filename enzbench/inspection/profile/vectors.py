@@ -26,5 +26,6 @@ def vectors_in(library: Library) -> dict[Place, Vectors]:
             block = line
         elif (work := _WORK.match(line)) and (number := numbers.get(work[2])):
             place, vectors = library.lines.places[number - 1], Vectors(int(work[1]), "vector.body" in block)
-            found[place] = max(found.get(place, vectors), vectors)
+            if vectors.is_loop or not place.routine:  # Even one number's `sin` is a call of vector code.
+                found[place] = max(found.get(place, vectors), vectors)
     return found
