@@ -87,8 +87,9 @@ class Items:
 
 
 def _first(name: str, stack: NDArray) -> Any:
-    """The first item decides the types. An empty batch has one made up."""
-    return stack[0] if len(stack) else np.zeros((1, *stack.shape[1:]), stack.dtype)[0]
+    """The first item decides the types. An empty batch has one made up. Its integers are Python's."""
+    first = stack[0] if len(stack) else np.zeros((1, *stack.shape[1:]), stack.dtype)[0]
+    return type(first.item())() if isinstance(first, np.int64 | np.bool_) else first
 
 
 def _stacked_fields(name: str, record: Record, stack: Any) -> Any:

@@ -53,6 +53,7 @@ class Array:
     ndim: int
     contiguous: bool = True
     is_list: bool = False  # It is a copy of a list of numbers, or of rows of them.
+    hides: frozenset[type] = frozenset()  # Of that list: `tuple` for rows, and `int` among floats.
 
     @property
     def leaves(self) -> tuple[Type, ...]:

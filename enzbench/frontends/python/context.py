@@ -76,6 +76,7 @@ class Lessons:
     captures: dict[Hashable, Capture] = field(default_factory=dict)
     holders: dict[Hashable, Any] = field(default_factory=dict)  # For captures that have none of their own.
     shared_captures: dict[Hashable, tuple[Capture, ...]] = field(default_factory=dict)  # With its rules.
+    hidden_classes: set[type] = field(default_factory=set)  # An int held as a float, a tuple as a list.
     has_large_integers: bool = False
     fixes_numbers: bool = False  # Global numbers are constants, since the caller cannot pass them.
 

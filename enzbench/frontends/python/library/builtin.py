@@ -17,8 +17,8 @@ from enzbench.frontends.python.values import (
     operators,
     scalars,
     sequences,
-    whole_numbers,
 )
+from enzbench.frontends.python.values.classes import require_one_answer
 from enzbench.frontends.python.values.model import (
     FALSE,
     NONE,
@@ -123,6 +123,8 @@ def tuple_(cx: Context, iterable: Value = Tuple(())) -> Value:  # noqa: B008
         and (sequences.as_sequence(cx, iterable).length().const or 99) <= loops.MAX_UNROLLED
     ):
         return Tuple(sequences.unpack(cx, arrays.settled(cx, iterable)))
+    if not cx.in_library:
+        cx.unit.lessons.hidden_classes.add(tuple)
     return cx.apply("collect", iterable)
 
 
@@ -159,9 +161,7 @@ def shorten(cx: Context, items: List, count: Number) -> None:
 @primitive(isinstance)
 def isinstance_(cx: Context, value: Value, classes: Value) -> Value:
     if not cx.in_library:
-        operators.require_list_or_array(cx, value)
-        if isinstance(value, Number):
-            whole_numbers.require_one_answer(cx, value, operators.fixed(cx, classes, "a class"))
+        require_one_answer(cx, value, operators.fixed(cx, classes, "a class"))
     match cx.definite(value) if classes != Known(type(None)) else value:
         case Number() if boxes.is_box(value) and not cx.in_library:
             found: type = np.ndarray
@@ -201,4 +201,7 @@ def stopped(cx: Context, x: Value) -> Value:
         return replace(x, items=tuple(arrays.settled(cx, stopped.lower(cx, item)) for item in x.items))
     if isinstance(x, Known):
         return x
-    return arrays.mapped(cx, lambda n: scalars.stop_gradient(cx, n), [operators.operand(cx, x)])
+    result = arrays.mapped(cx, lambda n: scalars.stop_gradient(cx, n), [operators.operand(cx, x)])
+    if isinstance(x, Array) and x.is_list and not x.is_global and isinstance(result, Lazy):
+        return replace(arrays.copy(cx, result), is_list=True)
+    return result

@@ -107,6 +107,31 @@ def rebound_in(function: FunctionNode) -> Names:
     return frozenset(names)
 
 
+def read_lazily(iterable: ast.expr, *, is_wrapped: bool = False) -> Names:
+    """What Python reads item by item, and we at once: in `map`, `filter` or a wrapped generator."""
+    match iterable:
+        case ast.Call(ast.Name("map" | "filter"), arguments):
+            return read_in(arguments)
+        case ast.Call(ast.Name("zip" | "enumerate"), arguments):
+            return NOTHING.union(*(read_lazily(argument, is_wrapped=True) for argument in arguments))
+        case ast.GeneratorExp() if is_wrapped:
+            return read_in([iterable])
+    return NOTHING
+
+
+def changed_ahead(loop: ast.For) -> Names:
+    """What a loop assigns to that a later item could depend on. An element at its own counter is safe."""
+    sources = [*(n.generators[0].iter for n in ast.walk(loop.iter) if isinstance(n, ast.GeneratorExp))]
+    sources += [arg for n in ast.walk(loop.iter) if isinstance(n, ast.Call) for arg in n.args]
+    names = set(bound_in(loop.body)) - {source.id for source in sources if isinstance(source, ast.Name)}
+    for node in in_scope(loop.body):
+        match node:
+            case ast.Subscript(ast.Name(name), key, ast.Store()):
+                if getattr(key, "id", None) not in bound_in([loop.target]):
+                    names.add(name)
+    return frozenset(names)
+
+
 def changed_in_place(function: FunctionNode) -> Names:
     """Names that look like lists that the function changes. It is a guess, and saves a second pass."""
     names = set()

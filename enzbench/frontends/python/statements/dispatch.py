@@ -166,6 +166,7 @@ def _loop(cx: Context, node: ast.For | ast.While, jumps: Jumps) -> None:
                 targets.assign(cx, node.target, item)
                 body(again)
 
+            _require_same_items(cx, node)
             assigned = syntax.bound_in([node.target, *node.body])
             loops.iterate(
                 cx, cx.evaluate(node.iter), loops.Loop(node, liveness.at_head[node], assigned, iteration)
@@ -190,6 +191,15 @@ def _loop(cx: Context, node: ast.For | ast.While, jumps: Jumps) -> None:
     except PathEnded:
         pass
     flow.resume(cx, after, "loop.end")
+
+
+def _require_same_items(cx: Context, loop: ast.For) -> None:
+    if not cx.in_library and (names := syntax.read_lazily(loop.iter) & syntax.changed_ahead(loop)):
+        with cx.at(loop.iter):
+            raise cx.refusal(
+                f"these items are computed before the loop starts, but the loop changes `{min(names)}`",
+                "compute each item inside the loop, or wrap them in list(...) if that is meant",
+            )
 
 
 def _assert(cx: Context, test: ast.expr, message: ast.expr | None) -> None:

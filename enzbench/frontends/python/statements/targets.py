@@ -86,6 +86,8 @@ def in_place(cx: Context, operation: str, old: Value, right: Value) -> Value:
         return flow.for_both(cx, old, lambda value: in_place(cx, operation, value, right))
     old = cx.definite(old)
     boxes.require_memory(cx, old)
+    if operators.is_list(old) and isinstance(right, Array | Lazy) and not operators.is_list(right):
+        return operators.binary(cx, operation, old, right)  # The array's own operator comes first.
     if isinstance(old, List | Array) and operators.is_list(old):
         is_repeat = operation == "mul" and isinstance(right, Number) and right.dtype.kind != "f"
         if not is_repeat and (operation != "add" or isinstance(right, Number)):

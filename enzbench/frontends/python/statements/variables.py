@@ -175,8 +175,11 @@ def captured(cx: Context, found: signature.Capture) -> Value:
 
 def given(cx: Context, name: str, shape: signature.Shape, into: list[Leaf], site: Hashable = None) -> Value:
     """A new parameter, for a value that Python passes in."""
-    if any(getattr(leaf, "form", "") == "large" for leaf in leaves_of(shape)):
-        whole_numbers.expect_large(cx)
+    for leaf in leaves_of(shape):
+        if isinstance(leaf, signature.Scalar) and leaf.form == "large":
+            whole_numbers.expect_large(cx)
+        elif isinstance(leaf, signature.Array) and leaf.is_list:
+            cx.unit.lessons.hidden_classes |= leaf.hides
     return parameter(cx, name, kind_of_shape(shape, site), into)
 
 

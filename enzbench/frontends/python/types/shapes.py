@@ -30,7 +30,9 @@ def shape_of(value: object) -> Shape:
     if isinstance(value, complex):
         raise SignatureError("complex numbers are not supported", hint="pass the two parts as floats")
     if isinstance(value, list) and _is_table(value):
-        return replace(cast(Array, _array_shape(np.asarray(value))), is_list=True)
+        shape = cast(Array, _array_shape(np.asarray(value)))
+        hides = _classes_in(value) & ({tuple, int} if shape.dtype.kind == "f" else {tuple})
+        return replace(shape, is_list=True, hides=frozenset(hides))
     if isinstance(value, tuple | list):
         names = getattr(value, "_fields", ())
         kind = type(value) if names else list if isinstance(value, list) else tuple
@@ -60,6 +62,13 @@ def without_lists(shape: Shape) -> Shape:
         kind = tuple if shape.kind is list else shape.kind
         return Record(tuple(map(without_lists, shape.fields)), shape.names, kind)
     return replace(shape, is_list=False) if isinstance(shape, Array) else shape
+
+
+def _classes_in(table: list[Any]) -> set[type]:
+    if table and isinstance(table[0], list | tuple):
+        rows = {tuple if isinstance(row, tuple) else list for row in table}
+        return rows | _classes_in([item for row in table for item in row])
+    return set(map(type, table))
 
 
 def _is_table(rows: list[Any]) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from enzbench.frontends.python.context import Context, StartAgain
 from enzbench.frontends.python.statements import flow
 from enzbench.frontends.python.values import arrays
-from enzbench.frontends.python.values.model import Array, Box, Either, Number, Tuple, Value
+from enzbench.frontends.python.values.model import FALSE, Array, Box, Either, Number, Tuple, Value
 
 # NumPy's functions that give an array without axes where its others give a number.
 _VIEWERS = {"asarray", "asanyarray", "reshape", "squeeze", "transpose"}
@@ -32,6 +32,8 @@ def is_box(value: Value) -> bool:
 
 def made_by(cx: Context, name: str, args: Sequence[Value], number: Number) -> Value:
     """The result of NumPy's function or method `name`, whose value is `number`."""
+    if name == "isscalar" and args and is_box(args[0]):
+        return FALSE
     source = args[0] if args and name in _VIEWERS else None
     if isinstance(source, Array | Number) and is_box(source) and source.dtype == number.dtype:
         return source

@@ -1,5 +1,6 @@
 """What tuples, lists, ranges and arrays have in common: a length, items, and subscripts."""
 
+import ast
 from dataclasses import replace
 
 from enzbench.frontends.python.context import Context, StartAgain
@@ -141,6 +142,16 @@ def _require_list_key(cx: Context, container: Value, key: Value) -> None:
         raise cx.needs_array(f"a list cannot be indexed by {in_words(key)}")
 
 
+def _view(cx: Context, array: Array, entries: list[Value]) -> Value:
+    """With `...` in the subscript, even one element is a view."""
+    site = cx.path, cx.code.place[1]
+    if site in cx.unit.lessons.changing_boxes:
+        data = arrays.address(cx, array, indexing.select(cx, array, entries).locate(()))
+        return replace(array, data=data, shape=(), strides=None)
+    found = indexing.get(cx, array, entries)
+    return boxes.boxed(cx, found, site) if isinstance(found, Number) else found
+
+
 def _list_slice(cx: Context, items: Value, key: Slice) -> Value:
     return cx.apply("list slice", items, *indexing.resolve_slice(cx, key, as_sequence(cx, items).length()))
 
@@ -154,10 +165,24 @@ def _require_item_write(cx: Context, items: Array, key: Value, value: Value) -> 
         length = as_sequence(cx, value).length()
         message, hint = "{0} items of a list from outside cannot be replaced by {1}", "change a copy"
         cx.require(cx.ints.compare("eq", count, length), "ValueError", message, count, length, hint)
-    elif isinstance(value, Array) and value.is_list:
+    elif len(items.shape) > 1 and (getattr(value, "is_list", False) or _row_is_kept(cx, items)):
         raise cx.refusal(
-            "the rows of a list from outside cannot be moved", "use a copy: [list(row) for row in rows]"
+            "the rows of a list from outside cannot be moved or replaced",
+            "use a copy: [list(row) for row in rows]",
         )
+
+
+def _row_is_kept(cx: Context, table: Array) -> bool:
+    """Whether a variable that is read after the current assignment holds one of its rows."""
+    frame, line = cx.frame, cx.code.place[1].lineno
+    after = frame.code.liveness.after
+    live = (
+        name for node in after if isinstance(node, ast.Assign) and node.lineno == line for name in after[node]
+    )
+    held = (frame.variables.get(name) for name in live)
+    return any(
+        isinstance(row, Array) and row.owner is table.owner and row.shape == table.shape[1:] for row in held
+    )
 
 
 def get_item(cx: Context, value: Value, key: Value) -> Value:
@@ -168,6 +193,8 @@ def get_item(cx: Context, value: Value, key: Value) -> Value:
             return value if key == Known(...) else boxes.unboxed(cx, value)
         case Array(is_list=True) if isinstance(key, Slice) and not cx.in_library:
             return _list_slice(cx, value, key)
+        case Array() if isinstance(key, Tuple) and Known(...) in key.items and not cx.in_library:
+            return _view(cx, value, indexing.expand(cx, value, key))
         case Array() | Lazy():
             return indexing.get(cx, value, indexing.expand(cx, value, key))
         case Tuple(type=kind) if kind is dict:

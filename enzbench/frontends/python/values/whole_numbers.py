@@ -59,12 +59,3 @@ def _require_digits(cx: Context, operation: str, left: Number, result: Number) -
         holds = cx.ints.either(holds, scalars.compare(cx, "gt", kept, left_size))
     message = "this needs every digit of an integer of more than 64 bits"
     cx.require(holds, "OverflowError", message, hint="compute it outside, and pass the result in")
-
-
-def require_one_answer(cx: Context, n: Number, classes: type | tuple[type, ...]) -> None:
-    """For `isinstance`."""
-    if not n.marks.isdisjoint(Whole) and issubclass(int, classes) != issubclass(float, classes):
-        raise cx.refusal(
-            "this number may be an integer in Python, and is a float in compiled code",
-            "make it a float on every path, as with 0.0 for 0",
-        )
