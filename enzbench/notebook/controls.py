@@ -12,7 +12,6 @@ import numpy as np
 from enzbench.analysis.request import Mode
 from enzbench.api.function import Function
 from enzbench.calling.parameters import Argnums
-from enzbench.calling.shapes import value_of
 from enzbench.cli.session import examples_for
 from enzbench.diagnostics import EnzymeError, SignatureError
 from enzbench.frontends.signature import Capture
@@ -132,7 +131,7 @@ class Controls:
         if self._captures is None:
             return [id(value) for name, value in self._namespace.items() if is_public(name)]
         variables = map(self._namespace.get, re.findall(r"\w+", self.examples.value))
-        return [self._known.get(self.function.value), *variables, *map(value_of, self._captures)]
+        return [self._known.get(self.function.value), *variables, *map(Capture.read, self._captures)]
 
     @contextmanager
     def _updating(self) -> Iterator[None]:
