@@ -136,7 +136,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 mode=chosen.mode,
                 argnums=chosen.active or None,
                 width=chosen.job.width,
-                show=("ir", "activity", "tape"),
+                show=("ir", "activity", "tape", "profile"),
             )
             assert isinstance(report, Report), "a Function is never explained as a batch"
             outputs = [{"output_type": "display_data", "data": report._repr_mimebundle_(), "metadata": {}}]

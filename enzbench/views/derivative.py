@@ -28,6 +28,7 @@ from enzbench.views.graphs.cut import cut_graphs
 from enzbench.views.graphs.lines import by_line
 from enzbench.views.graphs.model import Graph
 from enzbench.views.links import Links
+from enzbench.views.profile import ProfileBars
 from enzbench.views.stepper import numbered_ops, stepper_data
 from enzbench.views.tape import Layout, layouts
 from enzbench.views.timing import Timing, timing
@@ -161,6 +162,12 @@ class DerivativeContents(Contents):
     def profile(self) -> Profile | None:
         return profile_of(self.explanation, self._savings)
 
+    @cached_property
+    def bars(self) -> ProfileBars | None:
+        if "profile" not in self.show or self.profile is None:
+            return None
+        return ProfileBars(self.profile, self.source, has_tape=self.has_tape)
+
     @property
     def tape_size(self) -> str:
         if self.tape.formula == "0":
@@ -211,6 +218,7 @@ class DerivativeContents(Contents):
         listing, entry = self.explanation.shadow_listing, self.derivative.entry
         return {
             "facts": facts(self.explanation, self.shadow.rows, links),
+            "costs": self.bars.costs(links) if self.bars else {},
             "trace": self.trace and stepper_data(self.trace, listing, entry, links),
         }
 

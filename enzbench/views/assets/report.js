@@ -20,13 +20,15 @@ function start(root, data) {
   for (const listing of root.querySelectorAll(".ez-code")) listing.innerHTML = data.parts[listing.dataset.part];
   const source = root.querySelector(".ez-source");
   if (source) linkVariables(source, data.facts);
+  const profile = root.querySelector(".ez-profile");
+  if (profile) scrollTogether(source, profile);
   const selection = makeSelection(root, makeWhy(root, data));
   const stepper = root.querySelector(".ez-trace");
   if (stepper) makeStepper(root, stepper, data.trace);
   const workspace = makeWorkspace(root.querySelector(".ez-workspace"), (view) => {
     const graph = view.querySelector(".ez-graph");
     if (graph) makeGraph(graph, data.parts[graph.dataset.part], selection);
-    selection.showLit(view);
+    if (!view.contains(profile)) selection.showLit(view);
   });
 
   // Where one report replaces another, the reader keeps their place.
@@ -38,7 +40,9 @@ function start(root, data) {
     return { name, tab: workspace.title(), fact: data.facts[words(k)[0]], line: words(l)[0] };
   };
   workspace.open(before?.tab);
-  if (before?.name === name) selection.select(counterpart(before, data.facts));
+  const heaviest = root.querySelector(".ez-advice [data-l]");
+  if (before?.name === name && (before.fact || before.line)) selection.select(counterpart(before, data.facts));
+  else if (heaviest) selection.select(heaviest.dataset);
   const definition = source?.querySelector(`[data-l="${root.dataset.ez}"]`);
   if (definition) startAt(definition);
 }

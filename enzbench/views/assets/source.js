@@ -40,3 +40,14 @@ function startAt(row) {
   });
   observer.observe(row.parentElement);
 }
+
+/** Keeps the rows of `other` level with the source's, while it is on show. */
+function scrollTogether(source, other) {
+  source.addEventListener("scroll", () => (other.scrollTop = source.scrollTop));
+  other.addEventListener("scroll", () => {
+    if (!other.clientHeight || !source.clientHeight) return;
+    source.scrollTop = other.scrollTop;
+    other.scrollTop = source.scrollTop; // The source may have come to its end first.
+  });
+  new ResizeObserver(() => (other.scrollTop = source.scrollTop)).observe(other);
+}

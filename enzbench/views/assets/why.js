@@ -2,7 +2,7 @@
 
 const CHAIN_ENDS = 6; // A longer chain shows this many steps at each end.
 
-function makeWhy(root, { facts, notes }) {
+function makeWhy(root, { facts, notes, costs = {} }) {
   const panel = root.querySelector(".ez-why");
   const invitation = [...panel.childNodes];
   const faint = (text) => element("span", { class: "ez-faint" }, text);
@@ -13,10 +13,14 @@ function makeWhy(root, { facts, notes }) {
 
   const rules = (indices) => indices.length > 0 && row(indices.length > 1 ? "Rules" : "Rule", indices.map((index) => maths(notes[index][1])));
 
-  /** Follows `direction` from `key`: each link is [how, the next key or null]. */
-  function chain(key, direction) {
+  const isActive = (key) => ["active", "per-lane"].includes(facts[key]?.kind);
+  const isNamed = (key) => !facts[key].name.startsWith("%");
+
+  /** Follows `direction` from `key`: each link is [how, the next key or null]. From a name, only names are shown. */
+  function chain(key, direction, onlyNames) {
     const steps = [];
     for (let at = key; at !== null && facts[at]?.[direction]; at = facts[at][direction][1]) {
+      if (onlyNames && (!isNamed(at) || steps.at(-1)?.textContent === facts[at].name)) continue;
       const step = chip(at);
       step.title = `${facts[at].where ?? ""}: it ${facts[at][direction][0]}`;
       steps.push(step);
@@ -28,6 +32,14 @@ function makeWhy(root, { facts, notes }) {
     return direction === "from" ? pieces.reverse() : pieces;
   }
 
+  const chains = (key, onlyNames) =>
+    [["from", "From an input"], ["to", "To the output"]].flatMap(([direction, label]) => {
+      const steps = chain(key, direction, onlyNames);
+      return steps.length ? row(label, steps) : [];
+    });
+  const details = (fact) => fact.rows.flatMap(([label, text, other]) => row(label, other in facts && [chip(other), " "], typeset(text)));
+  const verdict = (fact) => fact?.verdict && element("span", { class: `ez-badge ez-${fact.kind}` }, fact.verdict);
+
   function aboutThing(key, note) {
     const fact = facts[key] ?? { name: "This line", rows: [] };
     const ownRule = note?.[0] === "Rule";
@@ -36,7 +48,7 @@ function makeWhy(root, { facts, notes }) {
         "h4",
         {},
         element("code", {}, fact.text ?? fact.name),
-        fact.verdict && element("span", { class: `ez-badge ez-${fact.kind}` }, fact.verdict),
+        verdict(fact),
         fact.where && faint(fact.where),
       ),
       element(
@@ -44,33 +56,45 @@ function makeWhy(root, { facts, notes }) {
         {},
         note && row(note[0], ownRule ? maths(note[1]) : typeset(note[1])),
         !ownRule && rules(fact.rules ?? []),
-        fact.from && row("From an input", chain(key, "from")),
-        fact.to && row("To the output", chain(key, "to")),
-        fact.rows.flatMap(([label, text, other]) => row(label, other in facts && [chip(other), " "], typeset(text))),
+        key in facts && chains(key, fact.variable),
+        details(fact),
       ),
     ];
   }
 
-  function aboutLine(line, source) {
-    const keys = Object.keys(facts).filter((key) => facts[key].line === line && facts[key].verdict !== "check");
-    const verdicts = [...new Set(keys.map((key) => facts[key].verdict).filter(Boolean))].sort();
-    const chips = (verdict) => keys.filter((key) => facts[key].verdict === verdict).map((key) => [chip(key), " "]);
+  function aboutCost({ reasons, advice }) {
+    const part = (title, sentences) => element("p", {}, element("strong", {}, title), " ", typeset(sentences.join(" ")));
+    const help = advice.length > 0 && part("What would help:", advice);
+    return element("div", { class: "ez-cost" }, part("What it costs:", reasons), help || element("p"));
+  }
+
+  /** A line is explained by its chief value: the last that is active and a variable's, as far as there is one. */
+  function aboutLine(line) {
+    const keys = Object.keys(facts).filter((key) => facts[key].line === line && facts[key].verdict && facts[key].verdict !== "check");
+    const [saved, values] = [true, false].map((wanted) => keys.filter((key) => (facts[key].kind === "saved") === wanted));
+    const rank = (key) => 4 * isActive(key) + 2 * Boolean(facts[key].to) + Boolean(facts[key].variable);
+    const chief = values.toSorted((a, b) => rank(a) - rank(b)).at(-1);
+    const variables = [...new Map(values.filter((key) => facts[key].variable).map((key) => [facts[key].name, key])).values()];
+    const chips = (label, some) => some.length > 0 && row(label, some.map((key) => [chip(key), " "]));
+    const text = root.querySelector(`.ez-source > [data-l="${line}"]`);
     return [
-      element("h4", {}, `Line ${line.split(":")[1]}`, source?.matches(".ez-source > *") &&
-        element("code", {}, source.textContent.slice(source.firstChild.textContent.length).trim())),
-      keys.length === 0 && faint("No operation comes from this line. The optimiser may have merged or removed it."),
+      element("h4", {}, `Line ${line.split(":")[1]}`,
+        text && element("code", {}, text.textContent.slice(text.firstChild.textContent.length).trim()), verdict(facts[chief])),
+      keys.length === 0 && faint("It computes no value of its own: it only names or passes one, or the optimiser merged or removed it."),
       element(
         "dl",
         {},
-        verdicts.flatMap((verdict) => row(verdict[0].toUpperCase() + verdict.slice(1), chips(verdict))),
+        chips("Variables", variables),
+        chief && (isActive(chief) && facts[chief].from ? chains(chief, true) : details(facts[chief])),
+        chips("On the tape", saved),
         rules([...new Set(keys.flatMap((key) => facts[key].rules ?? []))]),
       ),
+      costs[line] && aboutCost(costs[line]),
     ];
   }
 
   // To start with, each of the user's variables is on offer: its last active value, or else its last.
   const variables = new Map();
-  const isActive = (key) => ["active", "per-lane"].includes(facts[key]?.kind);
   for (const [key, { name, variable }] of Object.entries(facts)) {
     if (variable && (isActive(key) || !isActive(variables.get(name)))) variables.set(name, key);
   }
@@ -79,7 +103,7 @@ function makeWhy(root, { facts, notes }) {
   return ({ k, l, n }, source) => {
     const isFold = source?.matches(".ez-fold");
     const content =
-      k && !isFold ? aboutThing(words(k)[0], notes[n]) : l && !isFold ? aboutLine(words(l)[0], source) : invitation;
+      k && !isFold ? aboutThing(words(k)[0], notes[n]) : l && !isFold ? aboutLine(words(l)[0]) : invitation;
     const hadFocus = panel.contains(document.activeElement);
     panel.replaceChildren(...content.filter(Boolean));
     panel.scrollTop = 0;
