@@ -1,8 +1,10 @@
 """The profile as bars, with a row for each row of the source beside it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import takewhile
+
+from markupsafe import Markup
 
 from enzbench.diagnostics import Span
 from enzbench.inspection.profile.rows import Profile, ProfileRow
@@ -78,9 +80,17 @@ class ProfileBars:
             bars.append(Bar(amount(row.tape_bytes), length, row is self._fullest))
         return bars
 
-    def costs(self, links: Links) -> dict[str, dict[str, Any]]:
-        """What "Why?" says of each line."""
+    def costs(self, links: Links) -> dict[str, list[tuple[str, Markup]]]:
+        """What "Why?" says of each line, as labels and text."""
         return {
-            links.line(row.span): {"reasons": [*map(sentence, row.reasons)], "advice": [*map(sentence, row.advice)]}
+            links.line(row.span): [(label, sentence(" ".join(text))) for label, text in self._cost(row) if text]
             for row in self.profile
         }
+
+    def _cost(self, row: ProfileRow) -> list[tuple[str, Sequence[str]]]:
+        """What the line has the larger share of comes first, then the remedy."""
+        time = list(takewhile(lambda reason: not reason.endswith("of the tape."), row.reasons))
+        parts = [("Time", time), ("Would help", row.advice), ("Tape", row.reasons[len(time) :])]
+        share = self._share(row)
+        holds_more = row.tape_bytes > self._bytes * (share.length if share else 0)
+        return parts[::-1] if holds_more and (row is self._fullest or row is not self._slowest) else parts

@@ -62,12 +62,6 @@ function makeWhy(root, { facts, notes, costs = {} }) {
     ];
   }
 
-  function aboutCost({ reasons, advice }) {
-    const part = (title, sentences) => element("p", {}, element("strong", {}, title), " ", typeset(sentences.join(" ")));
-    const help = advice.length > 0 && part("What would help:", advice);
-    return element("div", { class: "ez-cost" }, part("What it costs:", reasons), help || element("p"));
-  }
-
   /** A line is explained by its chief value: the last that is active and a variable's, as far as there is one. */
   function aboutLine(line) {
     const keys = Object.keys(facts).filter((key) => facts[key].line === line && facts[key].verdict && facts[key].verdict !== "check");
@@ -80,7 +74,7 @@ function makeWhy(root, { facts, notes, costs = {} }) {
     return [
       element("h4", {}, `Line ${line.split(":")[1]}`,
         text && element("code", {}, text.textContent.slice(text.firstChild.textContent.length).trim()), verdict(facts[chief])),
-      keys.length === 0 && faint("It computes no value of its own: it only names or passes one, or the optimiser merged or removed it."),
+      keys.length === 0 && !costs[line] && faint("It computes no value of its own: it only names or passes one, or the optimiser merged or removed it."),
       element(
         "dl",
         {},
@@ -89,7 +83,7 @@ function makeWhy(root, { facts, notes, costs = {} }) {
         chips("On the tape", saved),
         rules([...new Set(keys.flatMap((key) => facts[key].rules ?? []))]),
       ),
-      costs[line] && aboutCost(costs[line]),
+      costs[line] && element("dl", { class: "ez-cost" }, costs[line].map(([label, text]) => row(label, typeset(text)))),
     ];
   }
 
