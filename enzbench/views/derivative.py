@@ -242,6 +242,8 @@ def _numbers(value: Any) -> str:
     if isinstance(value, tuple):
         return f"({', '.join(map(_numbers, value))})"
     if isinstance(value, np.ndarray):
-        text = np.array2string(value, threshold=8, edgeitems=2, separator=", ", formatter={"float_kind": "{:.6g}".format})
+        text = np.array2string(
+            value, threshold=8, edgeitems=2, separator=", ", formatter={"float_kind": "{:.6g}".format}
+        )
         return " ".join(text.split())
     return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)

@@ -83,7 +83,9 @@ class ProfileBars:
     def costs(self, links: Links) -> dict[str, list[tuple[str, Markup]]]:
         """What "Why?" says of each line, as labels and text."""
         return {
-            links.line(row.span): [(label, sentence(" ".join(text))) for label, text in self._cost(row) if text]
+            links.line(row.span): [
+                (label, sentence(" ".join(text))) for label, text in self._cost(row) if text
+            ]
             for row in self.profile
         }
 
