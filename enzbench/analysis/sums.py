@@ -44,6 +44,11 @@ def additions(loop: Op, column: Carried) -> list[Op] | None:
     return found if is_sum else None
 
 
+def keeps_its_order(additions: list[Op]) -> bool:
+    """Whether they are the user's own, which only `fastmath` lets us reorder."""
+    return any("reassoc" not in op.attrs.get("flags", ()) for op in additions)
+
+
 def only_sums(loop: Op) -> bool:
     return all(additions(loop, column) is not None for column in loop.carried)
 

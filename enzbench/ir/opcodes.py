@@ -53,6 +53,7 @@ An `fmul` or `fdiv` with [strong] is zero if its first operand is, and so is its
 Arithmetic with [exact] rounds as it is written, even with `fastmath`.
 [scopes] is (own, others): an access in scope `own` overlaps none in the scopes `others`.
 A fused sum lists in [scratch] the blocks that each iteration could allocate for itself.
+A loop with [remainder] runs only the few iterations that a wider copy of it left over.
 A loop may have [hints], a tuple of "no_vectorize", "no_unroll" and ("interleave", count).
 """
 

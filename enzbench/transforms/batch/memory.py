@@ -7,7 +7,7 @@ multiplied by the width, and an access adds the lane's place within the cell.
 from typing import Any
 
 from enzbench.analysis.uniformity import Layout
-from enzbench.ir.builder import constant, index, number_in, undefined
+from enzbench.ir.builder import constant, index, number_in
 from enzbench.ir.core import Op, Value
 from enzbench.ir.effects import is_ordered
 from enzbench.ir.types import I1, I8, PTR, FloatType, IntType, Type, round_up
@@ -87,7 +87,8 @@ class _Place:
         return self.lanes.vector(self.pointer)
 
     def load(self) -> Value:
-        builder, nothing = self.builder, undefined(self.stored)
+        # What a register last held might read as a subnormal float, on which arithmetic is slow.
+        builder, nothing = self.builder, constant(self.stored, 0)
         if self.first is None:
             vector = builder.op("gather", self.addresses(), self.live, nothing, **self.attrs)
         elif self.mask:

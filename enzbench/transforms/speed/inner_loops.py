@@ -41,14 +41,19 @@ class _InnerLoop:
         self.subject, self.loop, self.streams = subject, loop, streams
         self.dependences = dependences = subject.dependences
         self.apart: set[_Pair] = set()  # They never overlap.
-        self.apart_here: dict[_Pair, Verdict] = {}  # The rest that must not, with the verdict for one run.
+        self.apart_here: dict[_Pair, Verdict] = {}  # In one run of the loop they do not, or must not.
         for one, other in combinations(streams, 2):
             if one.reference.effect is other.reference.effect is Effect.READS:
                 continue
             if dependences.overlap(one.reference, other.reference, subject.function.body).independent:
                 self.apart.add((one, other))
-            elif not one.reference.effect is other.reference.effect is Effect.ADDS:
-                self.apart_here[one, other] = dependences.between(one.reference, other.reference, loop)
+                continue
+            verdict = dependences.overlap(one.reference, other.reference, loop)
+            if (
+                verdict.independent
+                or not dependences.between(one.reference, other.reference, loop).independent
+            ):
+                self.apart_here[one, other] = verdict
 
     def improve(self, b: Builder) -> list[Value] | None:
         doubts = [verdict for verdict in self.apart_here.values() if not verdict.independent]

@@ -24,7 +24,7 @@ _MOST_OPS = 48  # Beyond this the copies would not fit in registers.
 
 def jam_loops(subject: Subject) -> None:
     def jam(b: Builder, op: Op) -> list[Value] | None:
-        if op.code != "for" or op.carried or not _gains(op):
+        if op.code != "for" or op.carried or op.attrs.get("remainder") or not _gains(op):
             return None
         if not (verdict := subject.dependences.across(op)).independent:
             return None

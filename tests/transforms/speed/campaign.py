@@ -6,6 +6,7 @@ import multiprocessing
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 
 from tests.transforms.speed.comparison import PASSES, Outcome, compare, generate
 
@@ -13,11 +14,11 @@ _PATIENCE = 120  # Seconds for one program.
 _PROGRAMS_PER_PROCESS = 100
 
 
-def _compare_or_die(seed):
+def _compare_or_die(seed, alternate):
     faulthandler.enable()
     faulthandler.dump_traceback_later(_PATIENCE, exit=True)
     try:
-        return compare(seed)
+        return compare(seed, alternate)
     finally:
         faulthandler.cancel_dump_traceback_later()
 
@@ -27,12 +28,12 @@ def _new_process():
     return ProcessPoolExecutor(1, context, max_tasks_per_child=_PROGRAMS_PER_PROCESS)
 
 
-def _run(seeds):
+def _run(seeds, alternate):
     """In a process of its own, which is replaced if a program takes it down."""
     process, outcomes = _new_process(), []
     for seed in seeds:
         try:
-            outcome = process.submit(_compare_or_die, seed).result()
+            outcome = process.submit(_compare_or_die, seed, alternate).result()
         except Exception as error:
             outcome = Outcome([f"crashed, hung or did not compile: {error!r}"], set(), 0.0)
             process.shutdown()
@@ -49,10 +50,16 @@ def main():
     parser.add_argument("--count", type=int, default=100, help="how many programs")
     parser.add_argument("--first", type=int, default=0, metavar="SEED", help="the seed of the first")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="how many run at once")
+    parser.add_argument(
+        "--alternate", action="store_true", help="fastmath on odd seeds only, in half the time"
+    )
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.count)
     with ThreadPoolExecutor(options.jobs) as threads:
-        shares = threads.map(_run, (seeds[k :: options.jobs] for k in range(options.jobs)))
+        shares = threads.map(
+            partial(_run, alternate=options.alternate),
+            (seeds[k :: options.jobs] for k in range(options.jobs)),
+        )
         outcomes = dict(pair for share in shares for pair in share)
     fired = Counter(name for outcome in outcomes.values() for name in outcome.fired)
     for name in PASSES:

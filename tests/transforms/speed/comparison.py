@@ -144,10 +144,10 @@ def _recording_passes():
         yield fired
 
 
-def compare(seed):
+def compare(seed, alternate=False):
     start, case, faults = time.process_time(), generate(seed), []
     with _recording_passes() as fired:
-        for fastmath in (False, True):
+        for fastmath in [seed % 2 == 1] if alternate else [False, True]:
             f = ez.compile(case.source, lang=case.lang, fastmath=fastmath, checks=case.checks).f
             found = {mode: first_fault(mode, f, case) for mode in MODES}
             faults += [f"{mode}, fastmath={fastmath}: {fault}" for mode, fault in found.items() if fault]

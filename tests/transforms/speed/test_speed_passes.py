@@ -77,6 +77,19 @@ def passes_applied(f):
             "outer lanes",
             "",
         ),
+        (
+            "for (i = 0; i < n; i++) { double y = x[i]; for (j = 0; j < n; j++) y = y * y * 0.1 + x[j] * x[0];"
+            " s += y; } s = sin(s);",
+            "outer lanes",
+            "",
+        ),
+        # Each row of the triangle allocates a tape, which must outlast it.
+        (
+            "for (i = 0; i < n; i++) { double y = 1; for (j = 0; j < i; j++) y = sin(y * x[j]); s += y; }"
+            " s = sin(s);",
+            "",
+            "fuse sweeps",
+        ),
         ("s = x[0]; for (i = 1; i < n; i++) s = fmax(s, x[i] * x[i - 1]); s *= s;", "locate extremum", ""),
         ("s = 9; for (i = 0; i < n; i++) if (x[i] < s) s = x[i]; s = sin(s);", "locate extremum", ""),
     ],
