@@ -244,6 +244,16 @@ def _call_from_user(
 
 
 def _call_library(cx: Context, found: Any, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
+    if isinstance(found, Elementwise) and "where" in keywords:
+        target = cx.definite(keywords.get("out", NONE))
+        if not isinstance(target, Array):
+            raise cx.refusal("`where` would leave the other elements undefined", "give an array as `out` too")
+        others = {k: v for k, v in keywords.items() if k not in ("out", "where")}
+        result = cx.apply("ndarray.astype", _call_library(cx, found, name, args, others), Known(target.dtype))
+        assignment.fill(
+            cx, target, operators.operand(cx, cx.apply(np.where, keywords["where"], result, target))
+        )
+        return target
     if "out" in keywords:
         target = cx.definite(keywords["out"])
         boxes.require_memory(cx, target)

@@ -170,7 +170,8 @@ ARRAYS = {
     "writing": """
         written(A, lambda B: B.fill(x[1])); written(A, lambda B: np.copyto(B, w));
         written(A, lambda B: np.fill_diagonal(B, x[5])); written(A, lambda B: B.sort(0));
-        written(v, lambda B: np.add.at(B, k, x[:4])); written(A, lambda B: np.multiply(A, v, out=B))""",
+        written(v, lambda B: np.add.at(B, k, x[:4])); written(A, lambda B: np.multiply(A, v, out=B));
+        written(A, lambda B: np.divide(v, A - x[1], out=B, where=A != x[1]))""",
     "exponential sums": """
         special.logsumexp(A); special.logsumexp(A, axis=1, keepdims=True); !special.logsumexp(x[:0]);
         special.logsumexp(A, 1, np.array([0, 0.5, 2])); special.logsumexp(v, b=w * w);
