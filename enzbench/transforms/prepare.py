@@ -18,6 +18,7 @@ from enzbench.ir.types import is_float
 from enzbench.normalize import scalarise
 from enzbench.rules.table import rule_name
 from enzbench.transforms.atomics import CHOICES, contract_sum, expand_choice
+from enzbench.transforms.reverse.long_sums import widen_long_sums
 from enzbench.transforms.shadow.parts import SUM_FLAGS
 
 
@@ -30,6 +31,8 @@ def prepare(module: Module, request: Request) -> Module:
         _drop_promises(copy.body)
         rewrite(copy.body, _simplified)
         hoist_invariant_indices(copy.body)
+        if request.mode is not Mode.FORWARD:
+            widen_long_sums(copy.body, {})
         _name_uniquely(copy.body)
     for function in called_from(module, request.function):
         if function.name in module.inactive or function.name in module.rules:

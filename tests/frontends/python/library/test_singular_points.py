@@ -80,6 +80,13 @@ def test_interp_beside_a_gap():
     assert (value, *slopes) == (12, 0.5, 0.5, 1, 0)
 
 
+@pytest.mark.parametrize("fuse", [True, False])
+def test_a_long_float32_sum_has_an_accurate_slope(fuse):
+    f = both("def f(gain, offset, x):\n    y = gain * x + offset\n    return np.sum(y)")[1]
+    x = np.full(3_000_000, 0.1, np.float32)
+    assert_allclose(ez.grad(f, (0, 1), fuse=fuse)(np.float32(2), np.float32(1), x), (3e5, 3e6), rtol=1e-6)
+
+
 def test_fsum_is_exact():
     terms = np.array([1e100, 1.0, -1e100, 1e-100, 1e50, -1.0, -1e50])
     value, slopes = ez.value_and_grad(compiled("math.fsum(x)"))(terms)
@@ -96,6 +103,7 @@ def test_fsum_is_exact():
         "x.astype(float, 'F')",
         "np.var(x, where=x > 0)",
         "np.max(x, where=x > 0)",
+        "np.log(x, where=x > 0)",
     ],
 )
 def test_an_option_that_is_not_honoured_is_refused(call):
