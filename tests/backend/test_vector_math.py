@@ -44,6 +44,16 @@ def test_vector_body_tail_and_scalar_agree(type, suffix, dtype):
     assert_array_equal(together, apart.T)
 
 
+def test_a_constant_argument_agrees():
+    points = np.linspace(0.1, 3, 12).tolist()
+    constants = ", ".join(f"np.sin({x}), math.cosh({x})" for x in points)
+    source = (
+        f"import math\nimport numpy as np\ndef f(x): return np.sin(x), np.cosh(x), np.array([{constants}])"
+    )
+    sines, coshes, folded = ez.compile(source, "python").f(np.array(points))
+    assert_array_equal(folded.reshape(-1, 2).T, [sines, coshes])
+
+
 def test_a_batch_agrees_with_single_calls():
     f = c_function("double f(double x) { return sin(x) * exp(x) * pow(x, 2) * tanh(x); }")
     xs = np.random.default_rng(0).uniform(0, 3, 50)

@@ -18,7 +18,13 @@ _LIBRARY_NAMES = {"memcpy", "memmove", "memset"} | {
     name + suffix for name in (*libm.SIGNATURES, "frexp", "sincos") for suffix in libm.SUFFIXES.values()
 }
 _SPARE_NODES = 1_000_000  # From here on, no listing has metadata of its own.
-_ATTRIBUTES = {"noreturn": "noreturn cold", "readnone": "memory(none)", "readonly": "memory(read)"}
+_ATTRIBUTES = {
+    "nobuiltin": "nobuiltin",
+    "speculatable": "speculatable",
+    "noreturn": "noreturn cold",
+    "readnone": "memory(none)",
+    "readonly": "memory(read)",
+}
 _ATTRIBUTES |= {"willreturn": "willreturn", "nomerge": "nomerge"}
 _Place = TypeVar("_Place")
 

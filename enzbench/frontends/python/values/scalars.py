@@ -17,8 +17,10 @@ from enzbench.ir.types import I1, I64
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _BITWISE = ("and", "or", "xor")
 _FLOAT_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}
-_INTRINSICS = {"sin", "cos", "exp", "exp2", "log", "log2", "log10", "sqrt", "fabs", "floor", "ceil", "trunc"}
-_INTRINSICS |= {"roundeven", "copysign", "pow", "maximum", "minimum", "maxnum", "minnum", "fma"}
+_INTRINSICS = {"sqrt", "fabs", "floor", "ceil", "trunc", "roundeven", "copysign", "pow", "fma"}
+_INTRINSICS |= {"maximum", "minimum", "maxnum", "minnum"}
+# LLVM would fold sin(0.5) with the C library, which rounds differently from what runs for sin(x).
+_UNFOLDED = (*PURE, "nobuiltin", "speculatable")
 _OVERFLOW_HINT = "compiled integers have 64 bits; if a float will do, start from one, as in 1.0"
 
 
@@ -86,7 +88,8 @@ def math_call(cx: Context, name: str, *operands: Number) -> Number:
     if name in _INTRINSICS:
         ref = cx.code.op("intrinsic", *refs, function=name)
     else:
-        (ref,) = cx.code.external(name + "f" * (first.dtype.itemsize == 4), refs, [first.ref.type], PURE)
+        name += "f" * (first.dtype.itemsize == 4)
+        (ref,) = cx.code.external(name, refs, [first.ref.type], _UNFOLDED)
     return Number(ref, first.dtype, first.weak)
 
 
