@@ -7,7 +7,7 @@ from itertools import chain
 from enzbench.analysis.invariants import Invariants
 from enzbench.analysis.lost import serves
 from enzbench.analysis.nesting import defined_in
-from enzbench.analysis.request import Request
+from enzbench.analysis.request import Mode, Request
 from enzbench.ir.builder import Builder, constant, copy_function, twin
 from enzbench.ir.core import Constant, Function, Module, Op, Origin, Region, Value
 from enzbench.ir.effects import is_speculatable
@@ -32,7 +32,7 @@ def prepare(module: Module, request: Request) -> Module:
         rewrite(copy.body, _simplified)
         hoist_invariant_indices(copy.body)
         if request.mode is not Mode.FORWARD:
-            widen_long_sums(copy.body, {})
+            widen_long_sums(copy.body)
         _name_uniquely(copy.body)
     for function in called_from(module, request.function):
         if function.name in module.inactive or function.name in module.rules:

@@ -78,8 +78,8 @@ def passes_applied(f):
             "",
         ),
         (
-            "for (i = 0; i < n; i++) { double y = x[i]; for (j = 0; j < n; j++) y = y * y * 0.1 + x[j] * x[0];"
-            " s += y; } s = sin(s);",
+            "for (i = 0; i < n; i++) { double y = x[i]; for (j = 0; j < n; j++)"
+            " y = y * y * 0.1 + x[j] * x[0]; s += y; } s = sin(s);",
             "outer lanes",
             "",
         ),
