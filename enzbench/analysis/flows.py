@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import permutations, product
 
 from enzbench.analysis.kinds import Kinds
 from enzbench.analysis.memory import Memory, MemoryObject
@@ -11,7 +12,9 @@ from enzbench.ir.core import Function, Op, Value
 from enzbench.ir.effects import accesses
 from enzbench.ir.libc import carries_no_derivative
 from enzbench.ir.opcodes import COPIES, INTEGER, PURE, Effect
+from enzbench.ir.routines import ROUTINES, parameters_of
 from enzbench.ir.types import I1, PTR, is_float
+from enzbench.rules.routines import reaches
 from enzbench.rules.table import RULES, STEPS, rule_name
 
 Node = Value | MemoryObject
@@ -82,6 +85,8 @@ def _all_flows(op: Op, memory: Memory, kinds: Kinds) -> Iterator[Flow]:
         yield from (Flow(source, target, op, how) for source, target in moves(op, memory.module))
     elif op.code in PURE:
         yield from _through_arithmetic(op)
+    elif op.code in ROUTINES:
+        yield from _through_routine(op, memory)
     elif op.code in COPIES:
         for source in memory.pointees(op.operands[1]):
             for target in memory.pointees(op.operands[0]):
@@ -111,6 +116,15 @@ def _through_arithmetic(op: Op) -> Iterator[Flow]:
             yield Flow(operand, result, op, f"is computed by `{name}` from the bits of {{}}")
         else:
             yield Flow(operand, result, op, f"is computed by `{name}` from {{}}")
+
+
+def _through_routine(op: Op, memory: Memory) -> Iterator[Flow]:
+    for (given, source), (made, target) in permutations(parameters_of(op), 2):
+        if given.effects == "reads" and made.effects != "reads":
+            blocked = not reaches(op.code, given.name, made.name)
+            how = f"is computed by `{op.code}` from {{}}" + ", and its rule goes round it" * blocked
+            pairs = product(memory.pointees(source.pointer), memory.pointees(target.pointer))
+            yield from (Flow(*pair, op, how, blocked) for pair in pairs)
 
 
 def _through_call(op: Op, memory: Memory) -> Iterator[Flow]:

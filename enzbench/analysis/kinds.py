@@ -157,6 +157,10 @@ class Kinds:
         for access in accesses(op):
             if access.value is not None:
                 self._spread_access(access.pointer, access.value)
+            elif access.matrix:
+                size, kind = op.attrs["element"].size, _KIND_OF_TYPE[op.attrs["element"]]
+                for target, offsets in self._memory.pointees(access.pointer).items():
+                    self._mark_cell(target, offsets.plus(Offsets(0, size)), size, kind)
 
     def _spread_access(self, pointer: Value, value: Value) -> None:
         size = value.type.size

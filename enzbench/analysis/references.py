@@ -8,9 +8,10 @@ from enzbench.analysis.indices import ANYWHERE, Offsets, Polynomial, address, po
 from enzbench.analysis.memory import Memory, MemoryObject
 from enzbench.ir.builder import Builder, index
 from enzbench.ir.core import Op, Role, Value
-from enzbench.ir.effects import accesses
+from enzbench.ir.effects import Access, accesses
 from enzbench.ir.opcodes import CALLS, Effect
-from enzbench.ir.types import I64, PTR, is_float
+from enzbench.ir.routines import Matrix
+from enzbench.ir.types import I64, PTR, Type, is_float
 
 # A derivative keeps floats in three kinds of memory, which never overlap.
 _SPACES = {Role.PRIMAL: "primal", Role.RECOMPUTED: "primal", Role.ADJOINT: "shadow", Role.TANGENT: "shadow"}
@@ -35,17 +36,27 @@ class Reference:
 
 def references_of(op: Op, memory: Memory) -> list[Reference]:
     """Those of `op` and of the functions that it calls, but not those of the operations nested in it."""
-    found = []
-    for access in accesses(op):
-        cells = (
-            Cells(*address(access.pointer), polynomial(access.length)) if access.pointer.type == PTR else None
-        )
-        targets = memory.pointees(access.pointer)
-        found.append(Reference(op, access.effect, targets, cells, _space(op, access.value)))
+    found = [reference_to(access, memory) for access in accesses(op)]
     for effect in (Effect.READS, Effect.WRITES, Effect.ADDS, Effect.FREES):
         if (op.code in CALLS or effect is Effect.FREES) and (whole := memory.touched_by(op, effect)):
             found.append(Reference(op, effect, dict.fromkeys(whole, ANYWHERE)))
     return found
+
+
+def reference_to(access: Access, memory: Memory) -> Reference:
+    op, pointer = access.op, access.pointer
+    size = _extent(access.matrix, op.attrs["element"]) if access.matrix else polynomial(access.length)
+    cells = Cells(*address(pointer), size) if size is not None and pointer.type == PTR else None
+    return Reference(op, access.effect, memory.pointees(pointer), cells, _space(op, access.value))
+
+
+def _extent(matrix: Matrix, element: Type) -> Polynomial | None:
+    """The bytes from its first element to the end of its last. None if a stride may be negative."""
+    rows, columns, down, across = map(polynomial, matrix[1:])
+    axes = [(count, stride) for count, stride in ((rows, down), (columns, across)) if count != 1]
+    if not all(stride in (rows, columns) or (stride.number or 0) > 0 for _, stride in axes):
+        return None
+    return sum(((count - 1) * stride for count, stride in axes), Polynomial.of(1)) * element.size
 
 
 def _space(op: Op, data: Value | None) -> str | None:

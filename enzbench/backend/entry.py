@@ -20,6 +20,7 @@ from enzbench.ir.builder import Builder, index
 from enzbench.ir.core import Function, Module, Origin, Region, Value
 from enzbench.ir.failure import RAISE
 from enzbench.ir.opcodes import COPIES, LOOPS
+from enzbench.ir.routines import ROUTINES
 from enzbench.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type
 
 # A number, or for a pointer either an address or an array (whose extent the bounds checks then know).
@@ -163,7 +164,7 @@ def link_entries(
 def _may_run_long(module: Module, function: Function, callers: tuple[str, ...] = ()) -> bool:
     """Whether it loops, recurses or calls unknown code."""
     for op in function.body.walk():
-        if op.code in LOOPS or op.code in COPIES or op.code in ("call_indirect", "memset"):
+        if op.code in LOOPS or op.code in (*COPIES, *ROUTINES, "call_indirect", "memset"):
             return True
         if op.code == "call" and (callee := op.attrs["callee"]) != RAISE.name:
             known = callee in module.functions and callee not in callers and len(callers) < _SHORT_DEPTH

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from enzbench.backend import machine, runtime
+from enzbench.backend import machine, routines, runtime
 from enzbench.backend.lines import LineTable, places_of
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
@@ -58,6 +58,9 @@ class Library:
         return re.sub(r"^(\t\.(loc|file|cfi_\w+)\b.*|\.L(tmp|func_\w+?)\d+:)\n", "", code, flags=re.MULTILINE)
 
 
+_ROUTINES: dict[str, Library] = {}
+
+
 def link(
     code: Module | str,
     names: Sequence[str],
@@ -75,6 +78,7 @@ def link(
             n: replace(code.globals[n], initializer=None) for n in bind or () if n in code.globals
         }
         _refuse_unguarded(code, names)
+        known = {**_routines_for(code, names), **known}
         lines = listing(code, roots=roots, fastmath=fastmath)
         text, places = with_numbered_places(lines, places_of(lines))
     else:
@@ -93,6 +97,17 @@ def link(
     addresses = {name: int(loaded[name]) for name in names}
     runtime.function("enzbench_warm_unwinder", None)()
     return Library(optimised, addresses, LineTable(object_code, addresses, places, slots_in(lines)), loaded)
+
+
+def _routines_for(module: Module, roots: Sequence[str]) -> dict[str, int]:
+    """The addresses of the routines that it calls. Each is compiled once, when it is first needed."""
+    used = reachable(module, roots) & module.functions.keys()
+    missing, imports = routines.definitions(
+        [module.functions[name] for name in used], _ROUTINES.keys() | used
+    )
+    if names := list(missing.functions):
+        _ROUTINES.update(dict.fromkeys(names, link(missing, names, roots=names, bind=imports)))
+    return {name: library[name] for name, library in _ROUTINES.items()}
 
 
 def _refuse_unguarded(module: Module, roots: Sequence[str]) -> None:

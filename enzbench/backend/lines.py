@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from enzbench.diagnostics import Span
+from enzbench.ir import routines
 from enzbench.ir.core import Op, Role
 from enzbench.ir.writer import Line
 
@@ -21,6 +22,7 @@ _IS_REVERSE |= dict.fromkeys([Role.ADJOINT, Role.TAPE_READ, Role.RECOMPUTED], Tr
 _ROUTINES = dict.fromkeys(["malloc", "realloc", "tape_alloc"], "allocating")
 _ROUTINES |= dict.fromkeys(["free", "free_later", "tape_release"], "freeing")
 _ROUTINES |= {"memcpy": "copying", "memmove": "copying", "memset": "filling"}
+_ROUTINES |= {code: f"`{code}`" for code in routines.ROUTINES}
 
 _tables: "weakref.WeakSet[LineTable]" = weakref.WeakSet()
 

@@ -72,6 +72,7 @@ def differentiate(module: Module, request: Request) -> Derivative:
             warnings += checkpoint_loops(mode, trial.plans)
         entries, plans = mode.generate(), mode.plans
         decisions += mode.decisions
+    decisions += context.decisions
     generated = [f for name, f in context.module.functions.items() if name not in primal.functions]
     for function in generated:
         prune(function)

@@ -6,6 +6,7 @@ from enzbench.ir.builder import index, number_in
 from enzbench.ir.core import Module, Op, Region, Value
 from enzbench.ir.libc import foreign_effects
 from enzbench.ir.opcodes import CALLS, DIVISIONS, PURE, TABLE, Effect, Operation
+from enzbench.ir.routines import ROUTINES, Matrix, parameters_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +16,8 @@ class Access:
     op: Op
     pointer: Value
     effect: Effect  # READS, WRITES or ADDS.
-    value: Value | None  # What is read, written or added; None for a block of bytes.
+    value: Value | None  # What is read, written or added; None for a block of bytes or a matrix.
+    matrix: Matrix | None = None  # A routine's.
 
     @property
     def writes(self) -> bool:
@@ -24,6 +26,7 @@ class Access:
     @property
     def length(self) -> Value:
         """In bytes."""
+        assert self.matrix is None, "its elements need not be consecutive"
         return self.op.operands[-1] if self.value is None else index(self.value.type.size)
 
 
@@ -46,6 +49,13 @@ def accesses(op: Op) -> list[Access]:
     """How `op` itself reads and writes. What a call reaches is for `analysis/memory.py` to say."""
     if not (plan := _ACCESSES[op.code]):
         return []
+    if op.code in ROUTINES:
+        return [
+            Access(op, matrix.pointer, effect, None, matrix)
+            for effect in (Effect.READS, Effect.WRITES, Effect.ADDS)
+            for parameter, matrix in parameters_of(op)
+            if str(effect.name).lower() in parameter.effects
+        ]
     values = op.operands + op.results
     return [
         Access(op, values[at], effect, None if data is None else values[data]) for at, effect, data in plan

@@ -41,6 +41,9 @@ Memory; accesses may have [align], [ordering] if atomic, [volatile], and [scopes
     realloc(pointer, bytes) -> pointer           free(pointer)
     block_size(pointer) -> bytes                 The size asked of `malloc`; 0 for null.
 
+Whole matrices
+    the codes in `routines.py`, such as matrix_product and lu_solve [element]
+
 The tape's arena
     tape_alloc(bytes) -> pointer [zeroed, slot]  Lives until a release of an earlier mark, or until the
                                     call from Python ends. With a `slot`, the runtime counts it as
@@ -61,6 +64,7 @@ from dataclasses import dataclass
 from enum import Flag, auto
 
 from enzbench.ir.core import Op
+from enzbench.ir.routines import ROUTINES
 
 
 class Effect(Flag):
@@ -146,6 +150,9 @@ _define("realloc", "ptr:reads:frees i64 -> ptr:allocates:writes")
 _define("free free_later tape_release", "ptr:frees ->")
 _define("block_size", "ptr -> i64", Effect.READS)  # It reads the runtime's own records, as the next does.
 _define("tape_mark", "-> ptr", Effect.READS)
+
+for _code, _routine in ROUTINES.items():
+    _define(_code, _routine.signature, needs="element")
 
 
 def _having(effects: Effect) -> frozenset[str]:

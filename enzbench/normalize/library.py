@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from enzbench.diagnostics import CompileError
-from enzbench.ir import libm
+from enzbench.ir import libm, routines
 from enzbench.ir.builder import Builder, constant, index, number_in
 from enzbench.ir.cfg import Graph
 from enzbench.ir.core import Module, Op, Region, Value
@@ -101,6 +102,8 @@ def lowering_for(name: str, op: Op) -> Lowering | None:
         return lambda builder, op, value, *_: value
     if stem == "enzbench.stop_gradient":
         return lambda builder, op, value: builder.op("stop_gradient", value)
+    if routine := routines.named(name):
+        return partial(_routine, *routine)
     if name == "enzbench_digamma":
         return lambda builder, op, value: _math(builder, "digamma", value)
     if name.startswith("llvm."):
@@ -138,6 +141,10 @@ def _pure(builder: Builder, call: Op, code: str, function: str, operands: Sequen
     if types and isinstance(types[0], StructType):
         return packed(builder, builder.emit(code, operands, types[0].fields, function=function))
     return next(iter(builder.emit(code, operands, types, function=function).results), None)
+
+
+def _routine(code: str, element: Type, builder: Builder, call: Op, *operands: Value) -> None:
+    builder.emit(code, operands, element=element)
 
 
 def _math(builder: Builder, function: str, *operands: Value) -> Value:

@@ -20,6 +20,7 @@ from enzbench.transforms.shadow.entry import bind_entry_params
 from enzbench.transforms.shadow.globals import reset_shadow_globals
 from enzbench.transforms.shadow.mirror import Mirror, is_sum
 from enzbench.transforms.shadow.parts import SUM_FLAGS, Parts, Place
+from enzbench.transforms.shadow.routines import emit_tangent
 from enzbench.transforms.shadow.scaling import Linearisation, zero_wins
 
 
@@ -93,6 +94,9 @@ class Tangents(Mirror):
         if zeroed:
             self.b.emit("memset", [block, constant(I8, 0), size])
         return block
+
+    def routine(self, op: Op) -> None:
+        emit_tangent(self, op)
 
     def effect(self, op: Op) -> None:
         if op.code in {"free", "free_later"}:

@@ -155,6 +155,17 @@ leave:
   ret void
 }
 
+; A BLAS holds locks and runs threads of its own, so an interrupt waits until it has returned.
+define ptr @enzbench_enter_library() {
+  %thread = call ptr @enter_runtime()
+  ret ptr %thread
+}
+
+define void @enzbench_leave_library(ptr %thread) {
+  call void @leave_runtime(ptr %thread)
+  ret void
+}
+
 define internal void @look_for_interrupt(ptr %thread, ptr %where) {
   call void @set_place(ptr %thread, i64 2)
   %due.at = getelementptr %Thread, ptr %thread, i32 0, i32 4

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from enzbench.ir import opcodes
+from enzbench.ir import opcodes, routines
 from enzbench.ir.builder import constant, index, number_in
 from enzbench.ir.core import Constant, Op, Value
 from enzbench.ir.types import I1, I8, I64, PTR, Type, VectorType, scalar_of
@@ -169,6 +169,11 @@ def _bulk(out: FunctionText, op: Op) -> None:
     pointers = "p0" if op.code == "memset" else "p0.p0"
     name = f"llvm.{op.code}.{pointers}.{op.operands[2].type}"
     out.emit(call(out, name, [*op.operands, constant(I1, bool(op.attrs.get("volatile")))], []))
+
+
+@_writes(*routines.ROUTINES)
+def _routine(out: FunctionText, op: Op) -> None:
+    out.emit(call(out, routines.symbol(op.code, op.attrs["element"]), op.operands, [], attributes="nounwind"))
 
 
 @_writes("masked_load", "gather", "masked_store", "scatter")

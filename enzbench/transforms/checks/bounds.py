@@ -11,6 +11,7 @@ from enzbench.ir.effects import Access, accesses
 from enzbench.ir.failure import Site
 from enzbench.ir.opcodes import ALLOCATIONS
 from enzbench.ir.rewrite import at_start, rewrite
+from enzbench.ir.routines import ROUTINES
 from enzbench.transforms.checks.runtime import extent_around, needs_checks
 
 _HINT = "check the index, and that any length you pass is no more than the array's"
@@ -44,7 +45,7 @@ class _Checker:
         self.checked: dict[object, Region] = {}  # Where each range was last checked.
 
     def guard(self, builder: Builder, op: Op) -> None:
-        if op.code != "realloc" and needs_checks(op, self.bounds_checked):
+        if op.code not in ("realloc", *ROUTINES) and needs_checks(op, self.bounds_checked):
             builder.origin = Origin(op.origin.span, Role.CHECK)
             for access in accesses(op):
                 self.access(builder, access)

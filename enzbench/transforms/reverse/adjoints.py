@@ -14,10 +14,12 @@ from enzbench.ir.core import Carried, Op, Region, Role, Value
 from enzbench.ir.effects import accesses
 from enzbench.ir.opcodes import ALLOCATIONS, PURE
 from enzbench.ir.rewrite import replace_uses
+from enzbench.ir.routines import ROUTINES
 from enzbench.ir.types import I64, PTR, is_float
 from enzbench.plan.sweeps import trip_count
 from enzbench.rules.terms import Term
 from enzbench.transforms.reverse.memory import AdjointMemory
+from enzbench.transforms.reverse.routines import RoutineAdjoints
 from enzbench.transforms.reverse.sweep import ForwardSweep
 from enzbench.transforms.shadow.custom import arguments_by_lane
 from enzbench.transforms.shadow.mirror import is_sum
@@ -29,7 +31,7 @@ class ReverseSweep:
     def __init__(self, sweep: ForwardSweep, discarded: frozenset[Op]) -> None:
         self.sweep, self.discarded = sweep, discarded
         self.context, self.activity, self.b, self.lanes = sweep.context, sweep.activity, sweep.b, sweep.lanes
-        self.memory = AdjointMemory(sweep)
+        self.memory, self.routines = AdjointMemory(sweep), RoutineAdjoints(sweep)
         self.adjoint: dict[Value, Value] = {}
         self.mirrored: dict[Region, Region] = {}
         # Loops whose iterations are reversed in some other way than from the tape.
@@ -66,6 +68,8 @@ class ReverseSweep:
                     self._arithmetic(op)
                 elif op.code == "call" and self.context.needs_derivative(op):
                     self._call(op)
+                elif op.code in ROUTINES:
+                    self.routines.emit(op)
                 else:
                     self._memory(op)
 

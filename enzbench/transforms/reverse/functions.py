@@ -156,11 +156,14 @@ class ReverseMode:
     ) -> Value | None:
         """Plans and installs the tape between two sweeps. Returns the pointer to it, if they are apart."""
         sweep = adjoints.sweep
+        copies, read_again = adjoints.routines.provide(forward, backward, self.overwrites, within)
+        self.revisited.update(read_again)
         prune(backward)
         sweeps = Sweeps(
             forward, backward, adjoints.mirrored, join, lambda op: self._overwrite(op, sweep, within)
         )
         plan, layout = plan_tape(sweeps, self.context.request.options.tape)
+        plan.blocks += copies
         plan.primal_of = {part: value for value, parts in sweep.shadow.items() for part in parts}
         plan.primal_of |= {copy: value for value, copy in sweep.primal.items()}
         self.plans.setdefault(sweep.function.name, TapePlan()).include([plan])

@@ -108,14 +108,14 @@ def _describe(
         target.span or chief.op.origin.span,
         loops,
         formulas.total(loops, nesting),
-        _total(polynomial(maker.operands[-1]) * rows, loops, nesting),
+        total_bytes(polynomial(maker.operands[-1]) * rows, loops, nesting),
         reason,
         target.site,
         is_bound=not chief.is_certain,
     )
 
 
-def _total(each: Polynomial, loops: tuple[Op, ...], nesting: Nesting) -> str:
+def total_bytes(each: Polynomial, loops: tuple[Op, ...], nesting: Nesting) -> str:
     """The formula for `each` bytes in every iteration."""
     if not loops:
         return formulas.show(each)

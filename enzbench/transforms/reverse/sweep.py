@@ -86,6 +86,9 @@ class ForwardSweep(Mirror):
             return self.b.op("malloc", size, type=PTR, zeroed=True, align=op.attrs.get("align", 16))
         return self.b.op("tape_alloc", size, type=PTR, zeroed=True)
 
+    def routine(self, op: Op) -> None:
+        """Nothing, since it writes no pointers."""
+
     def effect(self, op: Op) -> None:
         for access in accesses(op):
             pointer, value = access.pointer, access.value

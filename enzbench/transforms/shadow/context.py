@@ -11,6 +11,7 @@ from enzbench.ir.builder import Builder
 from enzbench.ir.core import Function, Module, Op, Region, Value
 from enzbench.ir.failure import Site
 from enzbench.rules.bits import Bits, any_lane
+from enzbench.transforms.derivative import Decision
 
 BIT_TRICK = (
     "a derivative reaches integer arithmetic on the bits of a float",
@@ -29,6 +30,7 @@ class Context:
     shadows: Shadows
     module: Module
     global_shadows: dict[str, str] = field(default_factory=dict)
+    decisions: list[Decision] = field(default_factory=list)
 
     def new_function(self, prefix: str, primal: Function) -> Function:
         """An empty function with Enzyme's name for it: `diffef`, or `diffe4f` at width 4."""

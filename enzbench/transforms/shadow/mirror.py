@@ -12,6 +12,7 @@ from enzbench.analysis.kinds import Field, Kind
 from enzbench.ir.builder import Builder, twin
 from enzbench.ir.core import Function, Op, Origin, Region, Role, Symbol, Value
 from enzbench.ir.opcodes import ALLOCATIONS, CALLS, INTEGER, PURE
+from enzbench.ir.routines import ROUTINES
 from enzbench.ir.types import PTR, Type
 from enzbench.transforms.shadow.blocks import for_each_field
 from enzbench.transforms.shadow.context import Context
@@ -48,6 +49,10 @@ class Mirror(ABC):
     @abstractmethod
     def effect(self, op: Op) -> None:
         """Emits what any other operation does to shadows, just after its copy."""
+
+    @abstractmethod
+    def routine(self, op: Op) -> None:
+        """Emits what a routine does to shadows, just after its copy."""
 
     def of(self, value: Value) -> Value:
         return self.primal.get(value, value)
@@ -164,6 +169,8 @@ class Mirror(ABC):
                     self._allocation(op)
                 elif op.code in PURE and self.carries(op.results[0]):
                     self.shadow[op.results[0]] = self.pure(op)
+                elif op.code in ROUTINES:
+                    self.routine(op)
                 elif op.code not in PURE:
                     self.effect(op)
 

@@ -1,12 +1,14 @@
 """The built-in functions and NumPy, as compiled code knows them.
 
 Nearly all of it is written in the Python subset itself, on top of a few primitives, and is compiled
-into its caller. So the engine differentiates `np.linalg.solve` as it does any other loop.
+into its caller. So the engine differentiates `np.cumsum` as it does any other loop. Products and solves
+end in the routines of `ir/routines.py`, which have rules of their own.
 """
 
 from enzbench.frontends.python.library import (
     assembling,
     builtin,
+    contractions,
     creation,
     linear_algebra,
     manipulation,
@@ -26,6 +28,7 @@ from enzbench.frontends.python.library import (
 __all__ = [
     "assembling",
     "builtin",
+    "contractions",
     "creation",
     "linear_algebra",
     "manipulation",

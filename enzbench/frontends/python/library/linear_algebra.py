@@ -9,6 +9,7 @@ from enzbench.frontends.python.calls.registry import implements
 from enzbench.frontends.python.library.mathematics import length
 from enzbench.frontends.python.library.numbers import select
 from enzbench.frontends.python.library.primitives import (
+    allocate,
     cast_to,
     fixed,
     float_type,
@@ -17,9 +18,11 @@ from enzbench.frontends.python.library.primitives import (
     refuse,
     several,
     stored,
+    strided,
 )
-from enzbench.frontends.python.library.products import inner_product, matmul, require_fit
+from enzbench.frontends.python.library.products import converted, matmul, require_fit
 from enzbench.frontends.python.library.reductions import over, total_of
+from enzbench.frontends.python.library.routines import run_routine
 
 
 class SignedLog(NamedTuple):
@@ -64,81 +67,53 @@ def scaled_norm(a: Any, ord: Any = None, axis: Any = None, keepdims: Any = False
 
 
 def _square(a: Any, dtype: Any) -> Any:
-    """A copy to work on."""
     if np.ndim(a) != 2:
         refuse("one matrix is needed here", "pass a 2-D array; for a stack of them, write a loop")
-    a = stored(cast_to(a, dtype))
+    a = converted(a, dtype)
     if a.shape[0] != a.shape[1]:
         raise np.linalg.LinAlgError(f"a matrix of {a.shape[0]} by {a.shape[1]} is not square")
     return a
 
 
-def _swap(a: Any, i: Any, k: Any) -> Any:
-    """Swaps two rows, and returns the sign that this gives a determinant."""
-    if i == k:
-        return 1
-    for j in range(a.shape[1]):
-        a[i, j], a[k, j] = a[k, j], a[i, j]
-    return -1
-
-
-def _reduce_below(a: Any, b: Any, k: Any) -> None:
-    for i in range(k + 1, len(a)):
-        factor = a[i, k] / a[k, k]
-        for j in range(k + 1, len(a)):
-            a[i, j] -= factor * a[k, j]
-        for j in range(b.shape[1]):
-            b[i, j] -= factor * b[k, j]
-
-
-def _eliminate(a: Any, b: Any) -> Any:
-    """Gaussian elimination with partial pivoting, applied to `b` too. Returns the sign of the swaps."""
-    sign = 1
-    for k in range(len(a)):
-        pivot = k + np.argmax(abs(a[k:, k]))
-        sign *= _swap(a, k, pivot)
-        _swap(b, k, pivot)
-        if a[k, k] != 0:
-            _reduce_below(a, b, k)
-    return sign
-
-
-def _substitute(a: Any, b: Any) -> None:
-    """Solves in place with the upper triangle of `a`."""
-    for i in reversed(range(len(a))):
-        if a[i, i] == 0:
-            raise np.linalg.LinAlgError("Singular matrix")
-        for j in range(b.shape[1]):
-            total = b[i, j]
-            for k in range(i + 1, len(a)):
-                total -= a[i, k] * b[k, j]
-            b[i, j] = total / a[i, i]
-
-
 def _system(a: Any, b: Any) -> Any:
+    """The matrix, and a copy of the right side that will become the solution."""
     dtype = float_type(several(a), several(b))
     a, x = _square(a, dtype), stored(cast_to(b, dtype))
     if x.ndim > 2:
         refuse("the right side must be a vector or a matrix", "for a stack of them, write a loop")
     require_fit(len(a), len(x))
-    return a, x, x if x.ndim == 2 else x[:, None]
+    return a, x
+
+
+def _factors(a: Any) -> Any:
+    factors, pivots = np.empty(a.shape, a.dtype), np.empty(len(a), a.dtype)
+    run_routine("lu_factor", factors.T, pivots, a)
+    return factors.T, pivots
+
+
+def _require_regular(triangle: Any) -> None:
+    for i in range(len(triangle)):
+        if triangle[i, i] == 0:
+            raise np.linalg.LinAlgError("Singular matrix")
 
 
 @implements(np.linalg.solve, "scipy.linalg.solve")
 def solve(a: Any, b: Any) -> Any:
-    a, x, columns = _system(a, b)
-    _eliminate(a, columns)
-    _substitute(a, columns)
+    a, x = _system(a, b)
+    factors, pivots = _factors(a)
+    _require_regular(factors)
+    run_routine("lu_solve", x, a, factors, pivots)
     return x
 
 
 @implements("scipy.linalg.solve_triangular")
 def solve_triangular(a: Any, b: Any, *, lower: Any = False) -> Any:
-    a, x, columns = _system(a, b)
+    a, x = _system(a, b)
+    _require_regular(a)
     if lower:
-        _substitute(a[::-1, ::-1], columns[::-1])
+        run_routine("lower_solve", x, a)
     else:
-        _substitute(a, columns)
+        run_routine("upper_solve", x, a)
     return x
 
 
@@ -148,18 +123,57 @@ def inv(a: Any) -> Any:
     return solve(a, np.eye(len(a), dtype=a.dtype))
 
 
+@implements(np.linalg.slogdet)
+def slogdet(a: Any) -> Any:
+    a = _square(a, float_type(several(a)))
+    factors, pivots = _factors(a)
+    return _signed_log(a, factors, pivots)
+
+
+def _signed_log(a: Any, factors: Any, pivots: Any) -> Any:
+    sign, total = cast_to(1, a.dtype), allocate((1,), a.dtype)
+    run_routine("log_determinant", strided(total, (len(a),), (0,)), a, factors, pivots)
+    for i in range(len(a)):
+        sign *= np.sign(factors[i, i] if pivots[i] == i else -factors[i, i])
+    return SignedLog(sign, total[0])
+
+
 @implements(np.linalg.det, "scipy.linalg.det")
 def det(a: Any) -> Any:
+    """The rule divides by the pivots, so a nearly singular matrix is left to loops, as a small one is."""
+    a = _square(a, float_type(several(a)))
+    if len(a) > 4:
+        factors, pivots = _factors(a)
+        sizes = abs(np.diagonal(factors))
+        if np.min(sizes) > np.max(sizes) * np.finfo(a.dtype).eps ** 0.4:
+            sign, logarithm = _signed_log(a, factors, pivots)
+            return sign * np.exp(logarithm)
+    return _det_by_elimination(stored(a.copy()))
+
+
+def _det_by_elimination(a: Any) -> Any:
     """Pivots are sought in every column, so that the derivatives are right for a singular matrix too."""
-    a, product = _square(a, float_type(several(a))), 1
+    product = 1
     for k in range(len(a)):
         rest = a[k:, k:]
         row, column = divmod(np.argmax(abs(rest)), len(rest))
         if rest[row, column] == 0:
             return cast_to(product * _det_of_zeros(rest), a.dtype)
         product *= _swap(rest, 0, row) * _swap(rest.T, 0, column) * rest[0, 0]
-        _reduce_below(rest, rest[:, :0], 0)
+        for i in range(1, len(rest)):
+            factor = rest[i, 0] / rest[0, 0]
+            for j in range(1, len(rest)):
+                rest[i, j] -= factor * rest[0, j]
     return cast_to(product, a.dtype)
+
+
+def _swap(a: Any, i: Any, k: Any) -> Any:
+    """Swaps two rows, and returns the sign that this gives a determinant."""
+    if i == k:
+        return 1
+    for j in range(a.shape[1]):
+        a[i, j], a[k, j] = a[k, j], a[i, j]
+    return -1
 
 
 def _det_of_zeros(a: Any) -> Any:
@@ -176,41 +190,37 @@ def _det_of_zeros(a: Any) -> Any:
     return value
 
 
-@implements(np.linalg.slogdet)
-def slogdet(a: Any) -> Any:
-    a = _square(a, float_type(several(a)))
-    sign = _eliminate(a, a[:, :0])
-    return SignedLog(sign * np.prod(np.sign(np.diagonal(a))), np.sum(np.log(abs(np.diagonal(a)))))
-
-
 @implements(np.linalg.cholesky)
 def cholesky(a: Any, *, upper: Any = False) -> Any:
     if fixed(upper, "`upper`"):
         return cholesky(np.transpose(a)).T
-    low = _square(np.tril(a), float_type(several(a)))
+    dtype = float_type(several(a))
+    low = _square(cast_to(a, dtype), dtype)
+    run_routine("cholesky", low)
     for i in range(len(low)):
-        for j in range(i + 1):
-            rest = low[i, j] - inner_product(low[i, :j], low[j, :j])
-            if j < i:
-                low[i, j] = rest / low[j, j]
-            elif rest > 0:
-                low[i, i] = np.sqrt(rest)
-            else:
-                raise np.linalg.LinAlgError("Matrix is not positive definite")
+        if not low[i, i] > 0:
+            raise np.linalg.LinAlgError("Matrix is not positive definite")
     return low
 
 
 @implements(np.linalg.matrix_power)
 def matrix_power(a: Any, n: Any) -> Any:
     a = stored(a)
-    base = _square(a, a.dtype)
+    base = _square(cast_to(a, a.dtype), a.dtype)
     if n == 1:
         return a
+    if n == 0:
+        return np.eye(len(a), dtype=a.dtype)
     if n < 0:
         if a.dtype.kind != "f":
             raise ValueError("for a negative power, make the matrix one of floats")
         base = inv(a)
-    power = np.eye(len(a), dtype=a.dtype) if n == 0 else base
-    for _ in range(abs(n) - 1):
-        power = matmul(power, base)
+    # By squaring, from the highest bit of the exponent down.
+    power, bit = base, 1
+    while bit <= abs(n) // 2:
+        bit *= 2
+    while bit > 1:
+        power, bit = matmul(power, power), bit // 2
+        if abs(n) & bit:
+            power = matmul(power, base)
     return power

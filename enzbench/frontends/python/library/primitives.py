@@ -230,21 +230,6 @@ def is_contiguous(cx: Context, value: Array) -> Value:
 
 
 @primitive()
-def einsum_labels(cx: Context, subscripts: Value) -> Value:
-    """Numbers the letters, the result's first: those of each operand, how many there are, how many stay."""
-    left, arrow, result = operators.fixed(cx, subscripts, "the subscripts").replace(" ", "").partition("->")
-    letters = left.replace(",", "")
-    result = result if arrow else "".join(sorted(x for x in letters if letters.count(x) == 1))
-    if not letters.isalpha() or not set(result) <= set(letters) or len(set(result)) < len(result):
-        raise cx.refusal(
-            "these subscripts are not supported", "name every axis with a letter, without an ellipsis"
-        )
-    order = list(dict.fromkeys(result + letters))
-    inputs = tuple(Tuple(tuple(constant(order.index(x)) for x in own)) for own in left.split(","))
-    return Tuple((Tuple(inputs), constant(len(order)), constant(len(result))))
-
-
-@primitive()
 def strides_of(cx: Context, value: Array) -> Value:
     return Tuple(arrays.strides_of(cx, value))
 

@@ -1,4 +1,4 @@
-"""Products. The innermost loops run along rows, where they can be vectorised."""
+"""Products."""
 
 import math
 from typing import Any
@@ -10,19 +10,16 @@ from enzbench.frontends.python.library.primitives import (
     allocate,
     broadcast_shapes,
     cast_to,
-    einsum_labels,
     is_contiguous,
     operand,
     refuse,
     require_one_of,
     several,
     stored,
-    strided,
-    strides_of,
     tabulate,
-    unrolled,
 )
 from enzbench.frontends.python.library.reductions import total_of
+from enzbench.frontends.python.library.routines import is_short, is_stored, run_routine
 
 
 def require_fit(m: Any, n: Any) -> None:
@@ -34,10 +31,53 @@ def inner_product(a: Any, b: Any) -> Any:
     return cast_to(total_of(tabulate(a.shape, lambda k: a[k] * b[k])), np.result_type(a, b))
 
 
-def _multiply_into(result: Any, a: Any, b: Any) -> None:
+def converted(a: Any, dtype: Any) -> Any:
+    """In memory, and copied only if it must be."""
+    return stored(a if operand(a).dtype == dtype else cast_to(a, dtype))
+
+
+@implements(np.matmul)
+def matmul(a: Any, b: Any) -> Any:
+    a, b = several(a), several(b)
+    require_fit(a.shape[-1], b.shape[-2 if b.ndim > 1 else 0])
+    dtype, by_loops = np.result_type(a, b), _suits_loops(a, b)
+    # A lazy matrix that meets a vector is computed on the way, since each element is needed once.
+    if b.ndim == 1 and (by_loops or not is_stored(a) or a.dtype != dtype):
+        if a.ndim > 1:
+            b = stored(b)
+        return stored(tabulate(a.shape[:-1], lambda *index: inner_product(a[index], b)))
+    b = converted(b, dtype)
+    if not by_loops:
+        a = converted(a, dtype)
+    if b.ndim > 2:
+        if a.ndim == 1:
+            return matmul(a[None], b)[..., 0, :]
+        stacked = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        a, b = np.broadcast_to(a, stacked + a.shape[-2:]), np.broadcast_to(b, stacked + b.shape[-2:])
+    result = allocate(a.shape[:-1] + b.shape[-1:] if b.ndim > 1 else a.shape[:-1], dtype)
+    if by_loops:
+        _multiply_by_loops(result, a, b)
+    elif a.ndim == 1:
+        run_routine("matrix_product", result, b.T, a, 1.0)
+    else:
+        _multiply_by_routine(result, a, b)
+    return result
+
+
+def _suits_loops(a: Any, b: Any) -> Any:
+    """Integers do, and products in which one loop at most can be long."""
+    has_few_rows = a.ndim == 1 or is_short(a.shape[-2])
+    has_few_columns = b.ndim == 1 or is_short(b.shape[-1])
+    has_few_terms = is_short(a.shape[-1], b.shape[-2 if b.ndim > 1 else 0])
+    is_small = (has_few_rows and has_few_columns) or (has_few_terms and (has_few_rows or has_few_columns))
+    return is_small or np.result_type(a, b).kind != "f"
+
+
+def _multiply_by_loops(result: Any, a: Any, b: Any) -> None:
+    """The innermost loop runs along rows, where it can be vectorised."""
     if result.ndim > 1:
         for i in range(len(result)):
-            _multiply_into(result[i], a[i], b[i] if b.ndim > 2 else b)
+            _multiply_by_loops(result[i], a[i], b[i] if b.ndim > 2 else b)
     else:
         for k in range(len(b)):
             factor = a[k]
@@ -45,58 +85,20 @@ def _multiply_into(result: Any, a: Any, b: Any) -> None:
                 result[j] += factor * b[k, j]
 
 
-@implements(np.matmul)
-def matmul(a: Any, b: Any) -> Any:
-    a, b = several(a), several(b)
-    require_fit(a.shape[-1], b.shape[-2 if b.ndim > 1 else 0])
-    if b.ndim == 1:
-        if a.ndim > 1:
-            b = stored(b)
-        return stored(tabulate(a.shape[:-1], lambda *index: inner_product(a[index], b)))
-    b = stored(b)
-    if b.ndim > 2:
-        if a.ndim == 1:
-            return matmul(a[None], b)[..., 0, :]
-        stacked = broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        a, b = np.broadcast_to(a, stacked + a.shape[-2:]), np.broadcast_to(b, stacked + b.shape[-2:])
-    elif a.ndim > 1 and not is_contiguous(b):
-        b = stored(np.array(b))
-    result = allocate((*a.shape[:-1], b.shape[-1]), np.result_type(a, b))
-    _multiply_into(result, a, b)
-    return result
-
-
-@implements(np.dot, "ndarray.dot")
-def dot(a: Any, b: Any) -> Any:
-    a, b = operand(a), operand(b)
-    if b.ndim > 2:
-        refuse("np.dot takes a vector or a matrix on the right here", "use @ or np.einsum")
-    return matmul(a, b) if a.ndim and b.ndim else np.array(a) * np.array(b)
+def _multiply_by_routine(result: Any, a: Any, b: Any) -> None:
+    if a.ndim == 2:
+        run_routine("matrix_product", result, a, b, 1.0)
+    elif b.ndim <= 2 and is_contiguous(a):
+        rows = math.prod(a.shape[:-1])  # The stack is one tall matrix.
+        _multiply_by_routine(result.reshape((rows, *b.shape[1:])), a.reshape(rows, len(b)), b)
+    else:
+        for i in range(len(result)):
+            _multiply_by_routine(result[i], a[i], b[i] if b.ndim > 2 else b)
 
 
 @implements(np.vdot)
 def vdot(a: Any, b: Any) -> Any:
     return matmul(np.ravel(a), np.ravel(b))
-
-
-@implements(np.inner)
-def inner(a: Any, b: Any) -> Any:
-    return dot(a, np.transpose(b))
-
-
-@implements(np.tensordot)
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
-    a, b = stored(a), stored(b)
-    if not isinstance(axes, int):
-        refuse("np.tensordot takes a number of axes here", "use np.einsum")
-    rows, columns, shared = a.shape[: a.ndim - axes], b.shape[axes:], b.shape[:axes]
-    for m, n in zip(a.shape[a.ndim - axes :], shared, strict=True):
-        require_fit(m, n)
-    left, right = (
-        a.reshape(math.prod(rows), math.prod(shared)),
-        b.reshape(math.prod(shared), math.prod(columns)),
-    )
-    return matmul(left, right).reshape(rows + columns)
 
 
 @implements(np.outer)
@@ -171,29 +173,3 @@ def polyval(p: Any, x: Any) -> Any:
 
     p, x = stored(p), np.asarray(x)
     return stored(tabulate(x.shape, horner))
-
-
-@implements(np.einsum)
-def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
-    inputs, labels, kept = einsum_labels(subscripts)
-    if tuple(len(own) for own in inputs) != tuple(np.ndim(a) for a in operands):
-        refuse("the subscripts do not fit the operands", "give one letter for each axis")
-    product = _labelled(stored(operands[0]), inputs[0], labels)  # If that is all, NumPy too gives a view.
-    for own, a in zip(inputs[1:], operands[1:], strict=True):
-        product = product * _labelled(stored(a), own, labels)
-    return product if kept == labels else np.sum(product, unrolled(range(kept, labels)), product.dtype)
-
-
-def _labelled(a: Any, own: Any, labels: Any) -> Any:
-    """A view with one axis for each label: of length 1 if `a` lacks it, a diagonal if it has it twice."""
-    if not own:
-        return a
-    shape: Any = ()
-    strides: Any = ()
-    for label in unrolled(range(labels)):
-        axes = tuple(axis for axis in range(a.ndim) if own[axis] == label)
-        for axis in axes:
-            require_fit(a.shape[axis], a.shape[axes[0]])
-        shape += (a.shape[axes[0]] if axes else 1,)
-        strides += (sum(strides_of(a)[axis] for axis in axes),)
-    return strided(a, shape, strides)

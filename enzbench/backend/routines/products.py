@@ -1,0 +1,114 @@
+"""Copies, sums and products of matrices."""
+
+from collections.abc import Callable
+
+from enzbench.backend.routines.code import ONE, Code, body
+from enzbench.ir.core import Value
+from enzbench.ir.routines import Matrix
+
+_FEW_MULTIPLICATIONS = 64  # Up to here, a call of BLAS costs more than the work.
+
+
+def _for_elements(
+    b: Code, c: Matrix, a: Matrix, action: Callable[[Matrix, Matrix, Value, Value], None]
+) -> None:
+    """The inner loop runs along the memory of `c`."""
+    by_columns = b.any(b.is_one(c.columns), b.all(b.is_one(c.down), b.negated(b.is_one(c.rows))))
+    c, a = b.either(by_columns, c.T, c), b.either(by_columns, a.T, a)
+    b.each(c.rows, lambda i: b.each(c.columns, lambda j: action(c, a, i, j)))
+
+
+@body("matrix_clear")
+def _clear(b: Code, c: Matrix) -> None:
+    _for_elements(b, c, c, lambda c, _, i, j: b.set(c, i, j, b.number(0)))
+
+
+@body("matrix_copy")
+def _copy(b: Code, c: Matrix, a: Matrix) -> None:
+    _for_elements(b, c, a, lambda c, a, i, j: b.set(c, i, j, b.get(a, i, j)))
+
+
+@body("matrix_add")
+def _add(b: Code, c: Matrix, a: Matrix, scale: Value) -> None:
+    _for_elements(b, c, a, lambda c, a, i, j: b.increase(c, i, j, b.op("fmul", scale, b.get(a, i, j))))
+
+
+@body("matrix_add_lower")
+def _add_lower(b: Code, c: Matrix, a: Matrix) -> None:
+    b.each(c.rows, lambda i: b.each(b.add(i, ONE), lambda j: b.increase(c, i, j, b.get(a, i, j))))
+
+
+def _product_loops(
+    b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value, times: Callable[[Value, Value], Value]
+) -> None:
+    def entry(i: Value, j: Value) -> None:
+        def add_term(total: Value, k: Value) -> Value:
+            return b.op("fadd", total, times(b.get(left, i, k), b.get(right, k, j)))
+
+        b.increase(c, i, j, b.op("fmul", scale, b.fold(left.columns, b.number(0), add_term)))
+
+    b.each(c.rows, lambda i: b.each(c.columns, lambda j: entry(i, j)))
+
+
+@body("matrix_product")
+def _product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value) -> None:
+    b.cases(
+        (
+            b.suits_loops(_FEW_MULTIPLICATIONS, c.rows, c.columns, left.columns),
+            lambda: _product_loops(b, c, left, right, scale, lambda x, y: b.op("fmul", x, y)),
+        ),
+        otherwise=lambda: _large_product(b, c, left, right, scale),
+    )
+
+
+def _large_product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value) -> None:
+    """Each case but the last brings the matrices one step nearer to what BLAS takes, and starts again."""
+
+    def again(c: Matrix, left: Matrix, right: Matrix) -> None:
+        b.run("matrix_product", c, left, right, scale)
+
+    def through(share: Matrix) -> None:
+        again(share, left, right)
+        b.run("matrix_add", c, share, 1.0)
+
+    is_column = b.is_one(c.columns)
+    is_transposed = b.all(b.negated(is_column), b.any(b.is_one(c.rows), b.negated(b.lies_by_columns(c))))
+    b.cases(
+        (b.is_scattered(c), lambda: b.with_scratch(c, through, zeroed=True)),
+        (b.is_scattered(left), lambda: b.with_copy(left, lambda copy: again(c, copy, right))),
+        (b.is_scattered(right), lambda: b.with_copy(right, lambda copy: again(c, left, copy))),
+        (is_transposed, lambda: again(c.T, right.T, left.T)),
+        (is_column, lambda: _gemv(b, c, left, right, scale)),
+        otherwise=lambda: _gemm(b, c, left, right, scale),
+    )
+
+
+def _gemv(b: Code, y: Matrix, a: Matrix, x: Matrix, scale: Value) -> None:
+    """A vector's step is the leading dimension of its transpose."""
+    a, is_transposed = b.stored(a)
+    b.fortran("gemv", b.letter(is_transposed, "TN"), a.rows, a.columns, scale, a, x.T, b.number(1), y.T)
+
+
+def _gemm(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value) -> None:
+    (first, flips_first), (second, flips_second) = b.stored(left), b.stored(right)
+    letters = b.letter(flips_first, "TN"), b.letter(flips_second, "TN")
+    b.fortran("gemm", *letters, c.rows, c.columns, left.columns, scale, first, second, b.number(1), c)
+
+
+@body("strong_product")
+def _strong_product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value) -> None:
+    zero = b.number(0)
+
+    def is_finite(matrix: Matrix) -> Value:
+        def add_row(total: Value, i: Value) -> Value:
+            return b.op("fadd", total, b.dot(matrix.columns, lambda j: b.get(matrix, i, j), lambda _: zero))
+
+        return b.compare("oeq", b.fold(matrix.rows, zero, add_row), zero)
+
+    def times(x: Value, y: Value) -> Value:
+        return b.select(b.any(b.compare("oeq", x, zero), b.compare("oeq", y, zero)), zero, b.op("fmul", x, y))
+
+    b.cases(
+        (b.all(is_finite(left), is_finite(right)), lambda: b.run("matrix_product", c, left, right, scale)),
+        otherwise=lambda: _product_loops(b, c, left, right, scale, times),
+    )
