@@ -13,8 +13,9 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from enzbench.diagnostics import Span
+from enzbench.ir.history import Point
 from enzbench.ir.types import Type
-from enzbench.ir.variables import Scope
+from enzbench.ir.variables import Scope, Version
 
 
 class Role(Enum):
@@ -40,6 +41,7 @@ class Origin:
     primal: Op | None = None  # The operation, in the transform's input, that this one serves.
     note: str = ""  # The rule as mathematics, or the reason for a decision.
     scope: Scope | None = field(default=None, compare=False)  # That of `span`, for what the reader made.
+    point: Point | None = field(default=None, compare=False)  # Its place among the source's assignments.
 
     @property
     def calls(self) -> list[Span]:
@@ -60,6 +62,12 @@ class Value:
     variable: str = ""  # The source variable that holds this value, if any. It may be a `Version`.
     # Orders values in the same way in every run, as their addresses would not.
     serial: int = field(default_factory=count().__next__, repr=False, kw_only=True)
+
+    def version(self) -> Version:
+        """Its `variable`, made distinct from that of every other value if it is not yet."""
+        if not isinstance(self.variable, Version):
+            self.variable = Version(self.variable)
+        return self.variable
 
 
 @dataclass(eq=False, slots=True)

@@ -42,4 +42,12 @@ class Version(str):
     def __init__(self, _name: str = "") -> None:
         self.serial = next(_SERIALS)  # Versions of one variable are equal as text, so this is their identity.
         self.number = 0  # From 1, in the order of the text, if there are others to be told from.
+        self.equals: Version | None = (
+            None  # The version that took over, when its value was merged into another.
+        )
+        self.merges: list[Version | None] = []  # Of a phi, those that it chooses among; None for a constant.
         self.span: Span | None = None  # For a region's parameter, which has no operation to tell its place.
+
+    @property
+    def resolved(self) -> Version:
+        return self if self.equals is None else self.equals.resolved

@@ -4,11 +4,11 @@ Finding it also edits the graph, so that every loop has one header and no dead e
 """
 
 from collections import Counter
-from collections.abc import Container, Iterable
 
 from enzbench.ir.builder import Builder, constant, twin, undefined
 from enzbench.ir.cfg import Block, Edge, Graph
 from enzbench.ir.core import Origin, Region, Value
+from enzbench.ir.order import postorder
 from enzbench.ir.types import I32
 
 LARGEST_COPIED_DEAD_END = 40  # Operations and blocks.
@@ -21,8 +21,8 @@ class Flow:
         self.headers: set[Block] = set()
         # The header of the innermost loop around each block. A header counts as outside its own loop.
         self.level: dict[Block, Block | None] = {}
-        self._find_loops(_postorder([entry]))
-        blocks = _postorder([entry])[::-1]
+        self._find_loops(postorder([entry]))
+        blocks = postorder([entry])[::-1]
         self.order = {block: position for position, block in enumerate(blocks)}
         self.entrances: dict[Block, list[Block]] = {block: [] for block in blocks}  # Without back edges.
         self._latches: dict[Block, list[Block]] = {header: [] for header in self.headers}
@@ -111,26 +111,10 @@ def _through_calls(origin: Origin) -> list[Origin]:
     return [*reversed(calls), Origin(origin.span, scope=origin.scope)]
 
 
-def _postorder(starts: Iterable[Block], within: Container[Block] | None = None) -> list[Block]:
-    """Second edges are followed first, so that the reversed order has `then` before `else`."""
-    order: list[Block] = []
-    seen: set[Block] = set()
-    stack = [(block, False) for block in starts][::-1]
-    while stack:
-        block, finished = stack.pop()
-        if finished:
-            order.append(block)
-        elif block not in seen and (within is None or block in within):
-            seen.add(block)
-            stack.append((block, True))
-            stack += [(edge.target, False) for edge in block.edges]
-    return order
-
-
 def _cycles(members: list[Block], sources: dict[Block, list[tuple[Block, Edge]]]) -> list[list[Block]]:
     """The strongly connected components that have a cycle, by Kosaraju's algorithm."""
     unassigned, found = set(members), []
-    for root in reversed(_postorder(members, unassigned)):
+    for root in reversed(postorder(members, unassigned)):
         if root not in unassigned:
             continue
         unassigned.remove(root)
@@ -176,7 +160,7 @@ def _dispatch(entries: list[Block], sources: dict[Block, list[tuple[Block, Edge]
 
 def _unshare_dead_ends(entry: Block, exit: Block) -> None:
     """Gives each branch its own copy of small code that can only raise, so that it becomes a guard."""
-    blocks = _postorder([entry])
+    blocks = postorder([entry])
     cost: dict[Block, int] = {}
     for block in blocks:
         if block is not exit and all(edge.target in cost for edge in block.edges):

@@ -6,7 +6,7 @@ only one pending follows inline; any other goes under an `if` on its flag. So a 
 `return` is a jump that stays pending until its loop or function ends, and no code is copied.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from enzbench.diagnostics import CompileError
 from enzbench.ir.builder import Builder, constant, twin, undefined
@@ -15,7 +15,7 @@ from enzbench.ir.core import Function, Op, Origin, Region, Value
 from enzbench.ir.types import I1
 from enzbench.normalize.exports import export_hidden_values
 from enzbench.normalize.flow import Flow
-from enzbench.normalize.versions import number_versions
+from enzbench.normalize.versions import merge_versions, number_versions
 
 DEEPEST_BRANCH = 12  # Deeper branches follow one another under flags, so that no pass recurses far.
 DEEPEST_LOOP = 48
@@ -69,7 +69,7 @@ class _Emitter:
             block = min(ours, key=self.flow.order.__getitem__)
             jump = pending.pop(block)
             if pending:
-                self.builder.origin = block.ops[0].origin if block.ops else block.origin
+                self.builder.origin = replace(block.ops[0].origin, point=None) if block.ops else block.origin
                 region, inner = self._nested(block, jump.arguments, loop)
                 pending |= self._join(jump.taken, (region, inner), (Region(), pending), [*inner])
             else:
@@ -117,8 +117,7 @@ class _Emitter:
     def _block(self, block: Block, arguments: list[Value], loop: Block | None) -> Pending:
         for param, argument in zip(block.params, arguments, strict=True):
             self.arguments[param] = argument
-            if argument.op and not argument.variable:
-                argument.variable = param.variable
+            merge_versions(param, argument)
         for op in block.ops:
             op.operands = self._current(op.operands)
         self.builder.region.ops += block.ops

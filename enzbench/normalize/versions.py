@@ -15,14 +15,14 @@ def number_versions(function: Function) -> None:
 
     def note(value: Value, span: Span | None) -> None:
         if is_float(value.type):
-            version = version_of(value)
+            version = value.version()
             groups[str(version) or (span and span.line)][version.serial] = version
 
     def visit(region: Region, owner: Op | None) -> None:
         span = owner.origin.span if owner else function.span
         for param in region.params:
             if owner and not param.variable:
-                version_of(param).span = span
+                param.version().span = span
             note(param, span)
         for op in region.ops:
             for inner in op.regions:
@@ -38,17 +38,21 @@ def number_versions(function: Function) -> None:
             version.number = number
 
 
-def version_of(value: Value) -> Version:
-    if not isinstance(value.variable, Version):
-        value.variable = Version(value.variable)
-    return value.variable
+def merge_versions(param: Value, argument: Value) -> None:
+    """A block's parameter turns out to be `argument`, which takes its name if it has none."""
+    if type(argument) is not Value or argument.variable is param.variable:
+        return
+    dropped = param.variable
+    if argument.op and not argument.variable:
+        dropped, argument.variable = argument.variable, param.variable
+    if isinstance(dropped, Version):
+        dropped.equals = argument.version()
 
 
 def _name_results(loop: Op) -> None:
     """A loop that tests at its top leaves with what an iteration began with; others, with what it made."""
-    last = loop.body.ops[-1] if loop.body.ops else None
+    tests_at_top = bool(loop.body.ops) and loop.body.ops[-1].code == "if"
     for column in loop.carried:
-        tests_at_top = last is not None and last.code == "if" and column.next.op is last
         source = column.param if tests_at_top else column.next
         is_same = source.variable and source.variable == column.result.variable
         column.result.variable = source.variable if is_same else str(column.result.variable)

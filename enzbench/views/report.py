@@ -17,6 +17,8 @@ from enzbench.inspection.explain.batch import BatchExplanation
 from enzbench.inspection.explain.derivative import Explanation, functions_in
 from enzbench.inspection.explain.tape import Tape
 from enzbench.inspection.profile.rows import Profile
+from enzbench.inspection.trace.run import trace
+from enzbench.inspection.trace.steps import SourceStep
 from enzbench.ir.writer import Line
 from enzbench.views.batched import BatchContents
 from enzbench.views.code import PLAIN_ROWS
@@ -141,6 +143,12 @@ class Report(_Shown):
     def profile(self) -> Profile | None:
         """Each line's `forward_seconds`, `reverse_seconds` and `tape_bytes`; None without examples."""
         return self._contents.profile
+
+    @cached_property
+    def steps(self) -> list[SourceStep]:
+        """The stepper's `function`, `line`, `sweep`, `values`, `adjoints` and `tape_bytes` at each step."""
+        job = self._explanation.job
+        return list(trace(job).in_source) if job.call else []
 
     def why(self, name: str | int) -> str:
         """Why a source variable, a line given by its number, or an IR value is active or constant."""

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from enzbench.inspection.trace.steps import Arrays, Content, Reading, Step, Trace
+from enzbench.inspection.trace.steps import Arrays, Content, Frame, Reading, SourceStep, Step, Trace
 from enzbench.ir.core import Constant, Op, Role, Symbol, Value
-from enzbench.ir.types import PTR
 from enzbench.ir.writer import Line
 from enzbench.views.highlight import plain_llvm
 from enzbench.views.links import Links
 from enzbench.views.prose import mathematics
 
+MAX_FRAMES = 8  # Of a deep recursion, the innermost calls are shown.
 ARRAY_ENDS = 24  # Of a long array, this many cells are kept at each end.
 
 
@@ -19,21 +19,27 @@ def numbered_ops(trace: Trace) -> dict[Op, int]:
 
 
 def stepper_data(trace: Trace, listing: Sequence[Line], entry: str, links: Links) -> dict[str, Any]:
-    """A step is [operation, number, operands, results, writes, tape bytes]. The last is the return."""
+    """A step is [operation, number, operands, results, writes, tape bytes, sweep, frames]."""
     labels = _Labels(listing)
     ops: dict[int, dict[str, Any]] = {}
     variants: dict[tuple[Op, bool], int] = {}
     numbers = numbered_ops(trace)
     steps: list[list[Any]] = []
-    for step in trace.steps:
-        variant = variants.setdefault((step.op, step.begins_iteration), len(variants))
+    frames: dict[tuple[Any, ...], int] = {}
+
+    def in_source(step: SourceStep) -> list[Any]:
+        shown = [frames.setdefault(_frame(frame), len(frames)) for frame in step.frames[-MAX_FRAMES:]]
+        return [step.tape_bytes, step.sweep, shown]
+
+    for step, source in zip(trace.steps, trace.in_source[1:-1], strict=True):
+        variant = variants.setdefault((step.op, step.begins), len(variants))
         if variant not in ops:
             ops[variant] = _operation(step, labels, links) | {"row": numbers[step.op]}
         writes = [[write.array, write.index, _shown(write.content)] for write in step.writes]
         operands, results = _contents(_named(step.operands)), _contents(step.results)
-        steps.append([variant, step.number, operands, results, writes, step.tape_bytes])
+        steps.append([variant, step.number, operands, results, writes, *in_source(source)])
     returned = [f"{labels.names.get(r.value, 'constant')} = {_shown(r.content)}" for r in trace.results]
-    steps.append(["Finished", trace.total, [], returned, [], steps[-1][-1] if steps else 0])
+    steps.append(["Finished", trace.total, [], returned, [], *in_source(trace.in_source[-1])])
     snapshots = {position: step.arrays for position, step in enumerate(trace.steps) if step.arrays}
     snapshots[len(trace.steps)] = trace.after
     shadows = {write.array: write.shadow for step in trace.steps for write in step.writes}
@@ -49,6 +55,7 @@ def stepper_data(trace: Trace, listing: Sequence[Line], entry: str, links: Links
         "turn": trace.turn,
         "peak": trace.tape_peak,
         "entry": entry,
+        "frames": list(frames),
     }
 
 
@@ -58,35 +65,34 @@ class _Labels:
     def __init__(self, listing: Sequence[Line]) -> None:
         self.lines: dict[Op, str] = {}
         self.names: dict[Value, str] = {}
-        self.variables: dict[Value, str] = {}  # What a value is listed as: "s", or "s'" for its shadow.
         for line in listing:
             self.names |= {value: plain_llvm(name) for value, name in line.defines}
             if line.op and not line.op.regions and (line.defines or line.op not in self.lines):
                 self.lines[line.op] = plain_llvm(line.text).strip()
-            if line.op and line.op.code == "for" and (twin := line.op.origin.primal) and twin.code == "for":
-                self.variables[line.op.body.params[0]] = twin.body.params[0].variable
-        by_name = {value.name: value.variable for value in self.names if value.variable}
-        for value in self.names:
-            stem, prime, _ = value.name.partition("'")
-            if value.type != PTR and (variable := by_name.get(stem, "") if prime else value.variable):
-                self.variables.setdefault(value, variable + prime)
 
-    def of(self, readings: Iterable[Reading]) -> list[tuple[str, str]]:
-        values = [reading.value for reading in readings]
-        return [(self.names.get(value, value.name), self.variables.get(value, "")) for value in values]
+    def of(self, readings: Iterable[Reading]) -> list[str]:
+        return [self.names.get(reading.value, reading.value.name) for reading in readings]
+
+
+def _frame(frame: Frame) -> tuple[Any, ...]:
+    """Its title, its variables and their derivatives. Arrays have tables of their own."""
+    numbers = [
+        tuple(f"{name}{mark} = {_shown(n)}" for name, n in known.items() if isinstance(n, int | float))
+        for mark, known in (("", frame.values), ("'", frame.adjoints))
+    ]
+    return frame.function + (f", line {frame.span.line}" if frame.span else ""), *numbers
 
 
 def _operation(step: Step, labels: _Labels, links: Links) -> dict[str, Any]:
     op, origin = step.op, step.op.origin
     ending = "The branch ends" if op.code == "if" else "The loop ends"
     return {
-        "text": labels.lines.get(op, "An iteration begins" if step.begins_iteration else ending),
+        "text": labels.lines.get(op, "An iteration begins" if step.begins else ending),
         "role": origin.role.value,
         "note": mathematics(origin.note) if origin.role in (Role.ADJOINT, Role.TANGENT) else "",
         "where": f"line {origin.span.line}" if origin.span else "",
         "line": links.line(origin.span) if origin.span else "",
-        "scope": step.function,
-        "callee": op.attrs.get("callee"),
+        "stage": ("The call begins" if step.begins else "The call returns") * (op.code == "call"),
         "reads": labels.of(_named(step.operands)),
         "sets": labels.of(step.results),
     }

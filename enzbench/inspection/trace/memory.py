@@ -12,7 +12,7 @@ from enzbench.calling.trees import NDArray
 from enzbench.inspection.trace.steps import Arrays, Write
 from enzbench.ir.core import Value
 
-MAX_WRITES_PER_STEP = 256  # A copy or a fill may write any number.
+MAX_WRITES_PER_STEP = 256  # A copy or a fill may write any number: those at its two ends are kept.
 
 
 class _Argument:
@@ -33,7 +33,8 @@ class _Argument:
     def cells(self, address: int, size: int) -> Iterator[tuple[int, int | float]]:
         """The index and content of each number that starts within `size` bytes of `address`."""
         first, last = np.searchsorted(self.addresses, [address, address + size])
-        for place in range(first, min(last, first + MAX_WRITES_PER_STEP)):
+        places, half = range(first, last), MAX_WRITES_PER_STEP // 2
+        for place in [*places[:half], *places[half:][-half:]]:
             index = int(self.indices[place])
             yield index, number_at(int(self.addresses[place]), self.dtypes[index % len(self.dtypes)])
 
@@ -53,6 +54,8 @@ class ArgumentMemory:
                 is_free = param.name and param.name not in self._arguments
                 self._arguments[param.name if is_free else f"{param.name}#{position}"] = _Argument(operand)
         self.shadows = frozenset(name for name in self._arguments if "'" in name)
+        plain = (item for item in self._arguments.items() if not item[1].array.dtype.names)
+        self.shapes = {name: argument.array.shape for name, argument in plain}
 
     def snapshot(self) -> Arrays:
         return {name: argument.contents() for name, argument in self._arguments.items()}

@@ -7,6 +7,7 @@ counters in a `Counters` that Python owns, and calls Python only for the steps t
 import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from enzbench.ir.builder import Builder, constant, copy_region, index
 from enzbench.ir.core import Function, Module, Op, Origin, Region, Role, Value
@@ -14,7 +15,6 @@ from enzbench.ir.opcodes import COPIES, LOOPS, PURE
 from enzbench.ir.types import (
     F64,
     I1,
-    I8,
     I64,
     PTR,
     ArrayType,
@@ -29,7 +29,6 @@ from enzbench.ir.types import (
 )
 
 NEVER = 2**63 - 1
-TAPE_MAP_BYTES = 2**28  # One flag for each byte of tape, indexed by the low bits of its address.
 DERIVATIVE_ROLES = frozenset({Role.TANGENT, Role.ADJOINT})
 REVERSE_ROLES = frozenset({Role.ADJOINT, Role.TAPE_READ, Role.RECOMPUTED})
 # The operand that says where each operation writes.
@@ -45,9 +44,8 @@ class Counters(ctypes.Structure):
         ("turn", ctypes.c_int64),  # This and the next two are step numbers, or NEVER.
         ("non_finite_primal", ctypes.c_int64),
         ("non_finite_derivative", ctypes.c_int64),
-        ("tape_bytes", ctypes.c_int64),
-        ("tape_peak", ctypes.c_int64),
-        ("tape_map", ctypes.c_void_p),
+        ("last_forward", ctypes.c_int64),
+        ("depth", ctypes.c_int64),  # Of calls.
         ("lanes", ctypes.c_void_p),  # Where a reported step's values go, 8 bytes for each lane.
         ("report", ctypes.c_void_p),  # void (i64 probe)
     )
@@ -62,7 +60,15 @@ class Probe:
     operands: tuple[Value, ...]
     results: tuple[Value, ...]
     block: Value | None  # For a write, the pointer from which its address is an offset.
-    begins_iteration: bool
+    begins: bool  # An iteration or a call, rather than the operation's end.
+
+    @cached_property
+    def sweep(self) -> str | None:
+        """A fused loop is the forward sweep's, although it also reverses its iterations."""
+        roles = {op.origin.role for op in self.op.walk() if op.code not in ("free", "free_later")}
+        if self.op.origin.role in REVERSE_ROLES and not (self.op.regions and Role.PRIMAL in roles):
+            return "reverse"
+        return "forward" if roles & {Role.PRIMAL, Role.TANGENT} else None
 
     @property
     def values(self) -> tuple[Value, ...]:
@@ -119,7 +125,6 @@ class _Instrumenter:
         self.copies: dict[Value, Value] = {}
         self.counting: set[Value] = set()
         self.recorders: dict[object, str] = {}
-        self.count_tape = self._define_tape_counter()
 
     def add(self, function: Function) -> None:
         body = copy_region(function.body, self.copies)
@@ -133,12 +138,18 @@ class _Instrumenter:
         if loop is not None:
             self._record(b, Probe(loop, function, (), _recordable(original.params), None, True))
         for op, twin in pairs:
+            descends = op.attrs.get("callee") in self.module.functions and not original.never_ends
+            if descends and _is_step(op):
+                self._record(b, Probe(op, function, _recordable(op.operands), (), None, True))
+            if descends:
+                self._descend(b, 1)
             copy.ops.append(twin)
+            if descends:
+                self._descend(b, -1)
             if op.origin.role is not Role.CHECK:
                 for inner, inner_copy in zip(op.regions, twin.regions, strict=True):
                     self._probe_region(function, inner, inner_copy, op if op.code in LOOPS else None)
             if _is_step(op) and not original.never_ends:
-                self._follow_tape(b, twin)
                 operands, results = _recordable(op.operands), _recordable(op.results)
                 self._record(b, Probe(op, function, operands, results, _block_written_by(op), False))
 
@@ -151,23 +162,16 @@ class _Instrumenter:
         if probe.op.code == "accumulate":
             watched = [b.load(values[1], values[0].type, align=1)]
         role = probe.op.origin.role
-        key = (tuple(value.type for value in values), tuple(value.type for value in watched), role)
+        key = (
+            tuple(value.type for value in values),
+            tuple(value.type for value in watched),
+            role,
+            probe.sweep,
+        )
         if key not in self.recorders:
             self.recorders[key] = self._define_recorder(*key)
         b.call(self.recorders[key], [index(len(self.probes)), *values, *watched], [])
         self.probes.append(probe)
-
-    def _follow_tape(self, b: Builder, op: Op) -> None:
-        match op.origin.role, op.code:
-            case Role.TAPE_WRITE, "store":
-                pointer, size = op.operands[1], index(op.operands[0].type.size)
-                b.call(self.count_tape, [pointer, size, constant(I8, 1)], [])
-            case Role.TAPE_READ, "load":
-                b.call(self.count_tape, [op.operands[0], index(op.result.type.size), constant(I8, 0)], [])
-            case Role.TAPE_WRITE, "memcpy" | "memmove":
-                b.call(self.count_tape, [op.operands[0], op.operands[2], constant(I8, 1)], [])
-            case Role.TAPE_READ, "memcpy" | "memmove":
-                b.call(self.count_tape, [op.operands[1], op.operands[2], constant(I8, 0)], [])
 
     def _define(self, name: str, types: Sequence[Type]) -> tuple[Function, Builder]:
         body = Region([Value(type) for type in types])
@@ -182,31 +186,19 @@ class _Instrumenter:
         counter = self._counter(b, name)
         b.store(b.op("intrinsic", b.load(counter, I64), candidate, function=extreme), counter)
 
-    def _define_tape_counter(self) -> str:
-        """count_tape(pointer, bytes, filled). The flags let a cell be read twice and drain once."""
-        function, b = self._define("trace.count_tape", [PTR, I64, I8])
-        pointer, size, filled = function.params
-        flags, address = b.load(self._counter(b, "tape_map"), PTR), b.cast("ptrtoint", pointer, I64)
+    def _descend(self, b: Builder, levels: int) -> None:
+        depth = self._counter(b, "depth")
+        b.store(b.add(b.load(depth, I64), index(levels)), depth)
 
-        def flip(offset: Value, total: Value) -> list[Value]:
-            flag = b.gep(flags, b.op("and", b.add(address, offset), index(TAPE_MAP_BYTES - 1)))
-            change = b.op("sub", filled, b.load(flag, I8))
-            b.store(filled, flag)
-            return [b.add(total, b.cast("sext", change, I64))]
-
-        counter = self._counter(b, "tape_bytes")
-        (total,) = b.for_(size, [b.load(counter, I64)], flip, hints=("no_vectorize", "no_unroll"))
-        b.store(total, counter)
-        self._keep(b, "smax", "tape_peak", total)
-        return function.name
-
-    def _define_recorder(self, recorded: tuple[Type, ...], watched: tuple[Type, ...], role: Role) -> str:
+    def _define_recorder(
+        self, recorded: tuple[Type, ...], watched: tuple[Type, ...], role: Role, sweep: str | None
+    ) -> str:
         """record(probe, *recorded values, *values to watch for NaN and infinity)."""
         function, b = self._define("trace.record", [I64, *recorded, *watched])
         probe, *values = (b.op("freeze", param) for param in function.params)
         number = b.load(self._counter(b, "steps"), I64)
-        if role in REVERSE_ROLES:
-            self._keep(b, "smin", "turn", number)
+        if sweep:
+            self._keep(b, *(("smin", "turn") if sweep == "reverse" else ("smax", "last_forward")), number)
         for value in values[len(recorded) :]:
             first = "non_finite_derivative" if role in DERIVATIVE_ROLES else "non_finite_primal"
             self._keep(b, "smin", first, b.select(_is_non_finite(b, value), number, index(NEVER)))

@@ -5,20 +5,23 @@ A first run counts the steps and finds the interesting ones. A second keeps the 
 
 import ctypes
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from enzbench.analysis.naming import name_of
+from enzbench.backend import runtime
 from enzbench.driver.job import Job, sweep
+from enzbench.inspection.examples import Example
 from enzbench.inspection.quiet import discarding_output
+from enzbench.inspection.trace.frames import source_steps
 from enzbench.inspection.trace.memory import ArgumentMemory, number_at
 from enzbench.inspection.trace.probes import (
     DERIVATIVE_ROLES,
     DESTINATION,
     NEVER,
-    TAPE_MAP_BYTES,
     Counters,
     Probe,
     instrument,
@@ -28,7 +31,7 @@ from enzbench.inspection.trace.steps import Content, Reading, Step, Trace, Write
 from enzbench.ir.core import Role, Value
 from enzbench.ir.types import F32, F64, I8, I16, I32, I64, PTR, Type, VectorType, is_float, scalar_of
 
-STEP_LIMIT = 1500
+STEP_LIMIT = 10_000
 LEAD_UP = 100  # Steps kept before a NaN, to see where its operands came from.
 _DTYPES: dict[Type, np.dtype[Any]] = {
     type: np.dtype(f"{'f' if is_float(type) else 'i'}{type.size}") for type in (F32, F64, I8, I16, I32, I64)
@@ -44,16 +47,18 @@ class NonFinite:
     before: tuple[Step, ...]  # Those that led up to `derivative`.
 
 
-def trace(job: Job, limit: int = STEP_LIMIT) -> Trace:
+def trace(job: Example, limit: int = STEP_LIMIT) -> Trace:
     """At most `limit` steps of what `job.run()` does."""
     tracer = _Tracer(job)
-    whole = tracer.run([range(limit)])
-    if not whole.is_cut:
-        return whole
-    third = limit // 3
-    middle = whole.total // 2 if whole.turn is None else whole.turn
-    starts = (0, middle - third // 2, whole.total - third)
-    return tracer.run([range(start, start + third) for start in starts])
+    whole = tracer.run([])
+    windows = [range(limit)]
+    if whole.total > limit:
+        third = limit // 3
+        middle = whole.total // 2 if whole.turn is None else whole.last_forward
+        windows = [range(start, start + third) for start in (0, middle - third // 2, whole.total - third)]
+    kept = tracer.run(windows)
+    in_source = source_steps(job.derivative, kept, job.derivatives_by_name(tracer.outcome))
+    return replace(kept, in_source=tuple(in_source))
 
 
 def first_non_finite(job: Job) -> NonFinite:
@@ -87,6 +92,13 @@ def _where_it_entered(steps: Sequence[Step], number: int) -> Step | None:
     return found
 
 
+def _block_name(pointer: Value, is_shadow: bool) -> str:
+    """A shadow is named after its primal. The mark keeps a local block apart from an argument of its name."""
+    allocation = pointer.op.origin.primal if pointer.op else None
+    name = name_of(allocation.results[0] if allocation and len(allocation.results) == 1 else pointer)
+    return f"{name} (local)" + "'" * is_shadow
+
+
 class _Tracer:
     def __init__(self, job: Job) -> None:
         self.job, derivative = job, job.derivative
@@ -99,6 +111,7 @@ class _Tracer:
             (sum(lane_count(value.type) for value in probe.values) for probe in self.probes), default=0
         )
         self.lanes = np.zeros(most, np.int64)
+        self.settle = runtime.function("enzbench_settle", None)
         self.steps: list[Step] = []
         self.wanted: Iterator[int] = iter(())
 
@@ -106,7 +119,6 @@ class _Tracer:
         """Keeps the steps whose numbers are in `windows`."""
         self.steps = []
         self.wanted = iter(sorted({number for window in windows for number in window if number >= 0}))
-        tape_map = np.zeros(TAPE_MAP_BYTES, np.uint8)  # Only the pages that are touched take memory.
         report = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self._report)
         Counters.__init__(
             self.counters,
@@ -115,27 +127,36 @@ class _Tracer:
             turn=NEVER,
             non_finite_primal=NEVER,
             non_finite_derivative=NEVER,
-            tape_bytes=0,
-            tape_peak=0,
-            tape_map=tape_map.ctypes.data,
+            last_forward=-1,
+            depth=0,
             lanes=self.lanes.ctypes.data,
             report=ctypes.cast(report, ctypes.c_void_p),
         )
         space = self.job.workspace()
+        given = zip(self.function.params, space.operands(), strict=False)
+        arguments = tuple(
+            Reading(param, number)
+            for param, number in given
+            if param.type != PTR and isinstance(number, int | float)
+        )
         self.memory = ArgumentMemory(self.function.params, space.operands())
         before = self.memory.snapshot()
-        with discarding_output():
-            results = tuple(map(Reading, self.function.body.yields, sweep(space, self.entries).flat))
+        with discarding_output(), runtime.counting() as self.census:
+            self.outcome = sweep(space, self.entries)
+        results = tuple(map(Reading, self.function.body.yields, self.outcome.flat))
         after = self.memory.snapshot()
-        total, turn, peak = self.counters.steps, self.counters.turn, self.counters.tape_peak
+        total, turn = self.counters.steps, self.counters.turn
         return Trace(
             tuple(self.steps),
             total,
             None if turn == NEVER else turn,
-            peak,
+            self.counters.last_forward,
+            self.census.peak,
             before,
             after,
             self.memory.shadows,
+            self.memory.shapes,
+            arguments,
             results,
         )
 
@@ -143,6 +164,7 @@ class _Tracer:
         """Native code calls this just after a wanted step."""
         probe, number = self.probes[which], self.counters.steps
         lanes = self._lanes_of(probe)
+        self.settle()
         follows_cut = number != (self.steps[-1].number + 1 if self.steps else 0)
         step = Step(
             number,
@@ -151,8 +173,10 @@ class _Tracer:
             tuple(Reading(value, self._content(value, lanes[value])) for value in probe.operands),
             tuple(Reading(value, self._content(value, lanes[value])) for value in probe.results),
             tuple(self._writes(probe, lanes)),
-            self.counters.tape_bytes,
-            probe.begins_iteration,
+            self.census.held,
+            probe.sweep,
+            self.counters.depth,
+            probe.begins,
             self.memory.snapshot() if follows_cut else None,
         )
         self.steps.append(step)
@@ -188,5 +212,5 @@ class _Tracer:
         is_shadow = op.origin.role in (*DERIVATIVE_ROLES, Role.SHADOW)
         for address in compress(addresses, mask):
             index = (address - lanes[block][0]) // dtype.itemsize
-            local = Write(block.name, index, number_at(address, dtype), is_shadow)
+            local = Write(_block_name(block, is_shadow), index, number_at(address, dtype), is_shadow)
             yield from self.memory.writes(address, dtype.itemsize) or [local]

@@ -85,9 +85,12 @@ class DebugInfo:
         return self._scopes[number, site]
 
     def variable(self, number: str) -> str:
-        """A variable's name, unless it belongs to a header or a library."""
+        """A variable's name, unless it belongs to a header or a library.
+
+        That of a comprehension is in angle brackets here, as it shares the scope of the function around it.
+        """
         node = self.node(number)
-        return node.text("name") if self._source(node) else ""
+        return node.text("name").strip("<>") if self._source(node) else ""
 
     def _place(self, node: Node) -> Span | None:
         node = self._users_own(node)

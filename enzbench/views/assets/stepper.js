@@ -4,23 +4,17 @@ const STEP_MILLISECONDS = 350;
 
 function replay({ steps, ops, before, snapshots }, last) {
   const memory = new Map();
-  const values = new Map();
   const inner = (map, name) => map.get(name) ?? map.set(name, new Map()).get(name);
   const restore = (arrays) => Object.entries(arrays).forEach(([name, cells]) => memory.set(name, new Map(Object.entries(cells))));
   restore(before);
-  steps.slice(0, last + 1).forEach(([op, , operands, results, writes], position) => {
+  steps.slice(0, last + 1).forEach(([op, , , , writes], position) => {
     if (position in snapshots) {
-      if (op in ops) [memory, values].forEach((stale) => stale.clear()); // Steps were cut before this one.
+      if (op in ops) memory.clear(); // Steps were cut before this one.
       restore(snapshots[position]);
     }
-    const { scope, callee, reads = [], sets = [] } = ops[op] ?? {};
-    values.delete(callee); // It has returned. In a recursion, its values are not the caller's.
-    const remember = (contents) => ([, variable], index) => variable && inner(values, scope).set(variable, contents[index]);
-    reads.forEach(remember(operands));
-    sets.forEach(remember(results));
     for (const [name, index, content] of writes) inner(memory, name).set(String(index), content);
   });
-  return { memory, values };
+  return memory;
 }
 
 /** The tape's bytes over the run, with a mark at each cut. Returns the picture, and its cursor. */
@@ -60,13 +54,19 @@ function memoryTable(names, memory, shadows, writes) {
   return element("div", { class: "ez-scroll" }, element("table", { class: "ez-memory" }, head, names.map(row)));
 }
 
+/** One call: where it is, its variables, and their derivatives. */
+function frameRow([title, values, adjoints]) {
+  return element("div", { class: "ez-values" }, element("b", {}, title), values.map((text) => element("span", {}, text)),
+    adjoints.map((text) => element("span", { class: "ez-adjoint" }, text)));
+}
+
 function describeStep(trace, [op, , operands, results, writes]) {
   if (!(op in trace.ops)) return [element("h4", {}, op), element("code", {}, results.join(", "))];
-  const { text, role, where, note, reads, sets } = trace.ops[op];
-  const equations = (names, contents) => names.map(([name], index) => `${name} = ${contents[index]}`);
+  const { text, role, where, note, stage, reads, sets } = trace.ops[op];
+  const equations = (names, contents) => names.map((name, index) => `${name} = ${contents[index]}`);
   const effects = [...equations(sets, results), ...writes.slice(0, 4).map(([name, at, value]) => `${name}[${at}] = ${value}`)];
   return [
-    element("p", {}, element("span", { class: `ez-badge ez-${role.replace(" ", "-")}` }, role), ` ${where} `,
+    element("p", {}, element("span", { class: `ez-badge ez-${role.replace(" ", "-")}` }, role), ` ${where} ${stage} `,
       typeset(note, "ez-maths")),
     element("p", {}, element("code", {}, text)),
     element("p", {}, element("code", { class: "ez-faint" }, equations(reads, operands).join(", ")),
@@ -81,25 +81,21 @@ function makeStepper(root, holder, trace) {
   const [place, bytes] = [element("span"), element("span", { class: "ez-tape-bytes" })];
   const [level, cursor] = tapeLevel(trace);
   const step = element("div", { class: "ez-step" });
-  const values = element("div", { class: "ez-values" });
+  const calls = element("div");
   const tables = element("div");
   let timer = null;
 
   function show(position, follow = true) {
     const at = Math.max(0, Math.min(last, position));
-    const [op, number, , , writes, tapeBytes] = steps[at];
-    const state = replay(trace, at);
-    const sweep = trace.turn === null ? "" : number < trace.turn ? " · forward sweep →" : " · ← reverse sweep";
+    const [op, number, , , writes, tapeBytes, direction, frames] = steps[at];
+    const sweep = trace.turn === null ? "" : direction === "forward" ? " · forward sweep →" : " · ← reverse sweep";
     slider.value = at;
     slider.ariaValueText = place.textContent = op in ops ? `Step ${number + 1} of ${trace.total}${sweep}` : op;
     bytes.textContent = `Tape: ${tapeBytes} of ${trace.peak} bytes`;
     for (const end of ["x1", "x2"]) cursor.setAttribute(end, at);
     step.replaceChildren(...describeStep(trace, steps[at]));
-    const known = [...(state.values.get(ops[op]?.scope ?? trace.entry) ?? [])];
-    const chips = known.map(([name, content]) =>
-      element("span", { class: name.includes("'") ? "ez-adjoint" : undefined }, `${name} = ${content}`));
-    values.replaceChildren(...chips);
-    showMemory(state.memory, op in ops ? writes : []);
+    calls.replaceChildren(...frames.map((frame) => frameRow(trace.frames[frame])));
+    showMemory(replay(trace, at), op in ops ? writes : []);
     if (follow) showLine(op);
     if (at === last) pause();
   }
@@ -137,7 +133,7 @@ function makeStepper(root, holder, trace) {
     button("›", "Next step", () => by(1)), slider, turn >= 0 && button("Turn", "Go to the reverse sweep", () => show(turn)));
   const status = element("p", { style: "display: flex; justify-content: space-between" }, place, trace.peak > 0 && bytes);
   const body = element("div", { class: "ez-prose ez-scroll" }, element("div", {}, status, trace.peak > 0 && level),
-    step, tables, values, holder.querySelector(".ez-faint"));
+    step, calls, tables, holder.querySelector(".ez-faint"));
   const view = holder.parentElement;
   view.classList.add("ez-stepper");
   view.replaceChildren(tools, body);
