@@ -78,11 +78,11 @@ def factor(text: str) -> str:
 
 
 def _outermost(text: str) -> str:
-    depth, kept = 0, []
+    depth, kept = 0, ""
     for character in text:
         depth += (character in "([⌊‹") - (character in ")]⌋›")
         kept += character * (depth == 0)
-    return "".join(kept)
+    return kept
 
 
 def _name(value: Value, depth: int, versions: bool) -> str:

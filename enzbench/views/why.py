@@ -98,7 +98,8 @@ def _about_inlined_call(explanation: Explanation, call: Span, links: Links) -> F
     values = [value for value in computed_on(explanation, call) if value in explanation.definitions]
     active = [value for value in values if value.type != PTR and is_active(explanation, value)]
     kind = "active" if active else "constant"
-    fact = new_fact(call.subject, call.subject, kind, call, links) | {"verdict": kind}
+    fact = new_fact(call.subject, call.subject, kind, call, links)
+    fact["verdict"] = kind
     fact["rows"].append(("Reason", "This call was inlined: its operations are on the callee's lines.", None))
     fact["rows"] += [("Its last value", "", links.key(value)) for value in (active or values)[-1:]]
     return fact

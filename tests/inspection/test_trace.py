@@ -124,3 +124,12 @@ def test_an_infinity_that_is_thrown_away_is_not_blamed(mode):
 def test_tracing_prints_nothing(capsys):
     assert trace(Example(PROGRAMS.chatty, [3.0])).results[-1].content == 6.0
     assert capsys.readouterr().out == ""
+
+
+def test_the_steps_have_a_frame_for_each_call_and_end_in_the_gradient():
+    report = ez.explain(PROGRAMS.power, 2.0, 3, opt=0)
+    for sweep in ("forward", "reverse"):
+        assert max(len(step.frames) for step in report.steps if step.sweep == sweep) == 4
+    last = report.steps[-1]
+    assert (last.function, last.sweep, last.adjoints) == ("power", "reverse", {"x": 12.0})
+    assert max(step.tape_bytes for step in report.steps) == report.tape.bytes > 0

@@ -48,7 +48,7 @@ class _Call:
             self.derivatives.pop(serial, None)
 
     def look_up(self, state: State, known: Numbers) -> dict[Variable, int | float]:
-        found = {}
+        found: dict[Variable, int | float] = {}
         for variable, held in state.items():
             if not isinstance(held, Version):
                 found |= {variable: held} if known is self.contents else {}

@@ -95,7 +95,7 @@ class DebugInfo:
     def _place(self, node: Node) -> Span | None:
         node = self._users_own(node)
         source = self._source(node)
-        return source and Span(source, node.number("line"), node.number("column"))
+        return Span(source, node.number("line"), node.number("column")) if source else None
 
     def _users_own(self, node: Node) -> Node:
         """The innermost location in the user's own text, through any inlined calls."""

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Set
 from math import gcd
 from typing import NamedTuple
 
-from enzbench.analysis.activity import name_of
 from enzbench.analysis.indices import Polynomial, polynomial
 from enzbench.analysis.memory import Memory, MemoryObject
+from enzbench.analysis.naming import name_of
 from enzbench.analysis.nesting import Nesting
 from enzbench.ir.core import Function, Op, Region, Role
 from enzbench.ir.opcodes import LOOPS
