@@ -1,6 +1,5 @@
 """Compiles a module at -O3 for the host, and links it into this process."""
 
-import ctypes
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from enzbench.backend import machine, routines, runtime
 from enzbench.backend.lines import LineTable, places_of
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
+from enzbench.ir import libc
 from enzbench.ir.core import Module, Symbol
 from enzbench.ir.references import reachable
 from enzbench.ir.writer import Line, listing, slots_in, with_numbered_places
@@ -22,20 +22,6 @@ _ATTRIBUTES = 'uwtable null_pointer_is_valid "probe-stack"="inline-asm" "prefer-
 _ATTRIBUTES += ' "disable-tail-calls"="true"'
 _DEFINITION = re.compile(r"^(define .*?)((?:!dbg !\d+ )?\{)$", re.MULTILINE)
 _NAME = re.compile(r"^(?:define|declare) [^@]*@(\w+)\(", re.MULTILINE)
-
-# What would take compiled code out of the guard's reach, or take the process with it.
-_UNGUARDED = {
-    **dict.fromkeys(
-        ["pthread_create", "thrd_create"], "call the function from Python threads, or use ez.batch"
-    ),
-    **dict.fromkeys(
-        ["fork", "vfork", "execl", "execlp", "execv", "execvp", "execve"], "start processes from Python"
-    ),
-    **dict.fromkeys(
-        ["signal", "sigaction", "raise", "kill", "alarm"], "use assert or abort to report a failure"
-    ),
-    **dict.fromkeys(["atexit", "at_quick_exit", "on_exit"], "call the clean-up function yourself"),
-}
 
 
 @dataclass(eq=False)
@@ -113,9 +99,8 @@ def _routines_for(module: Module, roots: Sequence[str]) -> dict[str, int]:
 def _refuse_unguarded(module: Module, roots: Sequence[str]) -> None:
     for name in sorted(reachable(module, roots)):
         variable = module.globals.get(name)
-        if name in _UNGUARDED and name in module.declarations:
-            message = f"`{name}` cannot be used in a cell, where it could end the kernel"
-            raise CompileError(message, _first_use(module, name), _UNGUARDED[name])
+        if name in libc.UNGUARDED and name in module.declarations:
+            raise libc.refusal(name, _first_use(module, name))
         if variable and variable.initializer and variable.type.size > MAX_GLOBAL_BYTES:
             message = f"`{name}` has {variable.type.size:,} bytes, and a global may have {MAX_GLOBAL_BYTES:,}"
             raise CompileError(message, _first_use(module, name), "pass a NumPy array instead")
@@ -130,16 +115,13 @@ def _joined(text: str, prelude: str) -> str:
 def _resolve(module: Any, known: Mapping[str, int], code: Module | str) -> dict[str, int]:
     """LLVM would not say which symbol it lacks, so each is looked up first."""
     imports = dict(machine.compiler_helpers())
-    process = ctypes.CDLL(None)
     for value in (*module.functions, *module.global_variables):
         if value.is_declaration and not value.name.startswith("llvm."):
             if value.name in known:
                 imports[value.name] = known[value.name]
-            elif not hasattr(process, value.name):
-                raise CompileError(
-                    f"`{value.name}` is used but never defined",
-                    _first_use(code, value.name) if isinstance(code, Module) else None,
-                    "define it in the same cell; only the C library is linked in",
+            elif not libc.is_loaded(value.name):
+                raise libc.refusal(
+                    value.name, _first_use(code, value.name) if isinstance(code, Module) else None
                 )
     return imports
 

@@ -170,7 +170,7 @@ class Stages(Callee):
         module = self.normalized
         if self.options.checks:
             module = add_checks(module, entry=self.entry, bounds_checked=self.program.bounds_checked)
-        lowered = lower_markers(module, self.options, differentiate)
+        lowered = lower_markers(module, self.entry, self.options, differentiate)
         warn(lowered.warnings)
         return lowered
 

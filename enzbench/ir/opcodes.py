@@ -11,7 +11,7 @@ Control
         [descending]                i64 in 0..count-1, and a count below 1 runs no iteration.
     while(*initial) -> final        One region, run at least once: (*carried) yields (again, *next).
     unreachable()                   Ends a region that raises or aborts; its yields are undefined. An
-                                    `if` with such a region and an empty one is a *guard*.
+        [refusal]                   `if` with such a region and an empty one is a *guard*.
     call(*arguments) -> values [callee]
     call_indirect(pointer, *arguments) -> values
 

@@ -24,6 +24,7 @@ from enzbench.ir.types import (
     scalar_of,
 )
 from enzbench.normalize.heap import HEAP
+from enzbench.normalize.refusals import ending_if_refused
 from enzbench.normalize.roots import undo_squared_roots
 from enzbench.normalize.stack import RESTORE, SAVE
 from enzbench.normalize.tidy import redefine
@@ -57,20 +58,21 @@ _MASKED = {"load": "masked_load", "store": "masked_store", "gather": "gather", "
 def lower_calls(graph: Graph, defined: Mapping[str, Graph], module: Module) -> None:
     for block in graph.blocks:
         builder = Builder(Region(), block.origin)
-        for op in block.ops:
-            name = op.attrs.get("callee", "")
-            lowering = lowering_for(name, op) if name and name not in defined else None
-            if lowering:
-                builder.origin = op.origin
-                value = lowering(builder, op, *op.operands)
-                if op.results:
-                    redefine(builder, op.result, value or constant(op.result.type, 0))
-                continue
-            if name in defined:
-                _check_call(op, defined[name])
-            elif name in module.globals:
-                raise CompileError(f"`{name}` is called, but it is a variable", op.origin.span)
-            builder.region.ops.append(op)
+        with ending_if_refused(block, builder):
+            for op in block.ops:
+                name = op.attrs.get("callee", "")
+                lowering = lowering_for(name, op) if name and name not in defined else None
+                if lowering:
+                    builder.origin = op.origin
+                    value = lowering(builder, op, *op.operands)
+                    if op.results:
+                        redefine(builder, op.result, value or constant(op.result.type, 0))
+                    continue
+                if name in defined:
+                    _check_call(op, defined[name])
+                elif name in module.globals:
+                    raise CompileError(f"`{name}` is called, but it is a variable", op.origin.span)
+                builder.region.ops.append(op)
         block.ops = builder.region.ops
     undo_squared_roots(graph)
 

@@ -11,9 +11,12 @@ from enzbench.ir.reader import read
 from enzbench.ir.reader.syntax import NAME, unquote
 from enzbench.ir.references import reachable
 from enzbench.ir.watch import passed
+from enzbench.normalize.exponents import expose_scalings
 from enzbench.normalize.indirect import devirtualise, wrap_library_functions
+from enzbench.normalize.inputs import restate_inputs
 from enzbench.normalize.library import lower_calls
 from enzbench.normalize.loops import count_loops
+from enzbench.normalize.refusals import read_refusals, refuse_inevitable
 from enzbench.normalize.scalars import scalarise
 from enzbench.normalize.stack import settle_stack
 from enzbench.normalize.structure import structure
@@ -43,6 +46,7 @@ def structured(optimised: str, *, roots: Collection[str], sources: Mapping[str, 
     graphs += wrap_library_functions(module, graphs)
     defined = {graph.function.name: graph for graph in graphs}
     for graph in graphs:
+        read_refusals(graph, module)
         lower_calls(graph, defined, module)
     for graph in graphs:
         function = module.functions[graph.function.name] = structure(graph)
@@ -52,8 +56,10 @@ def structured(optimised: str, *, roots: Collection[str], sources: Mapping[str, 
     passed("scalarise", module)
     devirtualise(module)
     passed("devirtualise", module)
+    restate_inputs(module)
     for function in module.functions.values():
         tidy(function)
+        expose_scalings(function)
         prune(function)
     passed("tidy", module)
     for function in module.functions.values():
@@ -61,6 +67,8 @@ def structured(optimised: str, *, roots: Collection[str], sources: Mapping[str, 
             tidy(function)
             prune(function)
     passed("count loops", module)
+    for root in roots:
+        refuse_inevitable(module, root)
     used = reachable(module, kept)
     for table in (module.functions, module.declarations, module.globals):
         for name in table.keys() - used:

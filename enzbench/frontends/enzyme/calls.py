@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from enzbench.diagnostics import CompileError, SignatureError, describe
+from enzbench.diagnostics import CompileError, EnzymeError, SignatureError, describe
 from enzbench.frontends.enzyme.fitting import store_result, wanted_type
 from enzbench.frontends.enzyme.grammar import Invocation, Token, read_call
 from enzbench.frontends.enzyme.minor import MINOR_ENTRY_POINTS
@@ -14,7 +14,7 @@ from enzbench.frontends.enzyme.operands import Tracer, is_entry_point
 from enzbench.frontends.enzyme.request import emit_request, lost_adjoints
 from enzbench.frontends.enzyme.site import CallSite
 from enzbench.frontends.llvm.abi import Prototype
-from enzbench.frontends.llvm.glue import Glue
+from enzbench.frontends.llvm.glue import Glue, zero
 from enzbench.ir.builder import constant
 from enzbench.ir.cfg import Block
 from enzbench.ir.core import Symbol, Value
@@ -22,7 +22,7 @@ from enzbench.ir.failure import Site
 from enzbench.ir.reader.listed import Call, symbols_in
 from enzbench.ir.reader.listing import Listing
 from enzbench.ir.reader.syntax import Operand
-from enzbench.ir.requests import Sweep
+from enzbench.ir.requests import REFUSE, Sweep
 from enzbench.ir.types import I1, PTR
 
 _SWEEPS = {
@@ -43,31 +43,51 @@ class Findings:
 
 
 def rewrite_calls(listing: Listing, prototypes: Callable[[str], Prototype]) -> Findings:
-    sites = list(_sites(listing))
+    findings = Findings()
+    sites = list(_sites(listing, findings))
     reversed_later, tangent_later = (
         {target for site in sites if site.kind == kind for target in site.targets or ()}
         for kind in ("reverse", "fwdsplit")
     )
-    rewriter = _Rewriter(listing.copy(), prototypes, recorded=tangent_later - reversed_later)
+    rewriter = _Rewriter(listing.copy(), prototypes, tangent_later - reversed_later, findings)
     for site in sites:
-        MINOR_ENTRY_POINTS.get(site.kind, rewriter.differentiate)(site)
-    return rewriter.findings
+        with _deferred(listing, site.call, findings):
+            MINOR_ENTRY_POINTS.get(site.kind, rewriter.differentiate)(site)
+    return findings
 
 
-def _sites(listing: Listing) -> Iterator[CallSite]:
+@contextmanager
+def _deferred(listing: Listing, call: Call, findings: Findings) -> Iterator[None]:
+    """A mistake in one call leaves the cell's other functions usable."""
+    try:
+        yield
+    except EnzymeError as error:
+        kind = type(error).__name__
+        message = f"{error.message}, so a call that gets here will raise {kind}"
+        findings.warnings.append(describe(message, error.at, error.hint))
+        glue = Glue(listing, "enzyme.refused")
+        site = glue.string(Site(kind, error.message, error.hint).encode())
+        glue.call_flat([], REFUSE, [site], ["nomerge"])
+        call.redirect(glue.finish([*map(zero, call.results)]), [])
+
+
+def _sites(listing: Listing, findings: Findings) -> Iterator[CallSite]:
     is_marked = any('"enzyme_inactive"' in group for group in listing.attributes.values())
     for function in list(listing.functions.values()):
         tracer = Tracer(listing, function)
         for call in function.calls():
             if is_marked and '"enzyme_inactive"' in listing.attributes_of(call):
                 yield CallSite(tracer, call, "call_inactive", Operand(Symbol(PTR, call.callee)))
-            elif not is_entry_point(listing, call.callee):
-                continue
-            elif found := _ENTRY_POINT.search(call.callee):
-                yield CallSite(tracer, call, found[1])
-            else:
-                hint = "the main entry points are " + ", ".join(f"`__enzyme_{name}`" for name in _SWEEPS)
-                raise CompileError(f"`{call.callee}` is not supported", listing.span(call.suffix), hint)
+            elif is_entry_point(listing, call.callee):
+                with _deferred(listing, call, findings):
+                    yield CallSite(tracer, call, _kind(listing, call))
+
+
+def _kind(listing: Listing, call: Call) -> str:
+    if found := _ENTRY_POINT.search(call.callee):
+        return found[1]
+    hint = "the main entry points are " + ", ".join(f"`__enzyme_{name}`" for name in _SWEEPS)
+    raise CompileError(f"`{call.callee}` is not supported", listing.span(call.suffix), hint)
 
 
 @dataclass
@@ -75,7 +95,7 @@ class _Rewriter:
     original: Listing  # Before any call was replaced.
     prototypes: Callable[[str], Prototype]
     recorded: set[str]  # The functions whose tapes are for `__enzyme_fwdsplit`.
-    findings: Findings = field(default_factory=Findings)
+    findings: Findings
 
     def differentiate(self, site: CallSite) -> None:
         """A function that is chosen at run time gets one branch for each choice."""

@@ -20,7 +20,6 @@ _SUPPORTED_TARGETS = (
 # Messages and hints.
 _TOO_DEEP = (f"brackets are nested more than {MAX_NESTING} deep", "name the inner types")
 _REFUSED = {
-    "asm": ("inline assembly is not supported", "write it as IR instructions"),
     "vscale": ("scalable vectors are not supported", "compile for a target with vectors of a fixed length"),
     "\0": ("the text holds a NUL character", "paste IR as text (.ll), not as bitcode"),
     "!enzyme_inactive": (

@@ -91,7 +91,8 @@ class BodyReader:
             try:
                 self._read_line(label, builder, Cursor(line[: location.start()] if location else line, self))
             except Unsupported as found:
-                raise refusal(found, known) from None
+                builder.emit("unreachable", [], refusal=refusal(found, known))  # See `normalize/refusals.py`.
+                break
         block.origin = builder.origin
 
     def _read_line(self, label: str, builder: Builder, cursor: Cursor) -> None:

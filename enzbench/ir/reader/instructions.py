@@ -6,6 +6,7 @@ from typing import Any
 from enzbench.ir import opcodes
 from enzbench.ir.builder import Builder, index, number_in
 from enzbench.ir.core import Constant, Op, Symbol, Value
+from enzbench.ir.reader.assembly import read_assembly
 from enzbench.ir.reader.syntax import Cursor, Unsupported, steps
 from enzbench.ir.types import (
     I1,
@@ -209,6 +210,8 @@ def _member(builder: Builder, code: str, cursor: Cursor) -> Value:
 @_reads("call")
 def _call(builder: Builder, code: str, cursor: Cursor) -> Value | None:
     """[byval] and [sret] give the pointee's type by argument position, and [align] a pointer's."""
+    if "asm" in cursor.tokens:
+        return read_assembly(builder, cursor)
     attrs: dict[str, Any] = {}
     types, callee, operands = cursor.call()
     arguments: list[Value] = []

@@ -246,9 +246,9 @@ class Cursor:
         self.skip_parentheses()  # A variadic function's type.
         callee = self.value(PTR)
         self.expect("(")
-        return results, callee, self.listed(self._argument, ")")
+        return results, callee, self.listed(self.argument, ")")
 
-    def _argument(self) -> Operand:
+    def argument(self) -> Operand:
         if self.accept("metadata"):  # Only a string means anything, as the name of a constant.
             return Operand(Constant(PTR, unquote(self.take()[1:]), value=0))
         return self._operand(self.value)
@@ -295,8 +295,6 @@ class Cursor:
         return self._expression(token, type)
 
     def _expression(self, code: str, type: Type) -> Value:
-        if code == "asm":
-            raise Unsupported("inline assembly", "write it in the cell's own language")
         if code == "blockaddress":
             raise Unsupported("the address of a label", "use `switch` or a plain `goto`")
         if code not in {*_CASTS, *_ARITHMETIC, "splat", "getelementptr"}:

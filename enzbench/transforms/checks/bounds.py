@@ -12,8 +12,10 @@ from enzbench.ir.failure import Site
 from enzbench.ir.opcodes import ALLOCATIONS
 from enzbench.ir.rewrite import at_start, rewrite
 from enzbench.ir.routines import ROUTINES
+from enzbench.transforms.checks.library import check_library_call
 from enzbench.transforms.checks.runtime import extent_around, needs_checks
 
+_VAST = 1 << 60  # The room in memory of unknown extent.
 _HINT = "check the index, and that any length you pass is no more than the array's"
 
 
@@ -44,11 +46,22 @@ class _Checker:
         self.lookups: dict[Value, Region] = {}  # What finds the extent of each root pointer.
         self.checked: dict[object, Region] = {}  # Where each range was last checked.
 
-    def guard(self, builder: Builder, op: Op) -> None:
-        if op.code not in ("realloc", *ROUTINES) and needs_checks(op, self.bounds_checked):
-            builder.origin = Origin(op.origin.span, Role.CHECK)
-            for access in accesses(op):
-                self.access(builder, access)
+    def guard(self, builder: Builder, op: Op) -> list[Value] | None:
+        if op.code in ("realloc", *ROUTINES) or not needs_checks(op, self.bounds_checked):
+            return None
+        builder.origin = Origin(op.origin.span, Role.CHECK)
+        if op.code == "call" and op.attrs["callee"] not in self.module.functions and self.only is None:
+            return check_library_call(builder, self.module, op, self.room_at)
+        for access in accesses(op):
+            self.access(builder, access)
+        return None
+
+    def room_at(self, builder: Builder, pointer: Value) -> tuple[Value, str]:
+        root, moved = address(pointer)
+        if (extent := self.extent(root, builder.origin)) is None:
+            return index(_VAST), _name(root)
+        start = (moved + Polynomial.of(extent.offset)).emit(builder)
+        return builder.op("intrinsic", extent.size, start, name="room", function="usub.sat"), _name(root)
 
     def place_lookups(self) -> None:
         """Each goes where its pointer is defined, and so outside the loops that only use it."""

@@ -8,6 +8,7 @@ from enzbench.ir.watch import passed
 from enzbench.transforms.derivative import Derivative
 from enzbench.transforms.markers.failures import raise_on_failure
 from enzbench.transforms.markers.nested import Differentiator, NestedLowering
+from enzbench.transforms.markers.refusals import defer_refusals
 from enzbench.transforms.markers.registrations import read_registrations
 from enzbench.transforms.markers.series import lengthen_series
 
@@ -21,10 +22,13 @@ class Lowered:
     warnings: tuple[str, ...]
 
 
-def lower_markers(module: Module, options: Options, differentiate: Differentiator) -> Lowered:
-    lowering = NestedLowering(read_registrations(raise_on_failure(module)), options, differentiate)
+def lower_markers(module: Module, entry: str, options: Options, differentiate: Differentiator) -> Lowered:
+    module, warnings = defer_refusals(read_registrations(raise_on_failure(module)), entry)
+    lowering = NestedLowering(module, options, differentiate)
     lowering.lower_all()
     passed("lower markers", lowering.module)
     return Lowered(
-        lowering.module, tuple(lowering.derivatives.values()), tuple(dict.fromkeys(lowering.warnings))
+        lowering.module,
+        tuple(lowering.derivatives.values()),
+        tuple(dict.fromkeys(warnings + lowering.warnings)),
     )

@@ -15,7 +15,7 @@ from enzbench.transforms.derivative import Decision
 
 BIT_TRICK = (
     "a derivative reaches integer arithmetic on the bits of a float",
-    "only copies and sign changes can be differentiated; give this function a custom rule",
+    "only copies and changes of sign or exponent can be differentiated; give this function a custom rule",
 )
 _UNTYPED_SUM = (
     "two derivatives meet in copied bytes that may be floats or doubles",

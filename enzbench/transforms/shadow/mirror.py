@@ -232,11 +232,24 @@ class Mirror(ABC):
             return lanes.join([b.cast(op.code, row, result.type, f"{result.name}'ipc") for row in rows])
         if op.code not in INTEGER:
             return self.parts(first, result)
-        # Whatever arithmetic moves an address, its shadow stays the same distance away.
-        moved = lanes.spread(self.of(result))
+        return [self._moved(op)]
+
+    def _moved(self, op: Op) -> Value:
+        """Whatever arithmetic moves an address, its shadow stays the same distance away."""
+        b, kinds = self.b, self.activity.kinds
+        primal = moved = self.lanes.spread(self.of(op.result))
+        zero = self.lanes.zero(op.result.type)
         for operand in filter(self.shadows.has_shadow, op.operands):
-            moved = b.op("add", moved, b.op("sub", self.parts(operand)[0], lanes.spread(self.of(operand))))
-        return [moved]
+            (shadow,) = self.parts(operand)
+            distance = b.op("sub", shadow, self.lanes.spread(self.of(operand)))
+            if kinds.of(operand) & Kind.REAL:
+                distance = b.select(b.compare("eq", shadow, zero), zero, distance)
+            moved = b.op("add", moved, distance)
+        if not kinds.of(op.result) & Kind.REAL:
+            return moved
+        # Where a float may lie, an integer such as -1 that was its own shadow would read as a derivative.
+        as_constant = self.context.bits(b, kinds.of(op.result)).address_in(moved)
+        return b.select(b.compare("eq", moved, primal), as_constant, moved)
 
     def load(self, op: Op) -> Parts:
         """Reads the shadow of what `op` has just read."""

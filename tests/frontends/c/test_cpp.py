@@ -47,6 +47,15 @@ double matrices(const double *x) {
     m[1][0] = x[1]; m.push_back({x[2], x[3]}); m.erase(m.begin());
     return m[0][0] * m[1][1] - m[0][1] * m[1][0];
 }
+double shared_parts(const double *x) {
+    std::map<int, std::shared_ptr<double>> parts;
+    for (int i = 0; i < 4; i++) parts[i] = std::make_shared<double>(x[0] * i);
+    parts[7] = parts[2];
+    *parts[7] *= x[1];
+    double sum = 0;
+    for (auto &[key, part] : parts) sum += *part * *part;
+    return sum;
+}
 double closures(const double *x) {
     std::function<double(double)> g = [k = x[0]](double t) { return k * t * t; };
     auto twice = [g](double t) { return g(g(t)); };
@@ -250,3 +259,8 @@ def test_enzymes_own_header():
     out = np.zeros(6)
     module.run(out)
     assert out.tolist() == [20, 4, 20, 40, 9, 6]
+
+
+def test_a_count_of_owners_beside_a_float_is_no_derivative(library):
+    x, y = X[:2]
+    assert ez.grad(library.shared_parts)(X) == pytest.approx([20 * x + 16 * x * y * y, 16 * x * x * y, 0, 0])

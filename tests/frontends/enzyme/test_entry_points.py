@@ -2,6 +2,7 @@
 
 from math import cos, exp, sin
 
+import numpy as np
 import pytest
 
 import enzbench as ez
@@ -348,8 +349,10 @@ def test_a_mismatch_is_told_in_the_users_terms(operands, complaint):
     source = program(
         "void __enzyme_autodiff(void *, ...); int enzyme_dupe;", f"__enzyme_autodiff({operands});"
     )
+    with pytest.warns(ez.EnzymeWarning, match=complaint):
+        run = ez.compile(source, lang="c").run
     with pytest.raises(ez.SignatureError, match=complaint) as error:
-        ez.compile(source, lang="c")
+        run(np.zeros(4))
     assert f"__enzyme_autodiff({operands});" in str(error.value)
 
 

@@ -83,7 +83,7 @@ def test_a_pointers_elements_are_inferred_from_use():
 )
 def test_bad_ir_is_refused_at_its_line(line, complaint):
     with pytest.raises(ez.CompileError, match=complaint) as error:
-        ez.compile(f"define double @f(double %x) {{\n{line}\nret double %x\n}}", lang="llvm")
+        ez.compile(f"define double @f(double %x) {{\n{line}\nret double %x\n}}", lang="llvm").f(1.0)
     assert error.value.at.line == 2
 
 
