@@ -220,6 +220,8 @@ def _shift(call: _Call, direction: str) -> Lanes:
     """A count past the width shifts every bit out."""
     b, (lanes, (count,)), last = call.b, call.operands, 8 * call.type.size - 1
     code = {"ll": "shl", "rl": "lshr", "ra": "ashr"}[direction]
+    fits: Value
+    by: Value
     if (known := number_in(count)) is not None:
         fits, by = constant(I1, 0 <= known <= last), constant(call.type, min(known % 2**32, last))
     else:
@@ -311,7 +313,8 @@ def _compare_to_bits(call: _Call) -> Lanes:
 
 @_lowers(r"u?comi(eq|lt|le|gt|ge|neq)\.s[sd]")
 def _compare_first(call: _Call, relation: str) -> Lanes:
-    holds = call.b.compare("une" if relation == "neq" else f"o{relation}", *(x[0] for x in call.operands))
+    (x, *_), (y, *_) = call.operands
+    holds = call.b.compare("une" if relation == "neq" else f"o{relation}", x, y)
     return [call.b.cast("zext", holds, call.type)]
 
 
@@ -385,7 +388,7 @@ def _access(call: _Call, mask: Lanes, cell: Callable[[int], Value], values: Lane
 @_lowers(r"mask(load|store)\.")
 def _consecutive(call: _Call, direction: str) -> Lanes:
     (base,), mask, *stored = call.operands
-    values = stored[0] if direction == "store" else [constant(call.type, 0)] * call.count
+    values: Lanes = stored[0] if direction == "store" else [constant(call.type, 0)] * call.count
     return _access(call, mask, lambda k: call.b.gep(base, constant(I64, k), values[0].type), values)
 
 

@@ -26,8 +26,19 @@ from enzbench.diagnostics import SignatureError
 
 DEFAULT_MEMORY_LIMIT = 1 << 30  # Half of a 2 GB container.
 
-_PARTS = ("records", "imports", "threads", "segments", "heap", "arena", "extents", "guard", "output", "gamma")
-_PARTS += ("streams",)
+_PARTS = (
+    "records",
+    "imports",
+    "threads",
+    "segments",
+    "heap",
+    "arena",
+    "extents",
+    "guard",
+    "output",
+    "streams",
+    "gamma",
+)
 _MEASURING = ("census", "sampler")
 _PATIENCE = 0.05  # Seconds between two looks at the clock.
 _EXPORT = re.compile(r"^(?:define [^@]*)?@(enzbench_\w+)", re.MULTILINE)
