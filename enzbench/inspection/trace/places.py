@@ -15,8 +15,8 @@ def serial_of(value: Value) -> int | None:
 
 
 def serials_in(op: Op) -> set[int | None]:
-    """Those of the values that are defined inside it."""
-    return set(map(serial_of, defined_in(op)))
+    """Those of the values that are defined inside it. An adjoint there may be that of an outer value."""
+    return {serial_of(value) for value in defined_in(op) if "'" not in value.name}
 
 
 class Places:
