@@ -99,6 +99,8 @@ def _activity(contents: DerivativeContents) -> Iterator[str]:
 def _tape(contents: DerivativeContents) -> Iterator[str]:
     if not contents.has_tape:
         yield "Forward mode needs no tape: each tangent is computed beside its value."
+        if contents.tape.bytes:
+            yield f"The reverse-mode derivatives that the function calls hold {contents.tape.bytes:,} bytes."
         return
     tape = contents.tape
     measured = "" if tape.bytes is None else f" Measured: {tape.bytes:,} bytes."

@@ -74,6 +74,9 @@ def tape_formula(explanation: Explanation) -> str:
         elif sizes:
             terms.append(sum_of(sizes))
         terms += [f"{loop.snapshots} snapshots of {_factor(loop.snapshot_size)}" for loop in plan.checkpoints]
+    planned = {slot for plan in derivative.plans.values() for slot in _slots_of(plan)}
+    if others := [slot.size for slot in all_slots(explanation) if slot not in planned]:
+        terms.append(f"{_factor(sum_of(others))}·calls(the derivative inside)")
     return " + ".join(terms) or "0"
 
 
@@ -82,7 +85,12 @@ def _factor(formula: str) -> str:
 
 
 def saves_in_branches(explanation: Explanation) -> bool:
-    """A branch that is not taken may leave its slots out, and the formula is then only a bound."""
+    """A branch that is not taken may leave its slots out, and the formula is then only a bound.
+
+    So it is with fused and checkpointed loops, which hold their slots in turn.
+    """
+    if any(each.by == "fuse sweeps" and each.applied for each in explanation.derivative.decisions):
+        return True
     for name, plan in explanation.derivative.plans.items():
         if any(block.is_bound for block in plan.blocks):
             return True

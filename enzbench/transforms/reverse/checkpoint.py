@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from enzbench.analysis.indices import Polynomial, polynomial
 from enzbench.analysis.loop_state import Block
-from enzbench.analysis.naming import name_of
+from enzbench.analysis.naming import factor, name_of
 from enzbench.ir.builder import Builder, index, twin
 from enzbench.ir.core import Op, Region, Role, Symbol, Value
 from enzbench.ir.types import I64, PTR
@@ -19,6 +19,7 @@ from enzbench.plan.revolve import ITERATIONS_PER_EXTRA_BATCH, LARGEST_BATCH
 from enzbench.plan.sweeps import trip_count
 from enzbench.plan.tape import CheckpointedLoop, KeptBlock, TapePlan
 from enzbench.transforms.reverse.adjoints import ReverseSweep
+from enzbench.transforms.reverse.kept import block_name, stand_in_for
 from enzbench.transforms.reverse.replay import Joiner, append_with_own_arena, drop_tape, replay
 from enzbench.transforms.reverse.sweep import ForwardSweep
 from enzbench.transforms.shadow.extents import whole_block
@@ -56,7 +57,7 @@ class Checkpointing:
         drop_tape(sweep, copy.body)
         self._count = trip_count(copy)
         count = formulas.count_of(copy)
-        size = formulas.show(self._snapshot_size())
+        size = self._snapshot_size()
         self.plan.checkpoints.append(CheckpointedLoop(copy, count, self.snapshots, self._names(), size))
         self.plan.blocks += self._slots
         return copy
@@ -70,15 +71,26 @@ class Checkpointing:
         return _Range(*whole_block(sweep.b, sweep.context.module, pointer, *_UNKNOWN_SIZE))
 
     def _names(self) -> tuple[str, ...]:
-        return tuple(
-            dict.fromkeys([*map(name_of, self.params), *(block.target.name for block in self.blocks)])
-        )
+        """Those of the user's, where the state has any."""
+        names = [*(name_of(param) for param in self.params if param.variable), *self._block_names()]
+        return tuple(dict.fromkeys(names or map(name_of, self.params)))
 
-    def _memory_size(self) -> Polynomial:
-        return sum((polynomial(size) for _, size in self._ranges), Polynomial.of(0))
+    def _block_names(self) -> list[str]:
+        names = dict.fromkeys(block_name(block.target) for block in self.blocks)
+        return [name for name in names if not name.startswith("‹line")] or list(names)
 
-    def _snapshot_size(self) -> Polynomial:
-        return self._memory_size() + sum(value.type.size for value in self._variables())
+    def _size(self, more: int) -> str:
+        """The formula for a copy of each block, and `more` bytes."""
+        worded, wordless = Polynomial.of(more), []
+        for block, (_, size) in zip(self.blocks, self._ranges, strict=True):
+            if stand_in := stand_in_for(polynomial(size), block.target):
+                wordless.append(stand_in)
+            else:
+                worded += polynomial(size)
+        return " + ".join([*wordless, *[formulas.show(worded)] * (worded.number != 0 or not wordless)])
+
+    def _snapshot_size(self) -> str:
+        return self._size(sum(value.type.size for value in self._variables()))
 
     def _variables(self) -> list[Value]:
         """Where a snapshot stands, then each carried value."""
@@ -87,13 +99,13 @@ class Checkpointing:
     def _kept_blocks(self) -> list[KeptBlock]:
         """The snapshots, and if the loop changes memory, one more copy of that."""
         name, span, count = ", ".join(self._names()), self.loop.origin.span, str(self.snapshots)
-        size = formulas.show(self._snapshot_size() * self.snapshots)
+        size = f"{count}·{factor(self._snapshot_size())}"
         reason = "the loop is run again from these, in place of a tape for all its iterations"
         kept = [KeptBlock("snapshots", name, span, (), count, size, reason, is_bound=True)]
         if self.blocks:
-            name = ", ".join(dict.fromkeys(name_of(block.target) for block in self.blocks))
+            name = ", ".join(self._block_names())
             reason = "running the loop again overwrites its final state, so that is set aside"
-            kept.append(KeptBlock("array", name, span, (), "1", formulas.show(self._memory_size()), reason))
+            kept.append(KeptBlock("array", name, span, (), "1", self._size(0), reason))
         return kept
 
     def _allocate(self, b: Builder, count: Value, slot: KeptBlock) -> list[Value]:

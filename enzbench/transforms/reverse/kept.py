@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from enzbench.analysis.indices import Polynomial, polynomial
 from enzbench.analysis.memory import Memory, MemoryObject
-from enzbench.analysis.naming import name_of
+from enzbench.analysis.naming import factor, is_named_in_ir, name_of, variable_name
 from enzbench.analysis.nesting import Nesting
 from enzbench.ir.core import Function, Op, Region, Role
 from enzbench.ir.opcodes import LOOPS
 from enzbench.plan import formulas
-from enzbench.plan.tape import KeptBlock
+from enzbench.plan.tape import KeptBlock, SavedTogether
 
 _READ_AGAIN = "the reverse sweep reads this array, so it is not freed until that has run"
 _FREED_WITH = "it is freed in the same place as an array that the reverse sweep reads, so it waits too"
@@ -96,43 +96,53 @@ def _by_block(
 def _describe(
     target: MemoryObject, is_shadow: bool, reason: str, chief: _Use, group: list[_Use], nesting: Nesting
 ) -> KeptBlock:
-    name, loops = name_of(target), chief.loops
+    name, loops = block_name(target), chief.loops
     # The lanes of a shadow may be separate blocks.
     rows = (
         sum(nesting.region_of.get(use.op) is nesting.region_of[chief.op] for use in group) if is_shadow else 1
     )
     maker = target.site if target.site and chief.op.code == "free_later" else chief.op
+    size = polynomial(maker.operands[-1])
     return KeptBlock(
         "shadow" if is_shadow else "array",
         name + "'" * is_shadow,
         target.span or chief.op.origin.span,
         loops,
         formulas.total(loops, nesting),
-        total_bytes(polynomial(maker.operands[-1]) * rows, loops, nesting),
+        total_bytes(size, loops, nesting, rows, stand_in_for(size, target)),
         reason,
         target.site,
         is_bound=not chief.is_certain,
     )
 
 
-def total_bytes(each: Polynomial, loops: tuple[Op, ...], nesting: Nesting) -> str:
-    """The formula for `each` bytes in every iteration."""
-    if not loops:
-        return formulas.show(each)
-    if each.number is not None:
-        return formulas.total(loops, nesting, each.number)
-    unit = gcd(each.stride, each.offset)
-    rest = formulas.show(each.divided_by(unit) or each)
-    rest = rest if len(each.terms) == 1 else f"({rest})"
-    if any(nesting.is_inside(value, loops[0]) for value in each.unknowns):
-        counts = [f"Σ[{_counter(loop)} < {formulas.count_of(loop)}] " for loop in loops]
-        return f"{unit}·{''.join(counts)}{rest}"
-    return (
-        f"{formulas.total(loops, nesting, unit)}·{rest}"
-        if unit > 1
-        else f"{rest}·({formulas.total(loops, nesting)})"
-    )
+def block_name(target: MemoryObject) -> str:
+    """Its variable, or else the expression that makes it."""
+    site = target.site
+    if site and target.span and not site.result.variable and not is_named_in_ir(site.result):
+        return f"‹{target.span.subject}›"
+    return name_of(target)
 
 
-def _counter(loop: Op) -> str:
-    return loop.body.params[0].variable or "k"
+def stand_in_for(size: Polynomial, target: MemoryObject) -> str:
+    """`bytes(u)` if the source has no words for the size, as for an inner derivative's tape. Else empty."""
+    is_a_tape = target.site and isinstance(target.site.attrs.get("slot"), SavedTogether)
+    is_wordless = "‹" in formulas.show(size) or (is_a_tape and size.unknowns)
+    return f"bytes({block_name(target)})" if is_wordless else ""
+
+
+def total_bytes(
+    size: Polynomial, loops: tuple[Op, ...], nesting: Nesting, rows: int = 1, stand_in: str = ""
+) -> str:
+    """The formula for `rows` blocks of `size` bytes in every iteration."""
+    if size.number is not None:
+        return formulas.total(loops, nesting, rows * size.number)
+    unit = 1 if stand_in else gcd(size.stride, size.offset)
+    each = stand_in or formulas.show(size.divided_by(unit) or size)
+    each = each if stand_in or len(size.terms) == 1 else f"({each})"
+    if loops and any(nesting.is_inside(value, loops[0]) for value in size.unknowns):
+        counters = (variable_name(loop.body.params[0]) or "iteration" for loop in loops)
+        sums = (f"Σ[{k} < {formulas.count_of(loop)}] " for k, loop in zip(counters, loops, strict=True))
+        return f"{rows * unit}·" * (rows * unit > 1) + "".join(sums) + each
+    count = formulas.total(loops, nesting, rows * unit)
+    return each if count == "1" else f"{count if rows * unit > 1 else factor(count)}·{each}"
