@@ -81,7 +81,9 @@ def warn_of_unused_rules(activity: Activity, rules: Mapping[str, CustomRule], mo
             )
         own, other = ("forward", "reverse") if mode is Mode.FORWARD else ("reverse", "forward")
         message = f"`{name}` has only a {other} rule, so {own} mode differentiates its body"
-        hint = f"give it a {own} rule too, or use ez.jacobian or ez.hessian, which choose {other} mode"
+        hint = f"give it a {own} rule too"
+        if all(serves(rule, Mode(other)) for rule in rules.values()):
+            hint += f", or use ez.jacobian or ez.hessian, which choose {other} mode"
         warnings[callee] = describe(message, span, hint)
     return list(warnings.values())
 

@@ -102,9 +102,7 @@ class Job:
         """Fresh copies and shadows for one run."""
         assert self.call is not None, "a job without a call cannot run"
         forms = self._forms(self.call)
-        space = Workspace(self.plan, self.call, seeds(forms) if forms else {})
-        warn(self.derivative.warnings)
-        return space
+        return Workspace(self.plan, self.call, seeds(forms) if forms else {})
 
     def _forms(self, call: Call[Stages]) -> Forms:
         """Those of the seeds that are needed from the start."""
@@ -123,11 +121,15 @@ class Job:
         }
 
     def run(self, seeds: Seeds = ones) -> Outcome:
-        return sweep(self.workspace(seeds), self.entries, seeds)
+        space = self.workspace(seeds)
+        warn(self.derivative.warnings)
+        return sweep(space, self.entries, seeds)
 
     def record(self) -> Tape:
         """In split mode, runs the forward sweep only."""
-        return Tape(self.workspace(), *self.entries)
+        space = self.workspace()
+        warn(self.derivative.warnings)
+        return Tape(space, *self.entries)
 
     def shortcut(
         self,

@@ -21,6 +21,7 @@ def snap(x): return np.round(x)
 def layer(x): return 3 * snap(x)
 def cubes(x): return np.sum(snap(x) ** 3)
 def inside(x): return ez.jacobian(layer)(x), ez.jacobian(cubes)(x), ez.hessian(cubes)(x)
+def product(x): return ez.hvp(cubes, x, x)
 def constant(x, c): return np.sum(x * snap(c))
 """
 
@@ -34,6 +35,7 @@ def test_a_transform_chooses_the_mode_that_has_a_rule(mode):
         for pair in zip(found, expected, strict=True):
             assert_allclose(*pair)
     assert_allclose(ez.hvp(m.cubes, X, X), expected[2] @ X)
+    assert_allclose(m.product(X), expected[2] @ X)
     report = ez.check(m.cubes, X)
     assert not report.ok
     assert "rule for `snap` is wrong" in str(report)
@@ -47,6 +49,10 @@ def test_a_mode_that_is_asked_for_warns_if_it_needs_the_missing_rule():
     m = ez.compile(SNAP + RULES["reverse"])
     with pytest.warns(ez.EnzymeWarning, match="`snap` has only a reverse rule"):
         assert not ez.jvp(m.snap, (X,), (X,))[1].any()
+
+
+def test_a_report_does_not_warn_of_a_mode_that_it_only_times():
+    assert "snap" in ez.explain(ez.compile(SNAP + RULES["reverse"]).cubes, X)._repr_html_()
 
 
 def test_a_new_rule_changes_the_mode():

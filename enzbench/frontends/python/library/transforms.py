@@ -1,5 +1,6 @@
 """`ez.grad` and the other transforms, for when compiled code calls them or they are applied to each other."""
 
+from contextlib import suppress
 from dataclasses import replace
 from inspect import signature
 from typing import Any, cast
@@ -10,7 +11,7 @@ from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python.calls import closures, nesting, trees
 from enzbench.frontends.python.calls.protocol import Described, Transformed
 from enzbench.frontends.python.calls.registry import implements, primitive
-from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.custom import NO_RULES, Rules
 from enzbench.frontends.python.library.primitives import (
     allocate,
@@ -95,11 +96,19 @@ def position_of(cx: Context, f: Value, argnum: Value, count: Any) -> Value:
 def served_mode(cx: Context, usual: Known) -> Value:
     """The usual mode, unless only the other is served by every rule that has been met."""
     found = (getattr(capture.shape, "value", None) for capture in cx.unit.lessons.captures.values())
-    one_way = [
-        rules for rules in found if isinstance(rules, Rules) and not (rules.partials or rules.inactive)
-    ]
-    missing = {mode for rules in one_way if rules != NO_RULES for mode in _MODES if not getattr(rules, mode)}
+    given = [rules for rules in found if isinstance(rules, Rules) and rules != NO_RULES]
+    by_mode = [rules for rules in given if not (rules.partials or rules.inactive)]
+    missing = {mode for rules in by_mode for mode in _MODES if not getattr(rules, mode)}
     return Known((_MODES - missing).pop()) if len(missing) == 1 else usual
+
+
+@primitive()
+def meet_rules(cx: Context, f: Value, *args: Value) -> None:
+    """Compiles a call and takes it back, for the sake of `served_mode`."""
+    rewind = cx.mark()
+    with suppress(PathEnded):
+        cx.call(f, args)
+    rewind()
 
 
 @primitive()
@@ -302,7 +311,12 @@ def hessian(f: Any, argnums: Any = 0, **options: Any) -> Any:
 
 @implements("ez.hvp")
 def hvp(f: Any, x: Any, v: Any, *args: Any, **options: Any) -> Any:
-    return jvp(grad(f, **options), (x, *args), (v, *(None for _ in args)))[1]
+    meet_rules(f, _floats(x), *args)
+    if served_mode("forward") == "reverse":  # A Hessian is symmetric.
+        return vjp(lambda at: grad(f, **options)(at, *args), _floats(x), **options)[1](v)[0]
+    by_columns = served_mode("reverse") == "forward" and not isinstance(x, (tuple, list))
+    slopes = jacobian(f, 0, "forward", **options) if by_columns else grad(f, **options)
+    return jvp(slopes, (x, *args), (v, *(None for _ in args)))[1]
 
 
 @implements("ez.batch")

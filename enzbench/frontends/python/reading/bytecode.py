@@ -57,7 +57,9 @@ def _recompiled(node: FunctionNode, like: CodeType) -> Hashable:
             code = compile(module, like.co_filename, "exec", flags, dont_inherit=True)
     except SyntaxError:
         return None
-    return _meaning(_last_function(_last_function(code)))
+    # Type parameters have a scope of their own, around the function's.
+    inner = _last_function(_last_function(code))
+    return _meaning(_last_function(inner) if getattr(node, "type_params", None) else inner)
 
 
 def _last_function(code: CodeType) -> CodeType:
