@@ -48,6 +48,7 @@ _ROLES = {
         "sF": "fputs",
         "Fii": "fseek",
         "wnF": "fgets",
+        "wnpp": "strftime",
         "wnnF": "fread",
         "rnnF": "fwrite",
         "iwn": "read",

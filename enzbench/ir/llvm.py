@@ -10,7 +10,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from enzbench.diagnostics import CompileError, Source, Span
-from enzbench.ir import requests
+from enzbench.ir import libc, requests
 from enzbench.ir.reader.listing import Listing
 from enzbench.ir.shield import shield, unshield
 
@@ -111,6 +111,8 @@ def optimise(text: str, roots: Collection[str], sources: Mapping[str, Source], o
 def _internalise(module: Any, roots: Collection[str]) -> None:
     for function in module.functions:
         if function.is_declaration:
+            if "w" in libc.parameter_roles(function.name):  # An overflowing `strcpy` stays, to be reported.
+                function.add_function_attribute("nobuiltin")
             continue
         if function.linkage != llvm.Linkage.weak_any:  # It has a custom rule: nobody may look inside.
             function.linkage = "external" if function.name in roots else "internal"

@@ -13,6 +13,7 @@ _COMPLEX = "__(mul|div){letter}c3|c(abs|arg|proj|exp|log|sqrt|pow|a?(sin|cos|tan
 # Each part of the support library: the names that call for it, its file, and its macros.
 _PARTS = [
     ("qsort|bsearch", "stdlib.c", ""),
+    ("strn?dup|getline|getdelim", "strings.c", ""),
     (_COMPLEX.format(letter="d", suffix=""), "complex.c", "T=double F= MULTIPLY=__muldc3 DIVIDE=__divdc3"),
     (_COMPLEX.format(letter="s", suffix="f"), "complex.c", "T=float F=f MULTIPLY=__mulsc3 DIVIDE=__divsc3"),
     (

@@ -12,10 +12,9 @@ from enzbench.ir.failure import Site
 from enzbench.ir.opcodes import ALLOCATIONS
 from enzbench.ir.rewrite import at_start, rewrite
 from enzbench.ir.routines import ROUTINES
-from enzbench.transforms.checks.library import check_library_call
+from enzbench.transforms.checks.library import VAST, check_library_call
 from enzbench.transforms.checks.runtime import extent_around, needs_checks
 
-_VAST = 1 << 60  # The room in memory of unknown extent.
 _HINT = "check the index, and that any length you pass is no more than the array's"
 
 
@@ -59,7 +58,7 @@ class _Checker:
     def room_at(self, builder: Builder, pointer: Value) -> tuple[Value, str]:
         root, moved = address(pointer)
         if (extent := self.extent(root, builder.origin)) is None:
-            return index(_VAST), _name(root)
+            return index(VAST), _name(root)
         start = (moved + Polynomial.of(extent.offset)).emit(builder)
         return builder.op("intrinsic", extent.size, start, name="room", function="usub.sat"), _name(root)
 

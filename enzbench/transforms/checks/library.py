@@ -17,6 +17,7 @@ from enzbench.ir.reader.instructions import widened
 from enzbench.ir.types import I1, I8, I32, I64, PTR, Type
 
 FIRST_PAGES = 1 << 16  # No object lies there, so such an address is null, or a number by mistake.
+VAST = 1 << 60  # The room in memory of unknown extent.
 LONGEST_WORD = (1 << 31) - 1  # That `scanf` can be limited to.
 _STREAM_HINT = "open it with fopen, test the result for NULL, and close it once, after its last use"
 _BUFFER_HINT = "make the buffer larger, or limit the length: with sizeof, snprintf or a width such as %15s"
@@ -87,6 +88,13 @@ class _Call:
             is_closed = b.select(is_null, constant(is_null.type, 0), is_closed)
         else:
             self._raise_if(is_null, "NativeFault", "was given a null file", _STREAM_HINT)
+        # The library's own memory is in no allocation that we know of.
+        room, name = self.room_at(b, stream)
+        problem, hint = (
+            f"needs a file, but was given {name}",
+            "pass what fopen returned; sprintf prints into an array",
+        )
+        self._raise_if(b.compare("ult", room, index(VAST // 2)), "NativeFault", problem, hint)
         self._raise_if(is_closed, "NativeFault", "was given a file that is already closed", _STREAM_HINT)
 
     def _close(self, stream: Value) -> list[Value]:

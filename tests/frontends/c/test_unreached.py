@@ -82,3 +82,12 @@ def test_assembly_without_instructions_does_nothing():
         return a * b;
     }"""
     assert ez.value_and_grad(ez.compile(source, "c").f, (0, 1))(3.0, 2.0) == (18, (12, 9))
+
+
+def test_a_multiply_add_in_assembly_is_one():
+    text = """define <2 x double> @f(<2 x double> %a, <2 x double> %b, <2 x double> %c) {
+      %r = call <2 x double> asm "vfmadd231pd $1, $2, $0", "=x,x,x,0,~{flags}"(
+          <2 x double> %a, <2 x double> %b, <2 x double> %c)
+      ret <2 x double> %r
+    }"""
+    assert ez.compile(text, "llvm").f((2, 3), (5, 7), (100, 200)) == (110, 221)

@@ -12,6 +12,7 @@ MISTAKES = {
     'sprintf(small, "%s", text);': "IndexError: .* 15 bytes",
     'snprintf(small + 2, 99, "%d", 100000 * which);': "IndexError: .* room for 6",
     "strcpy(heap, text);": "IndexError: `strcpy` writes 15 bytes, .* room for 4",
+    '{ char own[4]; strcpy(own, "too long"); n = strlen(own); }': "IndexError: .* `own` has room for 4",
     "copy(small, text);": "IndexError: .* room for 8",
     "strcat(small, text + 9);": "IndexError: .* 9 bytes",
     "strncat(small, text, 5);": "IndexError: .* 9 bytes",
@@ -31,6 +32,8 @@ MISTAKES = {
     'fscanf(file, "%s", NULL);': "NativeFault: .* null",
     'fgets("literal", 4, file);': "NativeFault: .* constant",
     'printf("%*d%% %s", 3, n, 3);': "NativeFault: .* pointer for `%s`",
+    'fprintf(small, "%g", x);': "NativeFault: `fprintf` needs a file, but was given `small`",
+    'fclose("data.txt");': "NativeFault: `fclose` needs a file",
     "fclose(file); fclose(file);": "NativeFault: `fclose` .* already closed",
     'fclose(file); fprintf(file, "%g", x);': "NativeFault: `fprintf` .* already closed",
     "fclose(file); n = fgetc(file);": "NativeFault: .* already closed",
@@ -56,6 +59,14 @@ double f(double x, const char *text, int which) {{
     return x * x * n + single + strlen(small) + heap[0];
 }}
 int close_last(void) {{ return fclose(last); }}
+long lines(const char *text) {{
+    char *copy = strdup(text), *start = strndup(text, 2), *line = NULL;
+    FILE *file = tmpfile(); fputs(copy, file); fputs(start, file); rewind(file);
+    size_t size = 0; long digits = 0;
+    for (long n; (n = getline(&line, &size, file)) > 0;) digits = 1000 * digits + n + strlen(line);
+    free(copy), free(start), free(line), fclose(file);
+    return digits;
+}}
 double scaled(double x, const char *setting) {{
     double factor = 1, offset = strtod(setting + 7, NULL);
     char copy[32];
@@ -92,3 +103,7 @@ def test_the_same_calls_made_rightly_work_and_have_a_gradient(cell, capsys):
 def test_a_python_string_may_be_parsed(cell):
     assert cell.scaled(2.0, "factor=1.5") == 4.5
     assert ez.grad(cell.scaled)(2.0, "factor=1.5") == 1.5
+
+
+def test_strings_that_the_library_allocates_can_be_freed(cell):
+    assert cell.lines("a" * 300 + "\n\n") == 602_002_004
