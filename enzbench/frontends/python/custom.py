@@ -16,6 +16,7 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 RULES = "__enzbench_rules__"
+_SERVES = "__enzbench_rule_for__"
 _OWNER = "__enzbench_rules_of__"
 
 
@@ -34,9 +35,21 @@ def rule_holder(target: object) -> dict[str, Any]:
     """The dictionary with the rules of a plain function or of a `Definition`."""
     holder = vars(getattr(target, "python", None) or target)
     if RULES not in holder or _is_inherited(holder):
-        holder[RULES] = NO_RULES
+        holder[RULES] = _recalled(getattr(target, "python", None) or target)
         holder.pop(_OWNER, None)
     return holder
+
+
+def _recalled(function: object) -> Rules:
+    """IPython's autoreload empties the dictionary of an edited function, but leaves its rules defined."""
+    defined = [
+        (kind, rule)
+        for rule in list(getattr(function, "__globals__", {}).values())
+        if type(rule) is FunctionType
+        for kind, target in vars(rule).get(_SERVES, ())
+        if target is function
+    ]
+    return Rules(**dict[str, Any](defined)) if defined else NO_RULES
 
 
 def _is_inherited(holder: dict[str, Any]) -> bool:
@@ -61,6 +74,8 @@ def _register(function: object, **rule: Any) -> None:
 def _decorator(function: object, kind: str) -> Callable[[F], F]:
     def register(rule: F) -> F:
         _register(function, **{kind: rule})
+        if isinstance(rule, FunctionType) and isinstance(function, FunctionType):
+            vars(rule).setdefault(_SERVES, []).append((kind, function))
         return rule
 
     return register

@@ -179,3 +179,15 @@ def test_a_wrapper_does_not_inherit_a_rule():
 
     ez.partials(f)(lambda x: 5.0)
     assert ez.grad(functools.wraps(f)(lambda x: 2 * f(x)))(1.0) == 10
+
+
+def test_a_rule_outlives_an_edit_of_its_function(save, run):
+    module = (
+        "import enzbench as ez\ndef f(x):\n    return {}\n@ez.partials(f)\ndef rule(x):\n    return 7.0\n"
+    )
+    save(module.format("x"))
+    assert run("%load_ext autoreload\n%autoreload 2", "import drag", "slope = ez.grad(drag.f)(2.0)") == 7
+    save(module.format("2 * x"))
+    assert run("slope = ez.value_and_grad(drag.f)(2.0)") == (4, 7)
+    save("def f(x):\n    return 3 * x\n")
+    assert run("slope = ez.grad(drag.f)(2.0)", "%autoreload 0") == 3
