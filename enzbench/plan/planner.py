@@ -41,6 +41,15 @@ def _described(op: Op) -> str:
     )
 
 
+def _own_name(pointer: Value, layout: Layout) -> str:
+    """For one of the tape's own pointers. That to an array is named after the value that is saved there."""
+    for value, home in layout.homes.items():
+        if isinstance(home, Array) and home.block is pointer:
+            is_own = any(other and other.block is value for other in layout.homes.values())
+            return _own_name(value, layout) if is_own else f"tape of {name_of(value)}"
+    return pointer.name
+
+
 class _Planner:
     def __init__(self, sweeps: Sweeps, policy: str) -> None:
         self.sweeps, self.nesting, self.policy = sweeps, sweeps.nesting, policy
@@ -116,12 +125,11 @@ class _Planner:
 
     @staticmethod
     def _describe(overwrite: Overwrite) -> str:
+        source = name_of(overwrite.target)
         if overwrite.by is None:
-            return f"it is read from {overwrite.target.name}, which the caller may change between the sweeps"
+            return f"it is read from {source}, which the caller may change between the sweeps"
         writer = "store" if overwrite.by.code != "call" else "call"
-        return (
-            f"it is read from {overwrite.target.name}, which the {writer}{_line(overwrite.by)} may overwrite"
-        )
+        return f"it is read from {source}, which the {writer}{_line(overwrite.by)} may overwrite"
 
     def _users(self, cut: Mapping[Value, Candidate]) -> dict[Value, Op]:
         """For each value, an operation of the reverse sweep that needs it, perhaps through recomputation."""
@@ -150,7 +158,9 @@ class _Planner:
                 if is_link
                 else "points to an inner loop's tape"
             )
-            return Slot(value, value.name, span, dimensions, count, size, reason, bookkeeping=True)
+            return Slot(
+                value, _own_name(value, layout), span, dimensions, count, size, reason, bookkeeping=True
+            )
         user = users[value].origin.primal
         need = (
             f"the derivative of {_described(user)}{_line(user)} needs it"

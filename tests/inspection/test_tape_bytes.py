@@ -122,6 +122,11 @@ def test_a_record_is_shared_among_its_slots(programs):
     assert [slot.bytes for slot in tape.slots] == [8 * 5000] * (tape.bytes // (8 * 5000))
 
 
+def test_a_pointer_to_an_inner_tape_is_named_after_its_slot(programs):
+    names = {slot.name for slot in tape_of(programs.descend, U[:9], 3).slots}
+    assert "tape of u[…]" in names and not any("_cache" in name for name in names)
+
+
 def test_without_examples_no_slot_has_bytes(programs):
     tape = tape_of(ez.compile(IN_PLACE, "c").f)
     assert tape.slots and {slot.bytes for slot in tape.slots} == {None}
