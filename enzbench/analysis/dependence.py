@@ -89,6 +89,21 @@ class Dependences:
         reason = f"{_described(one)} and {_described(other)} may touch the same part of `{met[0].name}`"
         return Verdict(False, reason, (first, second) if first and second else None, met[0])
 
+    def may_follow(self, one: Reference, other: Reference, within: Op | None = None) -> bool:
+        """Whether `other` may come after `one` and depend on it; `within` an iteration of a loop, if given.
+
+        It comes later in the same iteration of all the loops around both, or in a later iteration of one.
+        """
+        nesting = self.nesting
+        around = [loop for loop in nesting.loops_around(one.op) if nesting.is_inside(other.op, loop)]
+        if within and within not in around:
+            return False
+        is_below = nesting.position[other.op] >= nesting.position[one.op]
+        if is_below and not self.between(one, other, around[0].body if around else nesting.root).independent:
+            return True
+        repeating = around[: around.index(within)] if within else around
+        return not all(self.between(one, other, loop, later=True).independent for loop in repeating)
+
     def across(self, loop: Op, own: Iterable[Value] = ()) -> Verdict:
         """Whether the iterations of `loop` may run in any order, or side by side, as far as memory goes.
 
@@ -129,20 +144,20 @@ class Dependences:
         if any(use.effect is not self._allowed_outside(use.op, span) for use in outside):
             return False
         first, *rest = (use for use in uses if nesting.is_inside(use.op, loop))
-        filler = self._filler(first, loop)
+        filler = self.filler_of(first, loop)
         filled = self._filled(first, filler, span)
         end = max(nesting.position[op] for op in filler.walk())
         return filled is not None and all(
             nesting.position[use.op] > end and nesting.is_inside(use.op, nesting.region_of[filler])
             if use.effect is Effect.READS
-            else self._filled(use, self._filler(use, loop), span) == filled
+            else self._filled(use, self.filler_of(use, loop), span) == filled
             for use in rest
         )
 
     def _allowed_outside(self, op: Op, span: Op) -> Effect:
         return Effect.WRITES if self.nesting.position[op] < self.nesting.position[span] else Effect.FREES
 
-    def _filler(self, write: Reference, loop: Op) -> Op:
+    def filler_of(self, write: Reference, loop: Op | None = None) -> Op:
         """The nest of loops, inside `loop`, in each of whose iterations `write` moves on to other cells."""
         filler, moving = write.op, write.cells.position.unknowns if write.cells else []
         for around in self.nesting.ops_around(write.op):

@@ -59,25 +59,11 @@ class Overwrites:
         for target in read.targets:
             for alias in self._memory.aliases(target):
                 for write in self._later(read.op, function, alias):
-                    if self._may_follow(read, write, self.dependences[function], within):
+                    if self.dependences[function].may_follow(read, write, within):
                         return Overwrite(target, write.op)
                 if outlives_call and alias in self._after_return[function]:
                     return Overwrite(target, self._after_return[function][alias])
         return None
-
-    @staticmethod
-    def _may_follow(read: Reference, write: Reference, dependences: Dependences, within: Op | None) -> bool:
-        """The write comes later in the same iteration of all loops around both, or in a later one of one."""
-        nesting = dependences.nesting
-        around = [loop for loop in nesting.loops_around(read.op) if nesting.is_inside(write.op, loop)]
-        if within and within not in around:
-            return False
-        body = around[0].body if around else nesting.root
-        follows = nesting.position[write.op] >= nesting.position[read.op]
-        if follows and not dependences.between(read, write, body).independent:
-            return True
-        repeating = around[: around.index(within)] if within else around
-        return not all(dependences.between(read, write, loop, later=True).independent for loop in repeating)
 
     def from_here_on(self, op: Op, function: Function, target: MemoryObject) -> bool:
         """Whether any part of `target` may change once `op` has begun."""

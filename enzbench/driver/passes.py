@@ -20,26 +20,32 @@ from enzbench.transforms.reverse.pools import pool_carried_blocks
 from enzbench.transforms.reverse.strategies import checkpoint_loops, fuse_sums
 from enzbench.transforms.shadow.context import Context
 from enzbench.transforms.shadow.globals import declare_shadow_globals
+from enzbench.transforms.speed.differences import negate_differences
 from enzbench.transforms.speed.extrema import locate_extrema
 from enzbench.transforms.speed.give_back import keep_shadows
 from enzbench.transforms.speed.inner_loops import improve_inner_loops, keep_code_small
 from enzbench.transforms.speed.interleave import interleave_inputs
 from enzbench.transforms.speed.jam import jam_loops
 from enzbench.transforms.speed.outer_lanes import batch_outer_loops
+from enzbench.transforms.speed.reread import copy_reread_rows
 from enzbench.transforms.speed.rows import split_lanes
 from enzbench.transforms.speed.subject import SpeedPass, Subject
+from enzbench.transforms.speed.zeros import skip_zeros
 
 ON_THE_PRIMAL: Mapping[str, SpeedPass] = {
     "locate extremum": locate_extrema,
+    "copy a reread row": copy_reread_rows,
     "lay out tangents": interleave_inputs,
 }
 ON_THE_DERIVATIVE: Mapping[str, SpeedPass] = {
     "hoist indices": lambda subject: hoist_invariant_indices(subject.function.body),
     "keep shadow": keep_shadows,
+    "skip zeros": skip_zeros,
     "outer lanes": batch_outer_loops,
     "rows": split_lanes,
     "unroll and jam": jam_loops,
     "inner loops": improve_inner_loops,
+    "negate a difference": negate_differences,
     "prune": lambda subject: prune(subject.function),
     "keep code small": keep_code_small,
 }

@@ -28,6 +28,9 @@ PASSES = (
     "unroll and jam",
     "rows",
     "lay out tangents",
+    "skip zeros",
+    "copy a reread row",
+    "negate a difference",
 )
 _FLOATS = (0, 1, 2)
 _TOLERANCE = 1e-8  # Of the largest entry. Samples keep their numbers below 1e4, so rounding stays far below.

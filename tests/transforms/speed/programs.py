@@ -153,6 +153,20 @@ class Shapes(Grammar):
             earlier = self.choice([cell, f"{array}[{self.cell(i, j, odds=1)}]"])
             self.line(f"{cell} {self.usually('+=', '=', f'= 0.5 * {earlier} +', odds=0.5)} {factors}")
 
+    def layer(self):
+        """Every row reads a whole vector, which changes afterwards, or meanwhile."""
+        vector, out, count = self.target(), self.choice(LOCALS), self.count()
+        out = out if out != vector else next(array for array in LOCALS if array != vector)
+        self.written += [vector, out]
+        self.results += [vector]
+        with self.loop("n", odds=0.04) as i:
+            self.line("r = 0.0")
+            with self.loop(count, odds=0.04) as j:
+                self.line(f"r {self.choice(['+=', '-='])} y[{self.cell(i, j)}] * {vector}[{j}]")
+            self.line(f"{self.usually(out, vector, odds=0.15)}[{i}] = sin(r)")
+        with self.loop("n") as i:
+            self.line(f"{vector}[{i}] = {out}[{i}] * {self.read()}")
+
     def update(self):
         """`a[i] += v`, with something between its load and its store."""
         array = self.target()
@@ -197,8 +211,9 @@ class Shapes(Grammar):
             self.time_steps: 1.5,
             self.recurrence: 1.5,
             self.product: 5,
+            self.layer: 4,
             self.update: 2,
-            self.extremum: 3.5,
+            self.extremum: 4.5,
         }
         if self.counters:  # These are deep enough by themselves.
             del weights[self.table], weights[self.time_steps]

@@ -90,6 +90,26 @@ def passes_applied(f):
             "",
             "fuse sweeps",
         ),
+        (
+            "for (i = 0; i < n; i++) t[i] = x[i] * x[i];"
+            " for (i = 0; i < n; i++) s += t[i] * t[n - 1 - i]; s = sin(s);",
+            "skip zeros",
+            "",
+        ),
+        (
+            "for (long k = 0; k < 3; k++) {"
+            " for (i = 0; i < n; i++) { t[i] = 0; for (j = 0; j < n; j++) t[i] += x[j] * x[j] / (i + n); }"
+            " for (i = 0; i < n; i++) x[i] = sin(t[i]); }",
+            "copy a reread row",
+            "",
+        ),
+        # The row changes from one iteration to the next.
+        (
+            "for (i = 0; i < n; i++) { double y = 0; for (j = 0; j < n; j++) y += x[j] * x[j];"
+            " x[i] = sin(y / n); } s = x[n - 1];",
+            "",
+            "copy a reread row",
+        ),
         ("s = x[0]; for (i = 1; i < n; i++) s = fmax(s, x[i] * x[i - 1]); s *= s;", "locate extremum", ""),
         ("s = 9; for (i = 0; i < n; i++) if (x[i] < s) s = x[i]; s = sin(s);", "locate extremum", ""),
     ],
