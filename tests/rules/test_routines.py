@@ -169,6 +169,20 @@ def test_the_determinant_of_a_larger_matrix_at_any_rank():
         assert_close(np.vdot(ez.hvp(f, a, v), v), slope(lambda a: slope(f, a, v, h=0.01), a, v, h=0.01), 1e-6)
 
 
+def test_the_gradient_of_a_singular_determinant_needs_no_cubic_tape():
+    def f(a):
+        return np.linalg.det(a)
+
+    n = 60
+    a = np.eye(n) + np.eye(n, k=1)
+    a[7] = 0
+    cofactors = [np.linalg.det(np.vstack([a[:7], unit, a[8:]])) for unit in np.eye(n)]
+    value, gradient = ez.value_and_grad(f)(a)
+    assert value == 0
+    assert_close(gradient, np.outer(np.eye(n)[7], cofactors), 1e-12)
+    assert ez.explain(f, a).tape.bytes < 3 * a.nbytes
+
+
 def test_the_report_says_what_each_rule_keeps():
     def f(a, b, fixed):
         y = np.linalg.solve(a, b)

@@ -1,11 +1,12 @@
 """What the bodies of routines are written with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import NamedTuple
 
-from enzbench.ir.builder import Builder, constant, index
+from enzbench.ir.builder import Builder, constant, index, twin
 from enzbench.ir.core import Origin, Region, Value
-from enzbench.ir.routines import ROUTINES, Argument, Matrix, matrices_in, run
+from enzbench.ir.routines import ROUTINES, Argument, Matrix, matrices_in, run, symbol
 from enzbench.ir.types import F64, I8, I32, I64, PTR, Type
 
 ZERO, ONE = index(0), index(1)
@@ -22,17 +23,47 @@ def body(code: str) -> Callable[[Body], Body]:
     return lambda function: BODIES.setdefault(code, function)
 
 
+class Wanted(NamedTuple):
+    """A function that is called, and how to build it."""
+
+    name: str
+    element: Type
+    params: list[Value]
+    build: Callable[["Code"], None]
+
+
+def wanted_routine(code: str, element: Type) -> Wanted:
+    routine = ROUTINES[code]
+    params = [Value(I64, letter) for letter in routine.lengths]
+    for name, _, _ in routine.matrices:
+        params += [Value(PTR, name), Value(I64, f"{name}.down"), Value(I64, f"{name}.across")]
+    scale = [Value(element, "scale")] * routine.is_scaled
+    arguments = [*matrices_in(code, params).values(), *scale]
+    return Wanted(symbol(code, element), element, params + scale, lambda b: BODIES[code](b, *arguments))
+
+
+def _flat(arguments: Sequence[Argument]) -> list[Value]:
+    return [value for each in arguments for value in (each if isinstance(each, Matrix) else [each])]
+
+
 class Code(Builder):
-    def __init__(self, code: str, element: Type) -> None:
-        routine = ROUTINES[code]
-        params = [Value(I64, letter) for letter in routine.lengths]
-        for name, _, _ in routine.matrices:
-            params += [Value(PTR, name), Value(I64, f"{name}.down"), Value(I64, f"{name}.across")]
-        scale = [Value(element, "scale")] * routine.is_scaled
-        super().__init__(Region(params + scale), Origin())
-        self.code, self.element = code, element
-        self.arguments: list[Argument] = [*matrices_in(code, params).values(), *scale]
+    def __init__(self, function: Wanted) -> None:
+        super().__init__(Region(function.params), Origin())
+        self.element = function.element
+        self.wanted: list[Wanted] = []
         self.library: set[str] = set()  # The functions of BLAS and LAPACK that it calls.
+        function.build(self)
+
+    def run(self, code: str, *arguments: Argument | float) -> None:
+        run(self, code, self.element, *arguments)
+        self.wanted.append(wanted_routine(code, self.element))
+
+    def invoke(self, helper: Body, *arguments: Argument) -> None:
+        """As `helper(self, *arguments)`, but through a function that is compiled once."""
+        own = [Matrix(*map(twin, each)) if isinstance(each, Matrix) else twin(each) for each in arguments]
+        name = symbol(helper.__name__, self.element)
+        self.call(name, _flat(arguments), [])
+        self.wanted.append(Wanted(name, self.element, _flat(own), lambda b: helper(b, *own)))
 
     def number(self, value: float) -> Value:
         return constant(self.element, value)
@@ -46,15 +77,13 @@ class Code(Builder):
     def increase(self, matrix: Matrix, i: Value, j: Value, amount: Value) -> None:
         self.set(matrix, i, j, self.op("fadd", self.get(matrix, i, j), amount))
 
-    def each(
-        self, count: Value, action: Callable[[Value], object], start: Value = ZERO, *, long: bool = False
-    ) -> None:
-        """For i in range(start, count). A `long` loop is worth vectorising."""
+    def each(self, count: Value, action: Callable[[Value], object], start: Value = ZERO) -> None:
+        """For i in range(start, count)."""
 
         def iteration(i: Value) -> None:
             action(self.add(start, i))
 
-        self.for_(self.op("sub", count, start), [], iteration, hints=(("interleave", 1),) if long else _PLAIN)
+        self.for_(self.op("sub", count, start), [], iteration, hints=_PLAIN)
 
     def fold(self, count: Value, initial: Value, combine: Callable[[Value, Value], Value]) -> Value:
         """`combine` takes the value so far, and i."""
@@ -124,9 +153,6 @@ class Code(Builder):
     def letter(self, condition: Value, choices: str) -> Value:
         """The first letter if the condition holds, and otherwise the second."""
         return self.select(condition, constant(I8, ord(choices[0])), constant(I8, ord(choices[1])))
-
-    def run(self, code: str, *arguments: Argument | float) -> None:
-        run(self, code, self.element, *arguments)
 
     def with_scratch(self, like: Matrix, action: Callable[[Matrix], object], *, zeroed: bool = False) -> None:
         block = self.op("malloc", like.bytes(self, self.element), type=PTR, zeroed=zeroed)

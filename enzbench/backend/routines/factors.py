@@ -1,84 +1,80 @@
 """Factorisations, and the solves that use them."""
 
 import math
-from collections.abc import Callable
 
 from enzbench.backend.routines.code import ONE, ZERO, Code, body
 from enzbench.ir.builder import constant
 from enzbench.ir.core import Value
 from enzbench.ir.routines import Matrix
-from enzbench.ir.types import I32, I64
+from enzbench.ir.types import I1, I32, I64
 
 # Up to here, a call of the library costs more than the work.
-_FEW_STEPS = 400  # The entries of a triangle's square, times the right-hand sides.
-_FEW_ROWS = 10
+_FEW_STEPS = 600  # The entries of a triangle's square, times the right-hand sides.
+_FEW_ROWS = 16
+
+_NO, _YES = constant(I1, 0), constant(I1, 1)
 
 
 def _backwards(b: Code, count: Value, i: Value) -> Value:
     return b.op("sub", b.op("sub", count, ONE), i)
 
 
-def _substitute(b: Code, x: Matrix, a: Matrix, *, upper: bool, unit: bool) -> None:
-    def unknown(step: Value, column: Value) -> None:
-        def row(step: Value) -> Value:
-            return _backwards(b, x.rows, step) if upper else step
+def _substitute(b: Code, x: Matrix, a: Matrix, is_upper: Value, is_unit: Value) -> None:
+    """Solves with one triangle of `a`. If `is_unit`, its diagonal is taken to be ones."""
 
+    def row(step: Value) -> Value:
+        return b.select(is_upper, _backwards(b, x.rows, step), step)
+
+    def unknown(step: Value, column: Value) -> None:
         i = row(step)
         known = b.dot(step, lambda k: b.get(a, i, row(k)), lambda k: b.get(x, row(k), column))
         rest = b.op("fsub", b.get(x, i, column), known)
-        b.set(x, i, column, rest if unit else b.op("fdiv", rest, b.get(a, i, i)))
+        b.set(x, i, column, b.op("fdiv", rest, b.select(is_unit, b.number(1), b.get(a, i, i))))
 
-    b.each(x.rows, lambda step: b.each(x.columns, lambda column: unknown(step, column)))
+    def in_loops() -> None:
+        b.each(x.rows, lambda step: b.each(x.columns, lambda column: unknown(step, column)))
 
-
-def _substitute_in_blas(b: Code, x: Matrix, a: Matrix, *, upper: bool, unit: bool) -> None:
-    a, flips_a = b.stored(a)
-    triangle, diagonal = b.letter(flips_a, "LU" if upper else "UL"), "U" if unit else "N"
-
-    def vector() -> None:
-        b.fortran("trsv", triangle, b.letter(flips_a, "TN"), diagonal, a.rows, a, x.T)
-
-    def matrix() -> None:
-        """If X lies by rows, Xᵀ is multiplied by A⁻ᵀ from the right."""
-        seen, flips_x = b.stored(x)
-        letters = b.letter(flips_x, "RL"), triangle, b.letter(b.op("xor", flips_a, flips_x), "TN"), diagonal
-        b.fortran("trsm", *letters, seen.rows, seen.columns, b.number(1), a, seen)
-
-    b.cases((b.is_one(x.columns), vector), otherwise=matrix)
+    b.cases(
+        (b.suits_loops(_FEW_STEPS, x.rows, x.rows, x.columns), in_loops),
+        otherwise=lambda: b.invoke(_large_substitute, x, a, is_upper, is_unit),
+    )
 
 
-def _solve(
-    b: Code,
-    x: Matrix,
-    a: Matrix,
-    work: Callable[[Callable[..., None]], None],
-    again: Callable[[Matrix, Matrix], None],
-) -> None:
-    """`work` is given the way to substitute. `again` starts over, with a gathered matrix."""
+def _large_substitute(b: Code, x: Matrix, a: Matrix, is_upper: Value, is_unit: Value) -> None:
+    def again(x: Matrix, a: Matrix) -> None:
+        b.invoke(_large_substitute, x, a, is_upper, is_unit)
 
     def through(copy: Matrix) -> None:
         again(copy, a)
         b.run("matrix_copy", x, copy)
 
+    def vector() -> None:
+        b.fortran("trsv", triangle, b.letter(flips_a, "TN"), diagonal, x.rows, seen_a, x.T)
+
+    def matrix() -> None:
+        """If X lies by rows, Xᵀ is multiplied by A⁻ᵀ from the right."""
+        seen_x, flips_x = b.stored(x)
+        letters = b.letter(flips_x, "RL"), triangle, b.letter(b.op("xor", flips_a, flips_x), "TN"), diagonal
+        b.fortran("trsm", *letters, seen_x.rows, seen_x.columns, b.number(1), seen_a, seen_x)
+
+    seen_a, flips_a = b.stored(a)
+    triangle, diagonal = b.letter(b.op("xor", is_upper, flips_a), "UL"), b.letter(is_unit, "UN")
     b.cases(
-        (b.suits_loops(_FEW_STEPS, a.rows, a.rows, x.columns), lambda: work(_substitute)),
         (b.is_scattered(x), lambda: b.with_copy(x, through)),
         (b.is_scattered(a), lambda: b.with_copy(a, lambda copy: again(x, copy))),
-        otherwise=lambda: work(_substitute_in_blas),
+        (b.is_one(x.columns), vector),
+        otherwise=matrix,
     )
 
 
 @body("lower_solve")
+def _lower_solve(b: Code, x: Matrix, a: Matrix, is_unit: Value = _NO) -> None:
+    b.invoke(_substitute, x, a, _NO, is_unit)
+
+
 @body("upper_solve")
-def _triangular_solve(b: Code, x: Matrix, a: Matrix) -> None:
-    upper = b.code == "upper_solve"
-    _solve(
-        b,
-        x,
-        a,
-        lambda substitute: substitute(b, x, a, upper=upper, unit=False),
-        lambda *both: b.run(b.code, *both),
-    )
+def _upper_solve(b: Code, x: Matrix, a: Matrix, is_unit: Value = _NO) -> None:
+    b.invoke(_substitute, x, a, _YES, is_unit)
 
 
 def _swap_rows(b: Code, x: Matrix, i: Value, k: Value) -> None:
@@ -90,24 +86,22 @@ def _swap_rows(b: Code, x: Matrix, i: Value, k: Value) -> None:
     b.cases((b.compare("ne", i, k), lambda: b.each(x.columns, swap)))
 
 
+def _pivot(b: Code, x: Matrix, pivots: Matrix, i: Value) -> None:
+    _swap_rows(b, x, i, b.cast("fptosi", b.get(pivots, i, ZERO), I64))
+
+
 @body("lu_solve")
-@body("lu_solve_transposed")
 def _lu_solve(b: Code, x: Matrix, a: Matrix, lu: Matrix, pivots: Matrix) -> None:
-    def swap(i: Value) -> None:
-        _swap_rows(b, x, i, b.cast("fptosi", b.get(pivots, i, ZERO), I64))
+    b.each(x.rows, lambda i: _pivot(b, x, pivots, i))
+    _lower_solve(b, x, lu, is_unit=_YES)
+    _upper_solve(b, x, lu)
 
-    def plain(substitute: Callable[..., None]) -> None:
-        b.each(x.rows, swap)
-        substitute(b, x, lu, upper=False, unit=True)
-        substitute(b, x, lu, upper=True, unit=False)
 
-    def transposed(substitute: Callable[..., None]) -> None:
-        substitute(b, x, lu.T, upper=False, unit=False)
-        substitute(b, x, lu.T, upper=True, unit=True)
-        b.each(x.rows, lambda i: swap(_backwards(b, x.rows, i)))
-
-    work = plain if b.code == "lu_solve" else transposed
-    _solve(b, x, lu, work, lambda x, lu: b.run(b.code, x, a, lu, pivots))
+@body("lu_solve_transposed")
+def _lu_solve_transposed(b: Code, x: Matrix, a: Matrix, lu: Matrix, pivots: Matrix) -> None:
+    _lower_solve(b, x, lu.T)
+    _upper_solve(b, x, lu.T, is_unit=_YES)
+    b.each(x.rows, lambda i: _pivot(b, x, pivots, _backwards(b, x.rows, i)))
 
 
 @body("lu_factor")

@@ -6,7 +6,7 @@ from enzbench.backend.routines.code import ONE, Code, body
 from enzbench.ir.core import Value
 from enzbench.ir.routines import Matrix
 
-_FEW_MULTIPLICATIONS = 64  # Up to here, a call of BLAS costs more than the work.
+_FEW_MULTIPLICATIONS = 144  # Up to here, a call of BLAS costs more than the work.
 
 
 def _for_elements(
@@ -57,7 +57,7 @@ def _product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value) -> N
             b.suits_loops(_FEW_MULTIPLICATIONS, c.rows, c.columns, left.columns),
             lambda: _product_loops(b, c, left, right, scale, lambda x, y: b.op("fmul", x, y)),
         ),
-        otherwise=lambda: _large_product(b, c, left, right, scale),
+        otherwise=lambda: b.invoke(_large_product, c, left, right, scale),
     )
 
 
@@ -65,7 +65,7 @@ def _large_product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value
     """Each case but the last brings the matrices one step nearer to what BLAS takes, and starts again."""
 
     def again(c: Matrix, left: Matrix, right: Matrix) -> None:
-        b.run("matrix_product", c, left, right, scale)
+        b.invoke(_large_product, c, left, right, scale)
 
     def through(share: Matrix) -> None:
         again(share, left, right)

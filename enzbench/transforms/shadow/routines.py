@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 
+from enzbench.analysis.naming import factor, variable_name
 from enzbench.analysis.nesting import root_of
 from enzbench.ir.builder import index, number_in
 from enzbench.ir.core import Op, Role, Value
@@ -11,6 +12,7 @@ from enzbench.ir.types import PTR
 from enzbench.rules.routines import Step, View, tangent_steps
 from enzbench.transforms.derivative import Decision
 from enzbench.transforms.shadow.mirror import Mirror
+from enzbench.transforms.shadow.parts import Place
 
 _SCALES = {1.0: "", -1.0: "−", 0.5: "½·", -0.5: "−½·"}
 
@@ -27,8 +29,11 @@ def copied_matrices(mirror: Mirror, op: Op) -> dict[str, Matrix]:
 
 def matrix_names(op: Op) -> dict[str, str]:
     """The user's name for each matrix that has one, and otherwise its letter."""
-    matrices = matrices_in(op.code, op.operands)
-    return {name: root_of(matrix.pointer).variable or name for name, matrix in matrices.items()}
+    names = {}
+    for letter, matrix in matrices_in(op.code, op.operands).items():
+        root = root_of(matrix.pointer)
+        names[letter] = factor(variable_name(root)) if root.variable else f"‹{letter}›"
+    return names
 
 
 def formula_of(op: Op, step: Step) -> str:
@@ -62,44 +67,41 @@ def emit_steps(
 ) -> None:
     """`primals` says where the values of the routine's matrices are to be found."""
     with mirror.b.at(op.derive(role)):
-        _Emitter(mirror, op, steps, primals).emit()
+        _Emitter(mirror, op, primals).emit(steps)
 
 
 class _Emitter:
-    def __init__(self, mirror: Mirror, op: Op, steps: Sequence[Step], primals: Mapping[str, Matrix]) -> None:
-        self.mirror, self.b, self.op, self.steps, self.primals = mirror, mirror.b, op, steps, primals
+    def __init__(self, mirror: Mirror, op: Op, primals: Mapping[str, Matrix]) -> None:
+        self.mirror, self.b, self.op, self.primals = mirror, mirror.b, op, primals
         self.element, self.shapes = op.attrs["element"], copied_matrices(mirror, op)
-        self.derivatives = list(dict.fromkeys(view for step in steps for view in step.derivatives))
-        matrices = matrices_in(op.code, op.operands)
-        self.places = {
-            view: mirror.place(matrices[view.of].pointer)
-            for view in self.derivatives
-            if not view.scratch_name
-        }
+        self.places: dict[View, Place] = {}
+        self.lanes: dict[View, list[Matrix]] = {}
 
-    def emit(self) -> None:
-        for lane in range(self.mirror.lanes.width):
-            found = {view: self._derivative(view, lane) for view in self.derivatives}
-            for step in self.steps:
-                with self.b.at(self.b.origin.noting(formula_of(self.op, step))):
-                    self._if_real(step, partial(self._step, step, found))
-            for view in self.derivatives:
-                if view.scratch_name:
-                    self.b.emit("free", [found[view].pointer])
+    def emit(self, steps: Sequence[Step]) -> None:
+        for view in dict.fromkeys(view for step in steps for view in step.derivatives):
+            self.lanes[view] = self._lanes_of(view)
+        for step in steps:
+            with self.b.at(self.b.origin.noting(formula_of(self.op, step))):
+                self._if_real(step, partial(self._in_every_lane, step))
+        for view, lanes in self.lanes.items():
+            for lane in lanes if view.scratch_name else ():
+                self.b.emit("free", [lane.pointer])
 
-    def _derivative(self, view: View, lane: int) -> Matrix:
-        b, shape = self.b, self.shapes[view.of]
+    def _lanes_of(self, view: View) -> list[Matrix]:
+        b, shape, width = self.b, self.shapes[view.of], self.mirror.lanes.width
         if view.scratch_name:
-            return self._zeros(shape, view.scratch_name)
-        place = self.places[view]
-        if not place.adjacent:
-            return shape._replace(pointer=place.parts[lane])
-        width = index(self.mirror.lanes.width)
-        return shape._replace(
-            pointer=b.gep(place.parts[0], index(lane), self.element),
-            down=b.multiply(shape.down, width),
-            across=b.multiply(shape.across, width),
+            return [self._zeros(shape, view.scratch_name) for _ in range(width)]
+        self.places[view] = place = self.mirror.place(
+            matrices_in(self.op.code, self.op.operands)[view.of].pointer
         )
+        if not place.adjacent:
+            return [shape._replace(pointer=part) for part in place.parts]
+        spread = shape._replace(
+            down=b.multiply(shape.down, index(width)), across=b.multiply(shape.across, index(width))
+        )
+        return [
+            spread._replace(pointer=b.gep(place.parts[0], index(lane), self.element)) for lane in range(width)
+        ]
 
     def _zeros(self, like: Matrix, name: str) -> Matrix:
         block = self.b.op("malloc", like.bytes(self.b, self.element), type=PTR, name=name, zeroed=True)
@@ -113,25 +115,44 @@ class _Emitter:
         else:
             emit()
 
-    def _step(self, step: Step, found: Mapping[View, Matrix]) -> None:
-        def located(view: View) -> Matrix:
-            matrix = found[view.whole] if view.is_derivative else self.primals[view.of]
-            return matrix.diagonal(self.b) if view.is_diagonal else matrix.T if view.is_transposed else matrix
+    def _in_every_lane(self, step: Step) -> None:
+        width = self.mirror.lanes.width
+        if not self._treats_lanes_as_columns(step):
+            for lane in range(width):
+                self._run(step, [self._located(view, lane) for view in step.views])
+            return
+        matrices = []
+        for view in step.views:
+            matrix = self._located(view, 0)
+            wide = matrix._replace(columns=self.b.multiply(matrix.columns, index(width)), across=index(1))
+            matrices.append(wide if view.is_derivative else matrix)
+        self._run(step, matrices)
 
-        routine, code = ROUTINES[step.code], step.code
+    def _treats_lanes_as_columns(self, step: Step) -> bool:
+        """n columns of adjacent lanes are n·W columns, for a step that takes each column by itself."""
+        parameters = ROUTINES[step.code].matrices
+        letter = parameters[0].shape[1]
+        for view, (_, _, (rows, columns)) in zip(step.views, parameters, strict=True):
+            if rows == letter or (columns == letter) != view.is_derivative:
+                return False
+            if view.is_derivative:
+                shape, place = self.shapes[view.of], self.places.get(view)
+                if not (place and place.adjacent and 1 in map(number_in, (shape.columns, shape.across))):
+                    return False
+        return True
+
+    def _located(self, view: View, lane: int) -> Matrix:
+        matrix = self.lanes[view.whole][lane] if view.is_derivative else self.primals[view.of]
+        return matrix.diagonal(self.b) if view.is_diagonal else matrix.T if view.is_transposed else matrix
+
+    def _run(self, step: Step, matrices: Sequence[Matrix]) -> None:
+        routine, code, (target, *others) = ROUTINES[step.code], step.code, matrices
         if code == "matrix_product" and self.mirror.context.request.options.strong_zero:
             code = "strong_product"
-        target, *others = map(located, step.views)
-        scale = [
-            self.mirror.of(self.op.operands[-1]) if step.scale is None else step.scale
-        ] * routine.is_scaled
-        place = self.places.get(step.views[0].whole)
-        if (
-            place
-            and place.shared
-            and routine.matrices[0].effects == "adds"
-            and self.b.origin.role is Role.ADJOINT
-        ):
+        number = self.mirror.of(self.op.operands[-1]) if step.scale is None else step.scale
+        scale, place = [number] * routine.is_scaled, self.places.get(step.views[0].whole)
+        is_sum = routine.matrices[0].effects == "adds" and self.b.origin.role is Role.ADJOINT
+        if place and place.shared and is_sum:
             share = self._zeros(target, "share")
             run(self.b, code, self.element, share, *others, *scale)
             self._add_atomically(target, share)

@@ -17,6 +17,7 @@ from enzbench.ir.builder import Builder, constant, index, number_in, twin
 from enzbench.ir.core import Carried, Function, Module, Op, Region, Role, Value
 from enzbench.ir.opcodes import LOOPS, Effect
 from enzbench.ir.rewrite import rewrite
+from enzbench.ir.routines import ROUTINES
 from enzbench.ir.types import I64, PTR, VectorType
 from enzbench.transforms.batch import batch
 from enzbench.transforms.shadow.parts import SUM_FLAGS
@@ -87,6 +88,8 @@ class _Widener:
         values = defined_in(loop)
         if len(values) > _MOST_OPS or any(isinstance(value.type, VectorType) for value in values):
             return False
+        if any(op.code in ROUTINES for op in loop.body.walk()):
+            return False  # Each lane would call it by itself.
         if (number_in(loop.operands[0]) or LANES) < LANES or not only_sums(loop):
             return False
         return all(_has_one_term(loop, column) for column in compress(loop.carried, self._in_order(loop)))

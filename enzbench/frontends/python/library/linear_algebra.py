@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from enzbench.frontends.python.calls.registry import implements
+from enzbench.frontends.python.custom import stop_gradient
 from enzbench.frontends.python.library.mathematics import length
 from enzbench.frontends.python.library.numbers import select
 from enzbench.frontends.python.library.primitives import (
@@ -22,7 +23,7 @@ from enzbench.frontends.python.library.primitives import (
 )
 from enzbench.frontends.python.library.products import converted, matmul, require_fit
 from enzbench.frontends.python.library.reductions import over, total_of
-from enzbench.frontends.python.library.routines import run_routine
+from enzbench.frontends.python.library.routines import run_routine, shown_as, times_differentiated
 
 
 class SignedLog(NamedTuple):
@@ -86,7 +87,10 @@ def _system(a: Any, b: Any) -> Any:
 
 
 def _factors(a: Any) -> Any:
-    factors, pivots = np.empty(a.shape, a.dtype), np.empty(len(a), a.dtype)
+    factors, pivots = (
+        shown_as(np.empty(a.shape, a.dtype), "LU"),
+        shown_as(np.empty(len(a), a.dtype), "pivots"),
+    )
     run_routine("lu_factor", factors.T, pivots, a)
     return factors.T, pivots
 
@@ -140,14 +144,21 @@ def _signed_log(a: Any, factors: Any, pivots: Any) -> Any:
 
 @implements(np.linalg.det, "scipy.linalg.det")
 def det(a: Any) -> Any:
-    """The rule divides by the pivots, so a nearly singular matrix is left to loops, as a small one is."""
     a = _square(a, float_type(several(a)))
     if len(a) > 4:
         factors, pivots = _factors(a)
-        sizes = abs(np.diagonal(factors))
-        if np.min(sizes) > np.max(sizes) * np.finfo(a.dtype).eps ** 0.4:
+        sizes, epsilon = stored(abs(np.diagonal(factors))), np.finfo(a.dtype).eps
+        least, most = np.min(sizes), np.max(sizes)
+        # Small pivots do no harm to det(A)·A⁻ᵀ (Stewart, 1998), but higher derivatives are lost in rounding.
+        is_regular = least > most * epsilon**0.4
+        if is_regular or times_differentiated() < 2:
+            for i in range(len(a)):
+                if sizes[i] == 0:
+                    factors[i, i] = most * epsilon
             sign, logarithm = _signed_log(a, factors, pivots)
-            return sign * np.exp(logarithm)
+            value = sign * np.exp(logarithm)
+            if is_regular or abs(value) > np.finfo(a.dtype).tiny:
+                return value - stop_gradient(value) if least == 0 else value
     return _det_by_elimination(stored(a.copy()))
 
 

@@ -2,9 +2,12 @@
 
 from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.types.shapes import INT
 from enzbench.frontends.python.values import arrays, operators, scalars
-from enzbench.frontends.python.values.model import ONE, Array, Known, Number, Value, constant, ir_type
+from enzbench.frontends.python.values.model import ONE, ZERO, Array, Known, Number, Value, constant, ir_type
 from enzbench.ir import routines
+from enzbench.ir.requests import SERIES_LENGTH
+from enzbench.ir.types import I64
 
 _SHORT = 4  # LLVM unrolls a loop of this known length, and keeps its numbers in registers.
 
@@ -23,6 +26,18 @@ def run_routine(cx: Context, code: Known, *arguments: Value) -> None:
 
     operands = routines.flattened(code.value, list(map(lowered, arguments)))
     cx.code.external(routines.symbol(code.value, ir_type(dtype)), operands)
+
+
+@primitive()
+def shown_as(cx: Context, array: Array, name: Known) -> Value:
+    """Names an array of the library's own for the report, which lists it as part of the tape."""
+    cx.code.describe(array.data, name.value)
+    return array
+
+
+@primitive()
+def times_differentiated(cx: Context) -> Value:
+    return Number(cx.code.external(SERIES_LENGTH, [ZERO.ref, ONE.ref], [I64])[0], INT)
 
 
 @primitive()
