@@ -101,11 +101,16 @@ def test_a_vector_is_as_active_as_its_elements(opt):
         std::vector<double> powers(n, x);
         std::vector<double> ones(n, 1.0);
         for (int i = 1; i < n; i++) powers[i] = powers[i - 1] * x * ones[i];
-        return powers[n - 1];
+        std::vector<double> grown;
+        for (int i = 0; i < n; i++) grown.push_back(powers[i] * x);
+        return grown[n - 1];
     }"""
     report = ez.explain(ez.compile(source, "cpp").f, opt=opt)
-    assert "is active" in report.why("powers")
-    assert "is constant" not in report.why("powers")
+    for name in ("powers", "grown"):
+        assert "is active" in report.why(name)
+        assert "is constant" not in report.why(name)
+    if opt:  # Otherwise one allocator serves every vector, and the analysis cannot tell them apart.
+        assert "is constant" in report.why("ones")
 
 
 def test_a_loop_keeps_its_own_line_when_helpers_are_inlined():

@@ -148,14 +148,17 @@ def _listed(values: Sequence[Value]) -> str:
 
 
 def _why_missing(explanation: Explanation, name: str) -> str:
-    """A variable that the optimiser dissolved is answered for by the first line that has it."""
-    word = re.compile(rf"\b{re.escape(name)}\b")
-    lines = (Span(source, number) for source, numbers in explanation.excerpts() for number in numbers)
-    first = next((line for line in lines if word.search(line.source.line(line.line))), None)
-    if name.isidentifier() and first:
+    """For a variable that the optimiser dissolved, a line that sets it answers: an active one first."""
+    word = rf"\b{re.escape(name)}\b"
+    sets = word + r"(\[[^=;]*\])?(\s*[-+*/]?=(?!=)|\s*[({]|\.(append|assign|insert|push_|emplace_))"
+    texts = {Span(source, n): source.line(n) for source, numbers in explanation.excerpts() for n in numbers}
+    setting = [line for line, text in texts.items() if re.search(sets, text)]
+    active = [at for at in setting if any(is_active(explanation, v) for v in computed_on(explanation, at))]
+    lines = active or setting or [line for line, text in texts.items() if re.search(word, text)]
+    if name.isidentifier() and lines:
         hint = " Try opt=0, which keeps more." * (explanation.derivative.request.options.opt > 0)
         head = f"{name} has no value of its own in the code that was differentiated.{hint}"
-        return f"{head}\n{_why_line(explanation, first)}"
+        return f"{head}\n{_why_line(explanation, lines[0])}"
     known = list(dict.fromkeys(entry.name for entry in entries(explanation)))
     close = get_close_matches(name, known, 3) or [each for each in known if not each.startswith("%")][:8]
     raise SignatureError(
@@ -179,7 +182,7 @@ def _why_node(explanation: Explanation, node: Node, name: str = "") -> str:
     if node not in activity.varied or node not in activity.useful:
         targets = active_pointees(explanation, node)[:MAX_VERSIONS]
         answers = "\n\n".join(_why_node(explanation, target) for target in targets)
-        return f"{label} is active: its elements are in active memory.\n\n{answers}"
+        return f"{label} is active: it may point to active memory.\n\n{answers}"
     return "\n".join(
         [
             f"{label} is active.",
