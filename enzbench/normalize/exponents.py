@@ -33,8 +33,13 @@ def expose_scalings(function: Function) -> None:
                 return [b.cast("bitcast", _scaled(b, source, b.copy(op, {}).result), op.result.type)]
         return None
 
-    if any(op.code in ("bitcast", "and") for op in function.body.walk()):
+    if any(map(_may_handle_floats, function.body.walk())):
         rewrite(function.body, expose)
+
+
+def _may_handle_floats(op: Op) -> bool:
+    masks = [(1 << mantissa) - 1 for _, mantissa in _FLOATS.values()]
+    return op.code == "bitcast" or (op.code == "and" and number_in(op.operands[1]) in masks)
 
 
 def _is_cast(bits: Value) -> bool:

@@ -39,6 +39,7 @@ _LANGUAGE_FLAGS = {
         *["c++", "-std=gnu++20", "-fno-threadsafe-statics"],
         # Without locales libc++ has no streams, which leaves room for the ones in `clang/include`.
         *["-U_LIBCPP_HAS_LOCALIZATION", "-D_LIBCPP_HAS_LOCALIZATION=0"],
+        "-DEIGEN_NO_CPUID",  # Eigen would ask for the caches' sizes in assembly.
     ],
 }
 _DIAGNOSTIC = re.compile(

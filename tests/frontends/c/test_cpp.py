@@ -56,6 +56,7 @@ double shared_parts(const double *x) {
     for (auto &[key, part] : parts) sum += *part * *part;
     return sum;
 }
+long copied_precision() { std::ostringstream a, b; a.precision(3); b.copyfmt(a); return b.precision(); }
 double closures(const double *x) {
     std::function<double(double)> g = [k = x[0]](double t) { return k * t * t; };
     auto twice = [g](double t) { return g(g(t)); };
@@ -264,3 +265,7 @@ def test_enzymes_own_header():
 def test_a_count_of_owners_beside_a_float_is_no_derivative(library):
     x, y = X[:2]
     assert ez.grad(library.shared_parts)(X) == pytest.approx([20 * x + 16 * x * y * y, 16 * x * x * y, 0, 0])
+
+
+def test_a_stream_takes_anothers_format(library):
+    assert library.copied_precision() == 3
