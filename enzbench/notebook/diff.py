@@ -1,15 +1,19 @@
 """What differs between two listings, other than the names of their values and labels."""
 
 import re
+import struct
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 # What only one of LLVM's printer and ours writes, and numbers that point to such lines.
 _PRINTERS_NOTES = re.compile(
-    r"^(?:; |source_filename|target |attributes #).*| +; preds = .*|, ![\w.]+ !\d+| #\d+", re.MULTILINE
+    r"^(?:; |source_filename|target |attributes #).*| +; preds = .*|, ![\w.]+ !\d+| #\d+"
+    r"| local_unnamed_addr| nounwind",
+    re.MULTILINE,
 )
 # A value or a label where it is used, a label where it is defined, or a label of assembly.
 _NAME = re.compile(r"""%(?:"[^"]*"|[-\w.$']+)|^(?:"[^"]*"|[-\w.$']+)(?=:)|\.L[\w.]+""")
+_FLOAT = re.compile(r"(?<![\w.%])(?:\d+\.\d+(?:e[-+]?\d+)?|0x[0-9A-F]{16})\b")
 _LABEL = re.compile(r"\.L[\w.]+")
 
 Change = tuple[str, str]  # " ", "-" or "+", and a line.
@@ -19,13 +23,19 @@ def changes(before: str, after: str, lang: str) -> list[Change]:
     """Every line of both. One that is in both is given as `after` spells it."""
     pattern = _NAME if lang == "llvm" else _LABEL  # In assembly, what follows a % is a register.
     old, new = _essence(before), _essence(after)
-    shapes = ([pattern.sub("%", line) for line in lines] for lines in (old, new))
+    shapes = ([_FLOAT.sub(_number, pattern.sub("%", line)) for line in lines] for lines in (old, new))
     pairs = [
         (start + step, other + step)
         for start, other, size in SequenceMatcher(None, *shapes).get_matching_blocks()
         for step in range(size)
     ]
     return list(_merged(old, new, _consistent(pairs, _names(old, pattern), _names(new, pattern))))
+
+
+def _number(literal: re.Match[str]) -> str:
+    """The two printers spell one float in different ways."""
+    text = literal[0]
+    return repr(struct.unpack(">d", bytes.fromhex(text[2:]))[0] if text.startswith("0x") else float(text))
 
 
 def _essence(text: str) -> list[str]:

@@ -218,6 +218,7 @@ class DerivativeContents(Contents):
         listing, entry = self.explanation.shadow_listing, self.derivative.entry
         return {
             "facts": facts(self.explanation, self.shadow.rows, links),
+            "variables": self.texts.variables,
             "costs": self.bars.costs(links) if self.bars else {},
             "trace": self.trace and stepper_data(self.trace, listing, entry, links),
         }

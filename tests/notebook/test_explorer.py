@@ -141,6 +141,8 @@ end:                       ; preds = %entry
 def test_a_diff_ignores_renaming_but_not_rewiring():
     renamed = BEFORE.replace("%a", '%"a\'1"').replace("%b", "%7").replace("end", "exit").replace("!3", "!4")
     assert {sign for sign, _ in changes(BEFORE, renamed, "llvm")} == {" "}
+    assert changes("  ret double 2.000000e-01", "  ret double 0x3FC999999999999A", "llvm")[0][0] == " "
+    assert changes("  ret double 2.000000e-01", "  ret double 0.3", "llvm")[0][0] == "-"
     rewired = renamed.replace('", %x', '", %y')
     assert [change for change in changes(BEFORE, rewired, "llvm") if change[0] != " "] == [
         ("-", "  %b = fadd double %a, %x"),

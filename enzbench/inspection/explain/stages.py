@@ -18,6 +18,7 @@ _DEBUG_REFERENCE = re.compile(r",? !dbg !\d+")
 _DIRECTIVE = re.compile(
     r"^\s*\.(cfi_\w+|p2align|file|ident|section|text|type|size|globl|addrsig\w*)\b.*\n", re.M
 )
+_VARIABLE = re.compile(r'!DI(?:Local|Global)Variable\(name: "(?!__)(\w+)"')
 _INSTRUCTION = re.compile(r"^  [^ ;\]]", re.MULTILINE)  # Not a comment, nor a later line of a `switch`.
 
 
@@ -35,6 +36,7 @@ class StageTexts(Mapping[str, str]):
             "assembly": lambda: self.assembly("host"),
         }
         self._texts: dict[str, str] = {}
+        self._front_end = stages.program.llvm
 
     def __getitem__(self, title: str) -> str:
         if title not in self._texts:
@@ -46,6 +48,11 @@ class StageTexts(Mapping[str, str]):
 
     def __len__(self) -> int:
         return len(self._makers)
+
+    @property
+    def variables(self) -> list[str]:
+        """The names that the source declares, whether or not they outlive the optimiser."""
+        return sorted(set(_VARIABLE.findall(self._front_end)))
 
     def assembly(self, target: str) -> str:
         if target != "host" and target not in TARGETS:

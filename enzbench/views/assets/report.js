@@ -19,7 +19,7 @@ function counterpart({ fact, line }, facts) {
 function start(root, data) {
   for (const listing of root.querySelectorAll(".ez-code")) listing.innerHTML = data.parts[listing.dataset.part];
   const source = root.querySelector(".ez-source");
-  if (source) linkVariables(source, data.facts);
+  if (source) linkVariables(source, data);
   const profile = root.querySelector(".ez-profile");
   if (profile) scrollTogether(source, profile);
   const selection = makeSelection(root, makeWhy(root, data));
@@ -28,7 +28,7 @@ function start(root, data) {
   const workspace = makeWorkspace(root.querySelector(".ez-workspace"), (view) => {
     const graph = view.querySelector(".ez-graph");
     if (graph) makeGraph(graph, data.parts[graph.dataset.part], selection);
-    if (!view.contains(profile)) selection.showLit(view);
+    if (!view.contains(profile) && !view.contains(selection.chosen())) selection.showLit(view);
   });
 
   // Where one report replaces another, the reader keeps their place.

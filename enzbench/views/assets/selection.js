@@ -13,7 +13,7 @@ function relativesOf(root, { k, l }) {
   const isOtherSlot = (each) => isSlot && each.matches(".ez-slot") && each.dataset.k !== k;
   const relatives = having("data-k", words(k)).filter((each) => !isOtherSlot(each));
   const lines = new Set(relatives.filter((each) => !each.matches(".ez-fold")).flatMap((each) => words(each.dataset.l)));
-  return [...relatives, ...having("data-l", [...lines], ":not([data-k])")];
+  return [...relatives, ...having("data-l", [...lines], ":is(.ez-source > *, .ez-profile > *, .ez-node:not([data-k]))")];
 }
 
 function withEdges(elements) {

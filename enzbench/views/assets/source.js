@@ -14,17 +14,42 @@ function versionAt(line, keys, facts) {
   return keys.reduce((best, key) => (distance(key) <= distance(best) ? key : best));
 }
 
-function linkVariables(source, facts) {
-  const versions = Map.groupBy(Object.keys(facts).filter((key) => facts[key].variable), (key) => plainName(facts[key]));
-  for (const row of source.querySelectorAll("[data-l]")) {
+const codeOf = (row) => row.textContent.slice(row.firstChild.textContent.length);
+
+/** For each line, the names that its top-level definition mentions. Lines of one definition share the set. */
+function namesAround(rows) {
+  const around = new Map();
+  let names = new Set();
+  for (const row of rows) {
+    if (/^[\p{L}_]/u.test(codeOf(row))) names = new Set();
+    for (const [path] of codeOf(row).matchAll(NAME)) names.add(path).add(path.split(".")[0]);
+    around.set(row.dataset.l, names);
+  }
+  return around;
+}
+
+/** A variable leads to its value. One that the optimiser dissolved leads to the line that it stands on. */
+function linkVariables(source, { facts, variables = [] }) {
+  const declared = new Set(variables);
+  const isVariable = (fact) => fact.variable || (fact.verdict && declared.has(plainName(fact)));
+  const versions = Map.groupBy(Object.keys(facts).filter((key) => isVariable(facts[key])), (key) => plainName(facts[key]));
+  const rows = [...source.querySelectorAll("[data-l]")];
+  const around = namesAround(rows);
+  function link(name, line) {
+    const isNamesake = (names) => names !== around.get(line) && names?.has(name);
+    const own = (versions.get(name) ?? []).filter((key) => !isNamesake(around.get(facts[key].line)));
+    if (own.length === 0) return element("u", { "data-l": line, "data-v": name }, name);
+    const key = versionAt(line, own, facts);
+    return element("u", { class: `ez-${facts[key].kind}`, "data-k": key }, name);
+  }
+  for (const row of rows) {
     for (const text of [...row.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE)) {
       for (const { 0: path, index } of [...text.data.matchAll(NAME)].reverse()) {
-        const name = [path, path.split(".")[0]].find((each) => versions.has(each));
+        const name = [path, path.split(".")[0]].find((each) => versions.has(each) || declared.has(each));
         if (!name) continue;
-        const key = versionAt(row.dataset.l, versions.get(name), facts);
         const word = text.splitText(index);
         word.splitText(name.length);
-        word.replaceWith(element("u", { class: `ez-${facts[key].kind}`, "data-k": key }, name));
+        word.replaceWith(link(name, row.dataset.l));
       }
     }
   }

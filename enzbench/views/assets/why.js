@@ -14,13 +14,13 @@ function makeWhy(root, { facts, notes, costs = {} }) {
   const rules = (indices) => indices.length > 0 && row(indices.length > 1 ? "Rules" : "Rule", indices.map((index) => maths(notes[index][1])));
 
   const isActive = (key) => ["active", "per-lane"].includes(facts[key]?.kind);
-  const isNamed = (key) => !facts[key].name.startsWith("%");
 
-  /** Follows `direction` from `key`: each link is [how, the next key or null]. From a name, only names are shown. */
-  function chain(key, direction, onlyNames) {
+  /** Follows `direction` from `key`: each link is [how, the next key or null]. */
+  function chain(key, direction, onlyVariables) {
     const steps = [];
     for (let at = key; at !== null && facts[at]?.[direction]; at = facts[at][direction][1]) {
-      if (onlyNames && (!isNamed(at) || steps.at(-1)?.textContent === facts[at].name)) continue;
+      const isEnd = facts[at][direction][1] === null;
+      if (onlyVariables && (steps.at(-1)?.textContent === facts[at].name || !(facts[at].variable || isEnd))) continue;
       const step = chip(at);
       step.title = `${facts[at].where ?? ""}: it ${facts[at][direction][0]}`;
       steps.push(step);
@@ -32,9 +32,9 @@ function makeWhy(root, { facts, notes, costs = {} }) {
     return direction === "from" ? pieces.reverse() : pieces;
   }
 
-  const chains = (key, onlyNames) =>
+  const chains = (key, onlyVariables) =>
     [["from", "From an input"], ["to", "To the output"]].flatMap(([direction, label]) => {
-      const steps = chain(key, direction, onlyNames);
+      const steps = chain(key, direction, onlyVariables);
       return steps.length ? row(label, steps) : [];
     });
   const details = (fact) => fact.rows.flatMap(([label, text, other]) => row(label, other in facts && [chip(other), " "], typeset(text)));
@@ -43,13 +43,15 @@ function makeWhy(root, { facts, notes, costs = {} }) {
   function aboutThing(key, note) {
     const fact = facts[key] ?? { name: "This line", rows: [] };
     const ownRule = note?.[0] === "Rule";
+    const [title, inIr] = fact.variable ? [fact.name, fact.text] : [fact.text ?? fact.name];
     return [
       element(
         "h4",
         {},
-        element("code", {}, fact.text ?? fact.name),
+        element("code", {}, title),
         verdict(fact),
         fact.where && faint(fact.where),
+        inIr !== title && inIr && element("code", { class: "ez-faint" }, inIr),
       ),
       element(
         "dl",
@@ -63,7 +65,7 @@ function makeWhy(root, { facts, notes, costs = {} }) {
   }
 
   /** A line is explained by its chief value: the last that is active and a variable's, as far as there is one. */
-  function aboutLine(line) {
+  function aboutLine(line, dissolved) {
     const keys = Object.keys(facts).filter((key) => facts[key].line === line && facts[key].verdict && facts[key].verdict !== "check");
     const [saved, values] = [true, false].map((wanted) => keys.filter((key) => (facts[key].kind === "saved") === wanted));
     const rank = (key) => 4 * isActive(key) + 2 * Boolean(facts[key].to) + Boolean(facts[key].variable);
@@ -73,8 +75,10 @@ function makeWhy(root, { facts, notes, costs = {} }) {
     const text = root.querySelector(`.ez-source > [data-l="${line}"]`);
     return [
       element("h4", {}, `Line ${line.split(":")[1]}`,
-        text && element("code", {}, text.textContent.slice(text.firstChild.textContent.length).trim()), verdict(facts[chief])),
-      keys.length === 0 && !costs[line] && faint("It computes no value of its own: it only names or passes one, or the optimiser merged or removed it."),
+        text && element("code", {}, codeOf(text).trim()), verdict(facts[chief])),
+      dissolved && element("p", {}, element("code", {}, dissolved),
+        " has no value of its own here: it is a constant, or another name for a value, or the optimiser split it up."),
+      keys.length === 0 && !dissolved && !costs[line] && faint("It computes no value of its own: it only names or passes one, or the optimiser merged or removed it."),
       element(
         "dl",
         {},
@@ -83,7 +87,7 @@ function makeWhy(root, { facts, notes, costs = {} }) {
         chips("On the tape", saved),
         rules([...new Set(keys.flatMap((key) => facts[key].rules ?? []))]),
       ),
-      costs[line] && element("dl", { class: "ez-cost" }, costs[line].map(([label, text]) => row(label, typeset(text)))),
+      !dissolved && costs[line] && element("dl", { class: "ez-cost" }, costs[line].map(([label, text]) => row(label, typeset(text)))),
     ];
   }
 
@@ -94,10 +98,10 @@ function makeWhy(root, { facts, notes, costs = {} }) {
   }
   invitation.push(element("p", {}, [...variables.values()].slice(0, 24).map((key) => [chip(key), " "])));
   panel.append(...invitation);
-  return ({ k, l, n }, source) => {
+  return ({ k, l, n, v }, source) => {
     const isFold = source?.matches(".ez-fold");
     const content =
-      k && !isFold ? aboutThing(words(k)[0], notes[n]) : l && !isFold ? aboutLine(words(l)[0]) : invitation;
+      k && !isFold ? aboutThing(words(k)[0], notes[n]) : l && !isFold ? aboutLine(words(l)[0], v) : invitation;
     const hadFocus = panel.contains(document.activeElement);
     panel.replaceChildren(...content.filter(Boolean));
     panel.scrollTop = 0;
