@@ -23,10 +23,12 @@ def changes(before: str, after: str, lang: str) -> list[Change]:
     """Every line of both. One that is in both is given as `after` spells it."""
     pattern = _NAME if lang == "llvm" else _LABEL  # In assembly, what follows a % is a register.
     old, new = _essence(before), _essence(after)
-    shapes = ([_FLOAT.sub(_number, pattern.sub("%", line)) for line in lines] for lines in (old, new))
+    old_shapes, new_shapes = (
+        [_FLOAT.sub(_number, pattern.sub("%", line)) for line in lines] for lines in (old, new)
+    )
     pairs = [
         (start + step, other + step)
-        for start, other, size in SequenceMatcher(None, *shapes).get_matching_blocks()
+        for start, other, size in SequenceMatcher(None, old_shapes, new_shapes).get_matching_blocks()
         for step in range(size)
     ]
     return list(_merged(old, new, _consistent(pairs, _names(old, pattern), _names(new, pattern))))

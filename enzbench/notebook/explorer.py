@@ -8,7 +8,7 @@ from typing import Any
 
 import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
-from IPython.display import display
+from IPython.display import publish_display_data
 
 from enzbench.calling.parameters import Argnums
 from enzbench.diagnostics import SignatureError
@@ -57,6 +57,8 @@ class Shown:
 class Explorer(widgets.VBox):  # type: ignore[misc]
     """Only stock widgets are used, so it needs no extension besides ipywidgets' own."""
 
+    _follower: AfterEachCell | None = None
+
     def __init__(self, controls: Controls) -> None:
         self._controls = controls
         self._current: Shown | None = None
@@ -100,12 +102,13 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._follower = AfterEachCell(shell, self._follow_notebook) if shell else None
 
     def close(self) -> None:
-        if follower := vars(self).pop("_follower", None):
-            follower.stop()
+        if self._follower:
+            self._follower.stop()
         super().close()
 
     def _ipython_display_(self) -> None:
-        display({"text/html": panels.NO_KERNEL}, self._repr_mimebundle_(), raw=True)
+        for bundle in ({"text/html": panels.NO_KERNEL}, self._repr_mimebundle_()):
+            publish_display_data(bundle)  # type: ignore[no-untyped-call]
 
     def __repr__(self) -> str:
         return f"<enzbench explorer of {self._controls.function.value}; it needs a running kernel>"

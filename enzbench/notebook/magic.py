@@ -28,8 +28,8 @@ Usage::
     %enzyme FUNCTION [options]       explain a function that already exists
 
 The report has the source beside its LLVM IR and its derivative, the activity graph and the tape.
-With --at it also has values, a gradient check, a stepper and a timing plot. Defaults are in
-parentheses.
+With --at it also has values, a gradient check, a profile, a stepper and a timing plot. Defaults
+are in parentheses.
 
 {options}
 

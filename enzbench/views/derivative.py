@@ -166,7 +166,7 @@ class DerivativeContents(Contents):
     def bars(self) -> ProfileBars | None:
         if "profile" not in self.show or self.profile is None:
             return None
-        return ProfileBars(self.profile, self.source, has_tape=self.has_tape)
+        return ProfileBars(self.profile, self.source, self.stages.span, has_tape=self.has_tape)
 
     @property
     def tape_size(self) -> str:

@@ -13,6 +13,8 @@ from enzbench.views.code import Code
 from enzbench.views.links import Links
 from enzbench.views.prose import sentence
 
+_HEADER = "A function's first line stands for the work of no other line, such as freeing the tape at the end."
+
 
 @dataclass(frozen=True)
 class Bar:
@@ -29,7 +31,8 @@ class Heaviest:
 
 
 class ProfileBars:
-    def __init__(self, profile: Profile, source: Code, *, has_tape: bool) -> None:
+    def __init__(self, profile: Profile, source: Code, header: Span, *, has_tape: bool) -> None:
+        self._header = Span(header.source, header.line)
         self.profile, self._source, self._has_tape = profile, source, has_tape
         self._timed = [row for row in profile if row.seconds > 0]
         self._seconds = sum(row.seconds for row in self._timed)
@@ -92,7 +95,8 @@ class ProfileBars:
     def _cost(self, row: ProfileRow) -> list[tuple[str, Sequence[str]]]:
         """What the line has the larger share of comes first, then the remedy."""
         time = list(takewhile(lambda reason: not reason.endswith("of the tape."), row.reasons))
-        parts = [("Time", time), ("Would help", row.advice), ("Tape", row.reasons[len(time) :])]
+        caveat = [_HEADER] * (row.span == self._header and bool(time))
+        parts = [("Time", time + caveat), ("Would help", row.advice), ("Tape", row.reasons[len(time) :])]
         share = self._share(row)
         holds_more = row.tape_bytes > self._bytes * (share.length if share else 0)
         return parts[::-1] if holds_more and (row is self._fullest or row is not self._slowest) else parts

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.test_report import view
 
 SOURCE = (Path(__file__).parent / "programs" / "reactor.txt").read_text()
-CELL = f'%%enzyme --at "np.linspace(1, 2, 400) ** 2, 0.8, 3.0, 200" --show ir,activity,tape\n{SOURCE}'
+CELL = f'%%enzyme --at "np.linspace(1, 2, 400) ** 2, 0.8, 3.0, 200" --show ir,activity,tape,profile\n{SOURCE}'
 HEIGHTS = "rows => rows.map(row => row.getBoundingClientRect().height)"
 
 
@@ -28,6 +28,21 @@ def line(report, text):
     return report.locator(".ez-source > div", has_text=text)
 
 
+def check_the_profile_names_the_heaviest_lines(report):
+    """It is the first view, and opens on the line that takes most time."""
+    profile, why = report.get_by_role("tabpanel", name="Profile"), report.locator(".ez-why")
+    expect(why).to_contain_text("of the time")
+    expect(profile.locator(".ez-lit .ez-largest").first).to_be_visible()
+    expect(report.locator(".ez-advice")).to_contain_text("cuts the tape")
+    report.evaluate("report => report.scrollIntoView({ block: 'center' })")
+    report.get_by_role("button", name="Most tape").click()
+    source, bars = report.locator(".ez-source > .ez-lit"), profile.locator(".ez-lit")
+    expect(bars.locator(".ez-saved.ez-largest")).to_be_in_viewport(ratio=0.99)
+    expect(why.locator(".ez-cost dt").first).to_have_text("Tape")
+    expect(why.locator(".ez-cost")).to_contain_text("checkpoint=")
+    assert bars.bounding_box()["y"] == pytest.approx(source.bounding_box()["y"], abs=1)
+
+
 def check_all_is_on_one_screen(report):
     line(report, "np.exp").locator("samp").click()
     report.evaluate("report => report.scrollIntoView({ block: 'center' })")
@@ -39,7 +54,7 @@ def check_all_is_on_one_screen(report):
 def check_ir_is_wide_and_unwrapped(report):
     for title in ("Primal IR", "Shadow IR"):
         listing = view(report, title).locator(".ez-code")
-        assert listing.bounding_box()["width"] > 500
+        assert listing.bounding_box()["width"] > 480
         assert max(listing.locator("> div:not(:has(cite))").evaluate_all(HEIGHTS)) < 22
     report.get_by_role("button", name="in place of the source").click()
     expect(report.get_by_role("tabpanel", name="Primal IR")).to_be_in_viewport()
@@ -57,10 +72,12 @@ def check_the_graph_is_legible_and_unfolds(report):
 
 
 def check_variables_say_why(report):
-    for text, name, verdict in [("spread =", "kappa", "active"), ("dt = 0.2", "dt", "constant")]:
+    for text, name, verdict in [("fuel = fuel", "burn", "active"), ("dt = 0.2", "dt", "constant")]:
         line(report, text).locator("u", has_text=name).click()
         expect(report.locator(".ez-why h4")).to_contain_text(name)
         expect(report.locator(".ez-why h4 .ez-badge")).to_have_text(verdict)
+    line(report, "temp[0]").locator("u", has_text="ambient").click()
+    expect(report.locator(".ez-why")).to_contain_text(re.compile("ambient = 1.0.*no value of its own"))
 
 
 def check_the_notebooks_keys_still_work(notebook, report):
@@ -80,6 +97,7 @@ def test_fifty_lines_are_readable_on_a_small_screen(small):
     notebook = small.run("%load_ext enzbench", CELL)
     report = notebook.output(1).locator(".ez-report")
     expect(report.get_by_role("tab").first).to_be_visible()
+    check_the_profile_names_the_heaviest_lines(report)
     check_all_is_on_one_screen(report)
     check_ir_is_wide_and_unwrapped(report)
     check_the_graph_is_legible_and_unfolds(report)

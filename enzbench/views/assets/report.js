@@ -43,7 +43,7 @@ function start(root, data) {
   const heaviest = root.querySelector(".ez-advice [data-l]");
   if (before?.name === name && (before.fact || before.line)) selection.select(counterpart(before, data.facts));
   else if (heaviest) selection.select(heaviest.dataset);
-  const definition = source?.querySelector(`[data-l="${root.dataset.ez}"]`);
+  const definition = source?.querySelector(`:scope > [data-l="${root.dataset.ez}"]`);
   if (definition) startAt(definition);
 }
 

@@ -16,19 +16,22 @@ function versionAt(line, keys, facts) {
 
 const codeOf = (row) => row.textContent.slice(row.firstChild.textContent.length);
 
-/** For each line, the names that its top-level definition mentions. Lines of one definition share the set. */
+/** For each line, its top-level definition: a map from each name there to the line that first mentions it. */
 function namesAround(rows) {
   const around = new Map();
-  let names = new Set();
+  let names = new Map();
   for (const row of rows) {
-    if (/^[\p{L}_]/u.test(codeOf(row))) names = new Set();
-    for (const [path] of codeOf(row).matchAll(NAME)) names.add(path).add(path.split(".")[0]);
+    const isHeader = /^[\p{L}_]/u.test(codeOf(row));
+    if (isHeader) names = new Map();
+    for (const name of [...codeOf(row).matchAll(NAME)].flatMap(([path]) => [path, path.split(".")[0]])) {
+      if (!names.has(name)) names.set(name, isHeader ? null : row.dataset.l);
+    }
     around.set(row.dataset.l, names);
   }
   return around;
 }
 
-/** A variable leads to its value. One that the optimiser dissolved leads to the line that it stands on. */
+/** A variable leads to its value. One that the optimiser dissolved leads to the line that sets it, if any. */
 function linkVariables(source, { facts, variables = [] }) {
   const declared = new Set(variables);
   const isVariable = (fact) => fact.variable || (fact.verdict && declared.has(plainName(fact)));
@@ -38,9 +41,9 @@ function linkVariables(source, { facts, variables = [] }) {
   function link(name, line) {
     const isNamesake = (names) => names !== around.get(line) && names?.has(name);
     const own = (versions.get(name) ?? []).filter((key) => !isNamesake(around.get(facts[key].line)));
-    if (own.length === 0) return element("u", { "data-l": line, "data-v": name }, name);
+    if (own.length === 0) return element("u", { "data-l": around.get(line).get(name) ?? line, "data-v": name }, name);
     const key = versionAt(line, own, facts);
-    return element("u", { class: `ez-${facts[key].kind}`, "data-k": key }, name);
+    return element("u", { class: `ez-${facts[key].kind}`, "data-k": key, "data-l": facts[key].line }, name);
   }
   for (const row of rows) {
     for (const text of [...row.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE)) {
