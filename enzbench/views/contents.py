@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
+from markupsafe import Markup
+
 from enzbench.diagnostics import EnzymeError
 from enzbench.driver.stages import Stages
 from enzbench.inspection.check.verdict import Check
@@ -46,6 +48,10 @@ class Contents(ABC):
     @abstractmethod
     def data(self, links: Links) -> dict[str, Any]:
         """For the page's script."""
+
+    @cached_property
+    def timing_picture(self) -> Markup:
+        return Markup(self.timing.to_html() if self.timing else "")
 
     @property
     def check(self) -> Check | None:

@@ -46,9 +46,9 @@ def fragment(contents: Contents) -> str:
     live = _TEMPLATES.get_template(contents.template).render(
         report=contents, page=page, style=_assets(STYLES, "css"), script=_assets(SCRIPTS, "js")
     )
-    plots = [Markup(contents.timing.to_html())] if contents.timing else []
+    pictures = [*page.pictures, contents.timing_picture]
     return _TEMPLATES.get_template("output.html").render(
-        live=Markup(live), text=as_text(contents, PLAIN_ROWS), pictures=[*page.pictures, *plots]
+        live=Markup(live), text=as_text(contents, PLAIN_ROWS), pictures=pictures
     )
 
 

@@ -142,6 +142,25 @@ def test_examples_bring_the_check():
     assert "kink" in str(ez.explain(ez.compile("def f(x):\n    return abs(x)").f, 0.0, show="tape"))
 
 
+def test_the_profile_has_a_row_for_each_source_line_and_bars_to_scale():
+    source = """def f(x):
+    a = x * x
+
+    b = x[:10] * x[:10]
+    x[:] = 0.0
+    return (a * a).sum() + (b * b).sum()"""
+    report = ez.explain(ez.compile(source).f, np.ones(1000), show="profile")
+    rows = re.findall(r'<div class="ez-bars" data-l="0:(\d+)">(.*?)</div>', report.to_html())
+    assert [line for line, _ in rows] == [*"123456"]
+    drawn = {
+        int(n): float(bar[1]) for n, row in rows if (bar := re.search(r"ez-saved.*?length: ([\d.]+)", row))
+    }
+    most = max(row.tape_bytes for row in report.profile)
+    held = {row.line: row.tape_bytes / most for row in report.profile if row.tape_bytes}
+    assert len(held) > 1
+    assert drawn == pytest.approx(held, abs=1e-3)
+
+
 def test_show_chooses_views():
     report = ez.explain(squash, show="tape")
     for text in (str(report), report.to_html()):
