@@ -11,7 +11,16 @@ from enzbench.calling.aliasing import overlaps_itself
 from enzbench.calling.trees import items_of
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import shape_of
-from enzbench.frontends.signature import Array, Capture, Pointer, Record, Scalar, Shape, Static
+from enzbench.frontends.signature import (
+    Array,
+    Capture,
+    Pointer,
+    Record,
+    Scalar,
+    Shape,
+    Static,
+    without_layouts,
+)
 
 _FLOAT = np.dtype(np.float64)
 
@@ -74,6 +83,7 @@ def is_current(capture: Capture) -> bool:
         # A bound method is a new object at each use.
         return value is capture.shape.value or (type(value) is MethodType and value == capture.shape.value)
     try:
-        return key_of(shape_of(value)) == key_of(capture.shape)
+        shape = shape_of(value)
+        return key_of(capture.shape) in (key_of(shape), key_of(without_layouts(shape)))
     except SignatureError:
         return False  # The front end will say why, at the line that uses it.

@@ -161,7 +161,9 @@ class _Generator(Answer):
                 self.steps.require_same(slot, example)
                 self.primals[part] = Slot(0)
             case _:
-                self.primals[part] = self.steps.array(slot, example)
+                array = self.primals[part] = self.steps.array(slot, example)
+                if isinstance(part.shape, Array) and part.shape.layout:
+                    self.steps.require_lengths(array, part.shape.layout.lengths)
 
     def _copy(self) -> None:
         for part in (leaf.part for leaf in self.plan.leaves if leaf.copied and leaf.part in self.arrays):

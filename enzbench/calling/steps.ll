@@ -135,6 +135,17 @@ define i1 @step_either(ptr %value, ptr %one, ptr %other, ptr %mask, ptr, ptr) {
   ret i1 %ok
 }
 
+; Whether start <= value < stop.
+define i1 @step_within(ptr %value, ptr %start, ptr %stop, ptr, ptr, ptr) {
+  %v = load i64, ptr %value
+  %low = load i64, ptr %start
+  %high = load i64, ptr %stop
+  %above = icmp sge i64 %v, %low
+  %below = icmp slt i64 %v, %high
+  %ok = and i1 %above, %below
+  ret i1 %ok
+}
+
 ; Whether a C function of at most three words returns the `expected` int.
 define i1 @step_expect(ptr %expected, ptr %callee, ptr %first, ptr %second, ptr %third, ptr) {
   %function = load ptr, ptr %callee

@@ -207,6 +207,10 @@ class Steps:
         for length, wanted in zip(array.shape, shape, strict=True):
             self._require(length, wanted)
 
+    def require_lengths(self, array: ArraySlots, choices: Sequence[range]) -> None:
+        for length, among in zip(array.shape, choices, strict=True):
+            self._step("within", length, among.start, among.stop)
+
     def require_apart(self, one: ArraySlots, other: ArraySlots) -> None:
         self._step("apart", one.data, one.bytes, other.data, other.bytes)
 

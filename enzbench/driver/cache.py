@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from enzbench.calling.callee import Callee
 from enzbench.calling.shapes import is_current, key_of
-from enzbench.frontends.signature import Shape
+from enzbench.frontends.signature import Shape, without_layouts
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Callee)
@@ -34,13 +34,26 @@ class Specialisations(Generic[C]):
         self._known: dict[Hashable, C] = {}
 
     def __getitem__(self, shapes: Sequence[Shape]) -> C:
-        key, known = tuple(map(key_of, shapes)), self._known
-        found = known.get(key)
-        if found is not None and all(map(is_current, found.captures)):
-            return found
-        with COMPILING:
-            if known.get(key) is found or key not in known:
-                known[key] = self._lower(shapes)
-                if len(known) > MAX_SPECIALISATIONS:
-                    del known[next(iter(known))]
-            return known[key]
+        found = self._find(shapes)
+        if found is None:
+            with COMPILING:
+                found = self._find(shapes) or self._add(shapes)
+        return found
+
+    def _find(self, shapes: Sequence[Shape]) -> C | None:
+        for knows_layouts in (True, False):
+            found = self._known.get(_key(shapes, knows_layouts))
+            if found is not None and all(map(is_current, found.captures)):
+                return found
+        return None
+
+    def _add(self, shapes: Sequence[Shape]) -> C:
+        known, made = self._known, self._lower(shapes)
+        known[_key(shapes, made.knows_layouts)] = made
+        if len(known) > MAX_SPECIALISATIONS:
+            del known[next(iter(known))]
+        return made
+
+
+def _key(shapes: Sequence[Shape], knows_layouts: bool) -> Hashable:
+    return knows_layouts, *map(key_of, shapes if knows_layouts else map(without_layouts, shapes))

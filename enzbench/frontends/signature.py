@@ -5,7 +5,7 @@ Every front end gives its entry function a *flat* signature: scalars only, in th
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import CellType
 from typing import Any, Literal, Protocol
 
@@ -43,6 +43,14 @@ class Pointer:
 
 
 @dataclass(frozen=True)
+class Layout:
+    """Roughly how an array lies in memory."""
+
+    lengths: tuple[range, ...]  # The length of each axis is one of these.
+    unit_axis: int | None = None  # If it is not C-contiguous: an axis whose elements are neighbours.
+
+
+@dataclass(frozen=True)
 class Array:
     """A NumPy array: its data, its shape, then (unless C-contiguous) its strides in elements.
 
@@ -54,6 +62,7 @@ class Array:
     contiguous: bool = True
     is_list: bool = False  # It is a copy of a list of numbers, or of rows of them.
     hides: frozenset[type] = frozenset()  # Of that list: `tuple` for rows, and `int` among floats.
+    layout: Layout | None = None
 
     @property
     def leaves(self) -> tuple[Type, ...]:
@@ -85,6 +94,12 @@ class Static:
 
 
 Shape = Scalar | Pointer | Array | Record | Static
+
+
+def without_layouts(shape: Shape) -> Shape:
+    if isinstance(shape, Record):
+        return replace(shape, fields=tuple(map(without_layouts, shape.fields)))
+    return replace(shape, layout=None) if isinstance(shape, Array) else shape
 
 
 @dataclass(frozen=True)
@@ -139,6 +154,7 @@ class Signature:
     arguments: tuple[Argument, ...]
     result: Argument  # Its shape is Static(None) if nothing is returned.
     captures: tuple[Capture, ...] = ()
+    knows_layouts: bool = False  # It serves only the layouts that it was lowered for.
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from enzbench.frontends.python.types.kinds import (
     NumberKind,
     Slot,
 )
-from enzbench.frontends.python.types.shapes import INT
+from enzbench.frontends.python.types.shapes import INT, LONG
 from enzbench.frontends.python.values.heap import Heap
 from enzbench.frontends.python.values.integers import COUNT, Integers
 from enzbench.frontends.python.values.model import (
@@ -60,6 +60,10 @@ class StartAgain(Exception):
     """Something was learnt about a value that code compiled earlier did not know."""
 
 
+class WantsLayouts(Exception):
+    """The program would gain from knowing how its arguments lie in memory."""
+
+
 class NeedsArray(CompileError):
     """A list is used as only an array can be, so Python would raise."""
 
@@ -79,6 +83,7 @@ class Lessons:
     hidden_classes: set[type] = field(default_factory=set)  # An int held as a float, a tuple as a list.
     has_large_integers: bool = False
     fixes_numbers: bool = False  # Global numbers are constants, since the caller cannot pass them.
+    knows_layouts: bool = False
 
 
 @dataclass
@@ -224,9 +229,9 @@ class Context(ABC):
             case Array():
                 shape = tuple(n.const for n in value.shape)
                 lists = value.is_list, value.may_be_list, value.is_global
-                return ArrayKind(value.dtype, shape, value.strides is None, *lists)
+                return ArrayKind(value.dtype, shape, value.strides is None, *lists, self._least(value))
             case Lazy():
-                return ArrayKind(value.dtype, tuple(n.const for n in value.shape))
+                return ArrayKind(value.dtype, tuple(n.const for n in value.shape), least=self._least(value))
             case Group(items):
                 return GroupKind(value.without_items(), tuple(map(self.kind_of, items)))
             case List():
@@ -239,12 +244,18 @@ class Context(ABC):
             f"{in_words(value)} cannot be kept or passed on", "wrap it in list(...), or loop over it here"
         )
 
+    def _least(self, array: Array | Lazy) -> tuple[int, ...]:
+        """Rounded down, so that there are few kinds."""
+        lowest = map(self.ints.lowest, array.shape)
+        least = tuple(LONG if n >= LONG else 2 if n >= 2 else 0 for n in lowest)
+        return least if any(least) else ()
+
     def leaf(self, slot: Slot, ref: ir.Value) -> Leaf:
         """Takes note of a new register: a parameter, a phi or a result."""
         if slot.is_owner:
             return Owner(ref, is_list=slot.role == "list owner")
         if slot.role == "length":
-            self.ints.length(ref)
+            self.ints.length(ref, slot.least)
         elif slot.role == "natural":
             self.ints.note(ref, 0)
         return ref

@@ -14,7 +14,15 @@ from enzbench.frontends import signature
 from enzbench.frontends.python.calls import dispatch as calls
 from enzbench.frontends.python.calls import foreign, functions, rules, trees
 from enzbench.frontends.python.calls.protocol import Described, Transformed
-from enzbench.frontends.python.context import Context, Lessons, NeedsArray, PathEnded, StartAgain, Unit
+from enzbench.frontends.python.context import (
+    Context,
+    Lessons,
+    NeedsArray,
+    PathEnded,
+    StartAgain,
+    Unit,
+    WantsLayouts,
+)
 from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.reading.source import Code, code_of
 from enzbench.frontends.python.statements import flow, variables
@@ -22,7 +30,7 @@ from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.inference import default_shapes
 from enzbench.frontends.python.types.kinds import Leaf
 from enzbench.frontends.python.types.shapes import FLOAT, with_real_arrays, without_lists
-from enzbench.frontends.python.values import arrays, boxes, expressions, lists, operators
+from enzbench.frontends.python.values import arrays, boxes, expressions, layouts, lists, operators
 from enzbench.frontends.python.values.model import (
     Array,
     Closure,
@@ -203,6 +211,9 @@ def _lower_exactly(
                 found = _entry(cx, shapes, body)
             except StartAgain:
                 continue
+            except WantsLayouts:
+                lessons = Lessons(knows_layouts=True)
+                continue
             except kinds.ListsDiffer as differ:
                 if lists.reconcile(lessons, differ.kinds):
                     continue
@@ -228,6 +239,7 @@ def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
     declared: list[Leaf] = []
     changing = cx.unit.lessons.changing_boxes
     shapes = {name: with_real_arrays(shape) if name in changing else shape for name, shape in shapes.items()}
+    shapes = {name: layouts.assumed(cx, shape) for name, shape in shapes.items()}
     values = [variables.given(cx, name, shape, declared, site=name) for name, shape in shapes.items()]
     result = Argument("return", signature.Scalar(FLOAT))  # Of a function that can only raise.
     cx.code.graph.exit.params = [ir.Value(F64)]
@@ -245,7 +257,8 @@ def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
     functions.hidden_arguments(cx, [c for c in captures if not isinstance(c.shape, signature.Static)])
     declared += [leaf for capture in captures for leaf in cx.hidden.get(capture, ())]
     cx.code.graph.function.params[:] = map(kinds.register, declared)
-    return Signature(tuple(Argument(name, shape) for name, shape in shapes.items()), result, captures)
+    arguments = tuple(Argument(name, shape) for name, shape in shapes.items())
+    return Signature(arguments, result, captures, cx.unit.lessons.knows_layouts)
 
 
 def _plain(kind: kinds.Kind) -> kinds.Kind:

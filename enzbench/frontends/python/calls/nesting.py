@@ -74,8 +74,10 @@ class _Call:
             raise cx.refusal(
                 "a function cannot differentiate itself", "differentiate it from another function"
             )
-        captured = [variables.captured(cx, capture) for capture in self.compiled.captures]
-        self.fixed = [(sealed, closure_kind), *((value, cx.kind_of(value)) for value in captured)]
+        captured = [
+            (variables.captured(cx, c), variables.kind_of_shape(c.shape)) for c in self.compiled.captures
+        ]
+        self.fixed = [(sealed, closure_kind), *captured]
 
     def fixed_operands(self, *, shadows: bool) -> list[tuple[str, list[ir.Value]]]:
         """The use and operands of each other parameter. What may be written is copied, as scratch."""

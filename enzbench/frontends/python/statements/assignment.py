@@ -2,8 +2,8 @@
 
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import flow
-from enzbench.frontends.python.types.shapes import BOOL
-from enzbench.frontends.python.values import arrays, indexing, operators
+from enzbench.frontends.python.types.shapes import BOOL, UNROLLED
+from enzbench.frontends.python.values import arrays, indexing, layouts, operators
 from enzbench.frontends.python.values.arrays import Operand
 from enzbench.frontends.python.values.heap import are_distinct
 from enzbench.frontends.python.values.model import (
@@ -72,6 +72,7 @@ def _fitted(cx: Context, source: Operand, shape: Index) -> Operand:
     ints, extra = cx.ints, max(len(source.shape) - len(shape), 0)
     for m, n in zip(reversed(source.shape), [*reversed(shape), *[ONE] * extra], strict=False):
         if not ints.same(m, n):
+            layouts.want(cx)
             fits = ints.either(ints.compare("eq", m, n), ints.compare("eq", m, ONE))
             message = "an array of length {0} cannot be broadcast into one of length {1}"
             cx.require(fits, "ValueError", message, m, n, "check the shapes of the two sides")
@@ -101,7 +102,7 @@ def _overlaps(cx: Context, target: Array, source: Operand) -> Number:
     if not read:
         return FALSE
     size = cx.ints.product(target.shape).const
-    if size is not None and size <= arrays.UNROLLED:
+    if size is not None and size <= UNROLLED:
         return TRUE  # The temporary lives in registers.
     overlaps, (start, end) = FALSE, _extent(cx, target)
     for array in read:

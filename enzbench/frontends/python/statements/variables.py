@@ -16,7 +16,7 @@ from enzbench.frontends.python.statements import flow
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import ArrayKind, GroupKind, Kind, Leaf, NumberKind
 from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, leaves_of, shape_of
-from enzbench.frontends.python.values import arrays, lists, whole_numbers
+from enzbench.frontends.python.values import arrays, layouts, lists, whole_numbers
 from enzbench.frontends.python.values.model import (
     UNBOUND,
     ZERO,
@@ -114,7 +114,9 @@ def capture(cx: Context, holder: signature.Holder, name: Any) -> Value:
         if cx.unit.lessons.fixes_numbers and isinstance(unknown.read(), int | float):
             return from_python(cx, relied_on(cx, holder, name))
         try:
-            cx.unit.lessons.captures[key] = replace(unknown, shape=shape_of(unknown.read()))
+            cx.unit.lessons.captures[key] = replace(
+                unknown, shape=layouts.assumed(cx, shape_of(unknown.read()))
+            )
         except SignatureError as error:
             raise cx.refusal(f"`{name}` cannot be used: {error.message}", error.hint) from None
     return captured(cx, cx.unit.lessons.captures[key])
@@ -180,7 +182,7 @@ def given(cx: Context, name: str, shape: signature.Shape, into: list[Leaf], site
             whole_numbers.expect_large(cx)
         elif isinstance(leaf, signature.Array) and leaf.is_list:
             cx.unit.lessons.hidden_classes |= leaf.hides
-    return parameter(cx, name, kind_of_shape(shape, site), into)
+    return layouts.applied(cx, parameter(cx, name, kind_of_shape(shape, site), into), shape)
 
 
 def kind_of_shape(shape: signature.Shape, site: Hashable = None) -> Kind:

@@ -54,6 +54,7 @@ class ArrayKind:
     is_list: bool = False
     may_be_list: bool = False
     is_global: bool = False
+    least: tuple[int, ...] = ()  # No axis is shorter than its entry. Empty if nothing is known.
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class Slot:
     type: Type
     suffix: str = ""  # Of its name.
     role: Literal["", "natural", "length", "array owner", "list owner"] = ""
+    least: int = 0  # Of a length.
 
     @property
     def is_owner(self) -> bool:
@@ -126,7 +128,8 @@ def join(a: Kind, b: Kind) -> Kind:
             shape = tuple(m if m == n else None for m, n in zip(a.shape, b.shape, strict=True))
             dtype = np.promote_types(a.dtype, b.dtype)
             lists = a.is_list and b.is_list, a.is_list != b.is_list or a.may_be_list or b.may_be_list
-            return ArrayKind(dtype, shape, a.contiguous and b.contiguous, *lists, a.is_global or b.is_global)
+            is_contiguous, least = a.contiguous and b.contiguous, tuple(map(min, a.least, b.least))
+            return ArrayKind(dtype, shape, is_contiguous, *lists, a.is_global or b.is_global, least)
         case GroupKind(Tuple() as given), GroupKind(Tuple() as other) if _is_given_list(given, other):
             return join(replace(a, shell=other), b)
         case GroupKind(Tuple() as other), GroupKind(Tuple() as given) if _is_given_list(given, other):
@@ -185,7 +188,7 @@ def loosened(kind: Kind, *, lengths: bool = False, signs: bool = False) -> Kind:
         case NumberKind():
             return NumberKind(kind.dtype, kind.weak, kind.natural and not signs, None, kind.marks)
         case ArrayKind() if lengths:
-            return replace(kind, shape=(None,) * len(kind.shape))
+            return replace(kind, shape=(None,) * len(kind.shape), least=())
         case GroupKind(shell, items):
             return GroupKind(shell, tuple(loosened(item, lengths=lengths, signs=signs) for item in items))
         case EitherKind(usual, other):
@@ -200,7 +203,8 @@ def slots(kind: Kind) -> list[Slot]:
         case ArrayKind(_, shape):
             axes = range(len(shape))
             names = [".len"] if len(shape) == 1 else [f".shape{axis}" for axis in axes]
-            lengths = [Slot(I64, names[axis], "length") for axis in axes if shape[axis] is None]
+            least = kind.least or (0,) * len(shape)
+            lengths = [Slot(I64, names[axis], "length", least[axis]) for axis in axes if shape[axis] is None]
             strides = [] if kind.contiguous else [Slot(I64, f".stride{axis}") for axis in axes]
             return [Slot(PTR), *lengths, *strides, Slot(PTR, ".block", "array owner")]
         case ListKind():

@@ -6,10 +6,12 @@ from typing import Any, cast
 import numpy as np
 
 from enzbench.diagnostics import SignatureError
-from enzbench.frontends.signature import Array, Record, Scalar, Shape, Static
+from enzbench.frontends.signature import Array, Layout, Record, Scalar, Shape, Static
 
 BOOL, INT, FLOAT = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float64)
 LARGE = 2**62  # From here on, adding a small integer may overflow.
+UNROLLED = 4  # So few elements get no loop, which lets LLVM keep them in registers.
+LONG = 8  # An axis of this length is still longer than 1 when a stencil has taken its slices.
 
 
 def is_supported(dtype: np.dtype[Any]) -> bool:
@@ -50,10 +52,25 @@ def _array_shape(value: np.ndarray[Any, Any] | np.generic) -> Shape:
             f"a {type(value).__name__} has its own arithmetic", hint="convert it with np.asarray"
         )
     if value.ndim:
-        return Array(value.dtype, value.ndim, value.flags.c_contiguous)
+        return Array(value.dtype, value.ndim, value.flags.c_contiguous, layout=_layout_of(value))
     if isinstance(value, np.ndarray):
         return Scalar(value.dtype, "0-d array")
     return Scalar(value.dtype, "" if value.dtype.kind == "f" else "numpy")
+
+
+def _layout_of(array: np.ndarray[Any, Any] | np.generic) -> Layout:
+    """There are few layouts, so that a new length seldom needs a new program."""
+
+    def like(n: int, is_row: bool) -> range:
+        if n < 2 or (is_row and n <= UNROLLED):
+            return range(n, n + 1)
+        return range(2, LONG) if n < LONG else range(LONG, LARGE)
+
+    lengths = tuple(like(n, 0 < axis == array.ndim - 1) for axis, n in enumerate(array.shape))
+    is_in_place = array.flags.aligned and not any(stride % array.itemsize for stride in array.strides)
+    if array.flags.c_contiguous or not is_in_place or array.itemsize not in array.strides:
+        return Layout(lengths)
+    return Layout(lengths, array.strides.index(array.itemsize))
 
 
 def without_lists(shape: Shape) -> Shape:

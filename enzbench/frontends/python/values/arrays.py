@@ -5,8 +5,8 @@ from dataclasses import replace
 from math import prod
 
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
-from enzbench.frontends.python.values import scalars
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, UNROLLED
+from enzbench.frontends.python.values import layouts, scalars
 from enzbench.frontends.python.values.model import (
     ONE,
     ZERO,
@@ -25,7 +25,6 @@ from enzbench.ir import core as ir
 from enzbench.ir.types import I8, PTR, Type
 
 Operand = Number | Array | Lazy
-UNROLLED = 4  # Arrays of so few elements get no loop, which lets LLVM keep them in registers.
 
 
 def stored_type(dtype: DType) -> Type:
@@ -128,25 +127,43 @@ def broadcast_shape(cx: Context, shapes: Sequence[Index]) -> Index:
             if m.const == 1:
                 result[axis] = n
             elif n.const != 1 and not ints.same(m, n):
+                layouts.want(cx)
                 m_is_one, n_is_one = ints.compare("eq", m, ONE), ints.compare("eq", n, ONE)
                 fits = ints.either(ints.compare("eq", m, n), ints.either(m_is_one, n_is_one))
                 message = "arrays of lengths {0} and {1} cannot be broadcast together"
                 cx.require(
                     fits, "ValueError", message, m, n, "along each axis they must be equal, or one be 1"
                 )
-                result[axis] = n if n.const is not None else ints.select(m_is_one, n, m)
+                result[axis] = _wider(cx, m, n, m_is_one)
     return tuple(result)
+
+
+def _wider(cx: Context, m: Number, n: Number, m_is_one: Number) -> Number:
+    """The length to which two that fit are broadcast."""
+    if n.const is not None or (m_is_one.const is None and cx.ints.lowest(n) > 1):
+        return n
+    return cx.ints.select(m_is_one, n, m)
+
+
+def _stride(cx: Context, own: Number, length: Number) -> Number:
+    """How fast an index moves along an axis that is broadcast to a length: 1, or 0 if it is stretched."""
+    ints = cx.ints
+    if own.const is not None:
+        return constant(int(own.const != 1))
+    if ints.lowest(own) > 1 or ints.same(own, length):
+        return ONE
+    # LLVM gives a loop one more copy for every `select`, but only tests that strides are 1.
+    return ints.length(ints.sub(ints.min(own, constant(2)), ONE).ref)
 
 
 def stretched(cx: Context, value: Operand, shape: Index) -> Callable[[Index], Number]:
     """The elements of `value`, broadcast to a shape that is known to fit."""
     own = shape_of(value)
     pairs = list(zip(own, shape[len(shape) - len(own) :], strict=True))
-    full = [constant(False) if m.const == 1 else cx.ints.compare("eq", m, n) for m, n in pairs]
+    strides = [_stride(cx, m, n) for m, n in pairs]
 
     def at(index: Index) -> Number:
-        trailing = zip(full, index[len(index) - len(own) :], strict=True)
-        return element(cx, value, tuple(cx.ints.select(is_full, i, ZERO) for is_full, i in trailing))
+        return element(cx, value, tuple(map(cx.ints.mul, index[len(index) - len(own) :], strides)))
 
     return at
 

@@ -57,7 +57,11 @@ def count_steps(cx: Context, start: Number, stop: Number, step: Number) -> Numbe
         distance = ints.sub(stop, start)
     steps = ints.quotient(ints.add(distance, ints.sub(step, ONE)), step)
     count = ints.max(steps, ZERO)
-    return count if count.const is not None or count.ref == steps.ref else ints.length(count.ref)
+    return (
+        count
+        if count.const is not None or count.ref == steps.ref
+        else ints.length(count.ref, ints.lowest(count))
+    )
 
 
 def resolve_slice(cx: Context, key: Slice, length: Number) -> tuple[Number, Number, Number]:

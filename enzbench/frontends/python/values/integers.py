@@ -36,8 +36,8 @@ class Integers:
             self._below[ref] = below
         return Number(ref)
 
-    def length(self, ref: ir.Value) -> Number:
-        return self.note(ref, 0, COUNT)
+    def length(self, ref: ir.Value, least: float = 0) -> Number:
+        return self.note(ref, max(least, 0), COUNT)
 
     def made(self, ref: ir.Value, operation: str, a: Number, b: Number) -> Number:
         """Records how a result came about."""
