@@ -81,6 +81,7 @@ class Lessons:
     holders: dict[Hashable, Any] = field(default_factory=dict)  # For captures that have none of their own.
     shared_captures: dict[Hashable, tuple[Capture, ...]] = field(default_factory=dict)  # With its rules.
     hidden_classes: set[type] = field(default_factory=set)  # An int held as a float, a tuple as a list.
+    stored: set[Hashable] = field(default_factory=set)  # Assignments whose arrays cannot stay lazy.
     has_large_integers: bool = False
     fixes_numbers: bool = False  # Global numbers are constants, since the caller cannot pass them.
     knows_layouts: bool = False
@@ -291,16 +292,24 @@ class Context(ABC):
 
         return rewind
 
-    def repeat(self, count: Number, body: Callable[[Number], object]) -> None:
-        """A counted loop that changes no variables."""
+    def fold(
+        self,
+        count: Number,
+        totals: tuple[Number, ...],
+        body: Callable[[Number, tuple[Number, ...]], tuple[Number, ...]],
+    ) -> tuple[Number, ...]:
+        """A counted loop that changes no variables. `body` gives the next totals, of the same types."""
         code, i = self.code, self.ints.note(ir.Value(I64, "i"), 0, COUNT, below=count)
-        header = Block("each", [i.ref])
-        code.jump(header, ZERO.ref)
+        carried = tuple(Number(ir.Value(n.ref.type, "total"), n.dtype, n.weak) for n in totals)
+        header = Block("each", [i.ref, *(n.ref for n in carried)])
+        code.jump(header, ZERO.ref, *(n.ref for n in totals))
         code.start(header)
         inside, after = code.fork(code.compare("slt", i.ref, count.ref, "more"), "each.body", "each.end")
         code.start(inside)
         since = len(self.frame.loose)
-        body(i)
+        following = body(i, carried)
         self.release(since)
-        code.jump(header, code.op("add", i.ref, ONE.ref, name="i.next", flags=("nuw", "nsw")))
+        step = code.op("add", i.ref, ONE.ref, name="i.next", flags=("nuw", "nsw"))
+        code.jump(header, step, *(n.ref for n in following))
         code.start(after)
+        return carried

@@ -255,7 +255,7 @@ def _call_library(cx: Context, found: Any, name: str, args: Sequence[Value], key
         )
         return target
     if "out" in keywords:
-        target = cx.definite(keywords["out"])
+        target = arrays.settled(cx, cx.definite(keywords["out"]))
         boxes.require_memory(cx, target)
         result = _call_library(cx, found, name, args, {k: v for k, v in keywords.items() if k != "out"})
         if isinstance(target, Array):

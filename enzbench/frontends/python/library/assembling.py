@@ -26,9 +26,11 @@ from enzbench.frontends.python.library.primitives import (
     checked_index,
     fixed,
     float_type,
+    is_fixed,
     is_unrolled,
     operand,
     refuse,
+    remapped,
     require_one_of,
     reshaped,
     several,
@@ -150,13 +152,6 @@ def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     return [part_of(ary, axis_of(axis, ary.ndim), slice(*pair)) for pair in itertools.pairwise(ends)]
 
 
-def _remapped(a: Any, axis: Any, length: Any, source: Any) -> Any:
-    """The lazy array whose item i along the axis is item `source(i)` of `a`."""
-    return tabulate(
-        with_item(a.shape, axis, length), lambda *index: a[with_item(index, axis, source(index[axis]))]
-    )
-
-
 @implements(np.roll)
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = several(a)
@@ -166,9 +161,11 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
         for k, one in enumerate(axis):
             a = roll(a, shift[k] if isinstance(shift, tuple) else shift, one)
         return a
-    n = a.shape[axis]
-    by = operator.index(shift) % max(n, 1)
-    return _remapped(a, axis_of(axis, a.ndim), n, lambda i: select(i < by, i - by + n, i - by))
+    axis, n, shift = axis_of(axis, a.ndim), a.shape[axis], operator.index(shift)
+    by = shift % max(n, 1)
+    if axis == a.ndim - 1 and not is_fixed(shift):  # Two copies are quicker than one gather.
+        return concatenate((a[..., n - by :], a[..., : n - by]), axis)
+    return remapped(a, axis, n, lambda i: select(i < by, i - by + n, i - by), (shift, 0))
 
 
 @implements(np.repeat, "ndarray.repeat")
@@ -180,7 +177,7 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
         counts = np.broadcast_to(repeats, a.shape[axis])
         return take(a, [i for i, count in enumerate(counts) for _ in range(count)], axis)
     (count,) = as_shape(repeats)
-    return _remapped(a, axis_of(axis, a.ndim), a.shape[axis] * count, lambda i: i // count)
+    return remapped(a, axis_of(axis, a.ndim), a.shape[axis] * count, lambda i: i // count)
 
 
 @implements(np.tile)
@@ -218,7 +215,8 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
         elif n == 0:
             raise ValueError("an empty axis can only be padded with constants")
         else:
-            a = _remapped(a, axis, before + n + after, lambda i: _pad_source(mode, i - before, n))  # noqa: B023
+            shift = before, before + after
+            a = remapped(a, axis, before + n + after, lambda i: _pad_source(mode, i - before, n), shift)  # noqa: B023
     return a
 
 

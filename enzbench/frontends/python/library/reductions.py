@@ -14,9 +14,11 @@ from enzbench.frontends.python.library.primitives import (
     cast_to,
     fixed,
     float_type,
+    in_order,
     is_fixed,
     operand,
     permuted,
+    reduced,
     refuse,
     several,
     stored,
@@ -41,12 +43,12 @@ def axis_of(axis: Any, ndim: Any) -> Any:
     return axis % ndim
 
 
-def over(reduce: Any, a: Any, axis: Any, keepdims: Any, *others: Any) -> Any:
-    """Applies `reduce` to each part of `a` that lies along the axes, and to the same part of any others."""
+def _reducing(reduce: Any, a: Any, axis: Any, keepdims: Any) -> Any:
+    """The result of `reduce(axes)`, which takes those axes away from `a`."""
     if not is_fixed(axis):  # Then there is a loop for each axis that it may be.
         for candidate in unrolled(range(a.ndim)):
             if axis in (candidate, candidate - a.ndim):
-                return over(reduce, a, candidate, keepdims, *others)
+                return _reducing(reduce, a, candidate, keepdims)
         raise ValueError(f"the array has no axis {axis}")
     every = unrolled(range(a.ndim))
     gone = (
@@ -54,23 +56,50 @@ def over(reduce: Any, a: Any, axis: Any, keepdims: Any, *others: Any) -> Any:
         if axis is None
         else tuple(axis_of(k, a.ndim) for k in (axis if isinstance(axis, tuple) else (axis,)))
     )
-    kept = tuple(k for k in every if k not in gone)
-    if kept:
+    result = reduce(gone)
+    if not fixed(keepdims, "`keepdims`"):
+        return result
+    if len(gone) == a.ndim:
+        return np.reshape(result, (1,) * a.ndim)
+    return result[tuple(None if k in gone else slice(None) for k in every)]
+
+
+def over(reduce: Any, a: Any, axis: Any, keepdims: Any, *others: Any) -> Any:
+    """Applies `reduce` to each part of `a` that lies along the axes, and to the same part of any others."""
+
+    def of(gone: Any) -> Any:
+        kept = tuple(k for k in unrolled(range(a.ndim)) if k not in gone)
         moved, rest = permuted(a, kept + gone), tuple(permuted(other, kept + gone) for other in others)
-        result = stored(
+        if not kept:
+            return reduce(moved, *rest)
+        return stored(
             tabulate(moved.shape[: len(kept)], lambda *at: reduce(moved[at], *(other[at] for other in rest)))
         )
-    else:
-        result = reduce(permuted(a, gone), *(permuted(other, gone) for other in others))
-    if fixed(keepdims, "`keepdims`"):
-        return np.reshape(result, tuple(1 if k in gone else a.shape[k] for k in every))
-    return result
+
+    return _reducing(of, a, axis, keepdims)
 
 
-def total_of(a: Any) -> Any:
+def _combined(step: Any, start: Any, a: Any, axis: Any, keepdims: Any) -> Any:
+    return _reducing(lambda gone: reduced(step, start, a, gone), a, axis, keepdims)
+
+
+def _count(a: Any, axes: Any) -> Any:
+    count = 1
+    for axis in axes:
+        count *= a.shape[axis]
+    return count
+
+
+def _in_type(a: Any, dtype: Any) -> Any:
+    return a if a.dtype == dtype else cast_to(a, dtype)
+
+
+def total_of(a: Any, axes: Any = None) -> Any:
     """Floats are summed in double precision: NumPy's pairwise sum is as accurate."""
-    dtype = sum_type(a)
-    return cast_to(fold(add_in_any_order, cast_to(0, float if dtype.kind == "f" else dtype), a), dtype)
+    dtype, gone = sum_type(a), unrolled(range(a.ndim)) if axes is None else axes
+    return _in_type(
+        reduced(add_in_any_order, cast_to(0, float if dtype.kind == "f" else dtype), a, gone), dtype
+    )
 
 
 def _typed(a: Any, dtype: Any) -> Any:
@@ -93,11 +122,12 @@ def sum_(
     initial: Any = None,
     where: Any = None,
 ) -> Any:
-    def of(part: Any) -> Any:
-        total = total_of(part)
+    def of(gone: Any) -> Any:
+        total = total_of(terms, gone)
         return _typed(total if initial is None else total + cast_to(initial, total.dtype), dtype)
 
-    return over(of, _masked(_typed(a, dtype), where, 0), axis, keepdims)
+    terms = _masked(_typed(a, dtype), where, 0)
+    return _reducing(of, terms, axis, keepdims)
 
 
 @implements(np.nansum)
@@ -109,17 +139,19 @@ def nansum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False
 def prod(
     a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, initial: Any = 1, where: Any = None
 ) -> Any:
-    def of(part: Any) -> Any:
-        return _typed(fold(operator.mul, cast_to(initial, sum_type(part)), part), dtype)
-
-    return over(of, _masked(_typed(a, dtype), where, 1), axis, keepdims)
+    factors = _masked(_typed(a, dtype), where, 1)
+    return _typed(
+        _combined(operator.mul, cast_to(initial, sum_type(factors)), factors, axis, keepdims), dtype
+    )
 
 
 @implements(np.mean, "ndarray.mean")
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, where: Any = None) -> Any:
     a = cast_to(a, float_type(operand(a).dtype) if dtype is None else dtype)
     if where is None:
-        return over(lambda part: cast_to(total_of(part) / part.size, a.dtype), a, axis, keepdims)
+        return _reducing(
+            lambda gone: stored(cast_to(total_of(a, gone) / _count(a, gone), a.dtype)), a, axis, keepdims
+        )
     counts = count_nonzero(np.broadcast_to(where, a.shape), axis, keepdims=keepdims)
     return cast_to(sum_(a, axis, keepdims=keepdims, where=where) / counts, a.dtype)
 
@@ -142,9 +174,12 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = Fa
 
 @implements(np.var, "ndarray.var")
 def var(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
-    return over(
-        lambda part: total_of((part - mean(part)) ** 2) / max(part.size - ddof, 0), stored(a), axis, keepdims
-    )
+    def of(gone: Any) -> Any:
+        centre = mean(a, gone, keepdims=len(gone) < a.ndim)
+        return total_of((a - centre) ** 2, gone) / max(_count(a, gone) - ddof, 0)
+
+    a = stored(a)
+    return _reducing(of, a, axis, keepdims)
 
 
 @implements(np.std, "ndarray.std")
@@ -158,16 +193,26 @@ def _first(a: Any) -> Any:
     return a[(0,) * a.ndim] if a.ndim else a
 
 
+def _limit(dtype: Any, infinity: Any) -> Any:
+    """The number of this type that is nearest to an infinity."""
+    if dtype.kind == "f":
+        return infinity
+    if dtype.kind == "u" or dtype.kind == "b":
+        return ~cast_to(0, dtype) if infinity > 0 else 0
+    return np.iinfo(dtype).max if infinity > 0 else np.iinfo(dtype).min
+
+
 def _extreme(pick: Any, worst: Any, a: Any, axis: Any, keepdims: Any, initial: Any, where: Any) -> Any:
-    def of(part: Any) -> Any:
-        if initial is not None:
-            return fold(pick, cast_to(initial, part.dtype), part)
-        first = _first(part)
-        return fold(pick, cast_to(worst, part.dtype) if part.dtype.kind == "f" else first, part)
+    def of(gone: Any) -> Any:
+        if initial is None and _count(a, gone) == 0:
+            raise ValueError("an empty array has no largest or smallest element")
+        start = _limit(a.dtype, worst) if initial is None else initial
+        return reduced(pick, cast_to(start, a.dtype), a, gone)
 
     if where is not None and initial is None:
         refuse("with `where` there may be no element to take", "give `initial` too, as NumPy requires")
-    return over(of, _masked(a, where, initial), axis, keepdims)
+    a = in_order(_masked(a, where, initial))  # The order decides which of two equals gets the derivative.
+    return _reducing(of, a, axis, keepdims)
 
 
 @implements(np.max, np.amax, "ndarray.max")
@@ -182,7 +227,8 @@ def min_(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = None
 
 @implements(np.ptp)
 def ptp(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return over(lambda part: max_(part) - min_(part), stored(a), axis, keepdims)
+    a = stored(a)
+    return max_(a, axis, keepdims=keepdims) - min_(a, axis, keepdims=keepdims)
 
 
 def _place_of_extreme(is_better: Any, a: Any) -> Any:
@@ -207,13 +253,13 @@ def argmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 @implements(np.any, "ndarray.any")
 def any_(a: Any, axis: Any = None, *, keepdims: Any = False, where: Any = None) -> Any:
     truths = _masked(cast_to(a, bool), where, False)
-    return over(lambda part: fold(operator.or_, np.False_, part), truths, axis, keepdims)
+    return _combined(operator.or_, np.False_, truths, axis, keepdims)
 
 
 @implements(np.all, "ndarray.all")
 def all_(a: Any, axis: Any = None, *, keepdims: Any = False, where: Any = None) -> Any:
     truths = _masked(cast_to(a, bool), where, True)
-    return over(lambda part: fold(operator.and_, np.True_, part), truths, axis, keepdims)
+    return _combined(operator.and_, np.True_, truths, axis, keepdims)
 
 
 @implements(np.count_nonzero)

@@ -46,6 +46,12 @@ class Code:
         return syntax.changed_in_place(self.node)
 
     @cached_property
+    def following(self) -> dict[ast.stmt, list[ast.stmt]]:
+        """For each statement, the rest of its block."""
+        blocks = [getattr(node, part, None) for node in ast.walk(self.node) for part in ("body", "orelse")]
+        return {s: block[k + 1 :] for block in blocks if isinstance(block, list) for k, s in enumerate(block)}
+
+    @cached_property
     def liveness(self) -> syntax.Liveness:
         return syntax.Liveness.of(self.node, self.body)
 

@@ -43,7 +43,7 @@ def put(cx: Context, array: Array, entries: list[Value], value: Value) -> None:
 
     selection = indexing.select(cx, array, [private(entry) for entry in entries])
     source = _fitted(cx, operators.operand(cx, private(source)), selection.shape)
-    get = arrays.stretched(cx, source, selection.shape)
+    get = arrays.stretched(cx, source, selection.shape).element
     arrays.for_each(
         cx, selection.shape, lambda index: arrays.store(cx, array, selection.locate(index), get(index))
     )
@@ -58,8 +58,7 @@ def fill(cx: Context, target: Array, source: Operand) -> None:
 
     def write(overlaps: bool) -> Value:
         read = arrays.copy(cx, source) if overlaps and not isinstance(source, Number) else source
-        get = arrays.stretched(cx, read, target.shape)
-        arrays.for_each(cx, target.shape, lambda index: arrays.store(cx, target, index, get(index)))
+        arrays.write(cx, target, read)
         return NONE
 
     flow.choose(cx, _overlaps(cx, target, source), write)

@@ -12,7 +12,7 @@ import numpy as np
 from enzbench.frontends.python.calls import closures
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.reading import syntax
-from enzbench.frontends.python.statements import flow, loops, targets, variables
+from enzbench.frontends.python.statements import flow, loops, targets, temporaries, variables
 from enzbench.frontends.python.statements.flow import RESULT, Target
 from enzbench.frontends.python.types.shapes import INT
 from enzbench.frontends.python.values import arrays, attributes, expressions, operators, scalars
@@ -58,6 +58,14 @@ def execute(cx: Context, body: Sequence[ast.stmt], jumps: Jumps) -> None:
 
 def _statement(cx: Context, node: ast.stmt, jumps: Jumps) -> None:
     match node:
+        case ast.Assign() if named := temporaries.named(cx, node):
+            values = expressions.in_order(cx, [expression for _, expression in named])
+            held = [
+                (name, temporaries.kept(cx, node, name, v))
+                for (name, _), v in zip(named, values, strict=True)
+            ]
+            for name, result in held:
+                variables.bind(cx, name, result, may_be_lazy=True)
         case ast.Assign(names, value):
             result = cx.evaluate(value)
             for target in names:

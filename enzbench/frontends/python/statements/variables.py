@@ -55,12 +55,12 @@ def read(cx: Context, name: str) -> Value:
     return value
 
 
-def bind(cx: Context, name: str, value: Value) -> None:
+def bind(cx: Context, name: str, value: Value, *, may_be_lazy: bool = False) -> None:
     frame = cx.frame
     if not cx.in_library:
         if isinstance(value, Sequence | Generator):
             raise cx.refusal(f"{in_words(value)} cannot be kept in a variable", "wrap it in list(...)")
-        value = arrays.settled(cx, value)
+        value = value if may_be_lazy else arrays.settled(cx, value)
     old = (closures.home_of(frame, name) or frame).variables.get(name, UNBOUND)
     if isinstance(old, List) and old.is_variable:
         lists.set_length(cx, old, ZERO)

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import prod
+from functools import partial
 
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, UNROLLED
-from enzbench.frontends.python.values import layouts, scalars
+from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
+from enzbench.frontends.python.values import layouts, scalars, traversal
 from enzbench.frontends.python.values.model import (
     ONE,
     ZERO,
     Array,
     DType,
     Index,
+    Interior,
     Lazy,
     Number,
     Value,
@@ -87,20 +88,33 @@ def new_array(cx: Context, shape: Index, dtype: DType, *, zeroed: bool = False) 
     return Array(owner.ref, dtype, shape, None, owner)
 
 
-def for_each(cx: Context, shape: Index, body: Callable[[Index], object], outer: Index = ()) -> None:
-    if not shape:
-        body(outer)
-    elif prod(UNROLLED + 1 if n.const is None else n.const for n in shape) <= UNROLLED and shape[0].const:
-        for i in range(shape[0].const):
-            with cx.within(i):
-                for_each(cx, shape[1:], body, (*outer, constant(i)))
-    else:
-        cx.repeat(shape[0], lambda i: for_each(cx, shape[1:], body, (*outer, i)))
+def for_each(cx: Context, shape: Index, body: Callable[[Index], object]) -> None:
+    def step(index: Index, nothing: traversal.Totals) -> traversal.Totals:
+        body(index)
+        return nothing
+
+    traversal.fold(cx, shape, (), step)
+
+
+def write(cx: Context, target: Array, source: Operand) -> None:
+    """`target[...] = source`, which fits it and does not overlap it."""
+    if len(target.shape) > 1:
+        layouts.want(cx)
+    source = stretched(cx, source, target.shape)
+    runs = [sum(pair) for pair in zip(traversal.runs_of(target), traversal.runs_of(source), strict=True)]
+
+    def step(index: Index, n: Number, nothing: traversal.Totals) -> traversal.Totals:
+        store(cx, target, index, n)
+        return nothing
+
+    traversal.fold_elements(cx, source, traversal.loop_order(target.shape, runs), (), step)
 
 
 def copy(cx: Context, value: Array | Lazy, dtype: DType | None = None) -> Array:
+    for tell in value.on_storing if isinstance(value, Lazy) else ():
+        tell()
     result = new_array(cx, value.shape, dtype or value.dtype)
-    for_each(cx, value.shape, lambda index: store(cx, result, index, element(cx, value, index)))
+    write(cx, result, value)
     return result
 
 
@@ -156,16 +170,23 @@ def _stride(cx: Context, own: Number, length: Number) -> Number:
     return ints.length(ints.sub(ints.min(own, constant(2)), ONE).ref)
 
 
-def stretched(cx: Context, value: Operand, shape: Index) -> Callable[[Index], Number]:
-    """The elements of `value`, broadcast to a shape that is known to fit."""
-    own = shape_of(value)
-    pairs = list(zip(own, shape[len(shape) - len(own) :], strict=True))
-    strides = [_stride(cx, m, n) for m, n in pairs]
+def as_lazy(cx: Context, value: Operand) -> Lazy:
+    if isinstance(value, Number):
+        return Lazy(value.dtype, (), lambda _: value)
+    if isinstance(value, Array):
+        return Lazy(
+            value.dtype, value.shape, partial(element, cx, value), (value,), runs=traversal.runs_of(value)
+        )
+    return value
 
-    def at(index: Index) -> Number:
-        return element(cx, value, tuple(map(cx.ints.mul, index[len(index) - len(own) :], strides)))
 
-    return at
+def stretched(cx: Context, operand: Operand, shape: Index) -> Lazy:
+    """An operand, broadcast to a shape that is known to fit."""
+    value, extra = as_lazy(cx, operand), len(shape) - len(shape_of(operand))
+    strides = [_stride(cx, m, n) for m, n in zip(value.shape, shape[extra:], strict=True)]
+    axes = [None] * extra + [axis if stride.const == 1 else None for axis, stride in enumerate(strides)]
+    made = rearranged(cx, value, shape, lambda index: tuple(map(cx.ints.mul, index[extra:], strides)), axes)
+    return replace(made, aligned=value.aligned, scattered=value.scattered)
 
 
 def mapped(cx: Context, function: Callable[..., Number], operands: Sequence[Operand]) -> Number | Lazy:
@@ -173,21 +194,30 @@ def mapped(cx: Context, function: Callable[..., Number], operands: Sequence[Oper
     if all(isinstance(operand, Number) for operand in operands):
         return function(*operands)
     shape = broadcast_shape(cx, [shape_of(operand) for operand in operands])
-    operands = [in_memory(cx, x) if isinstance(x, Lazy) and _repeats(x.shape, shape) else x for x in operands]
-    getters = [stretched(cx, operand, shape) for operand in operands]
     samples = [x if isinstance(x, Number) else sample(x.dtype) for x in operands]
-    aligned: list[Array] = []
-    scattered: list[Value] = []
-    for operand in operands:
-        if isinstance(operand, Array):
-            aligned.append(operand)
-        elif isinstance(operand, Lazy):
-            aligned += operand.aligned
-            scattered += operand.scattered
+    full = [stretched(cx, _computed_once(cx, operand, shape), shape) for operand in operands]
     made = lazy(
-        cx, shape, lambda index: function(*[get(index) for get in getters]), lambda: function(*samples)
+        cx, shape, lambda index: function(*[x.element(index) for x in full]), lambda: function(*samples)
     )
-    return replace(made, aligned=tuple(aligned), scattered=tuple(scattered))
+    interior = None
+    if interiors := [x.interior for x in full if x.interior]:
+        inside = _located(
+            cx, made.dtype, lambda index: function(*[(x.interior or x).element(index) for x in full])
+        )
+        interior = Interior(max(i.before for i in interiors), max(i.after for i in interiors), inside)
+    return replace(
+        made,
+        aligned=tuple(dict.fromkeys(array for x in full for array in x.aligned)),
+        scattered=tuple({id(value): value for x in full for value in x.scattered}.values()),
+        runs=tuple(map(sum, zip(*(x.runs for x in full), strict=True))),
+        interior=interior,
+    )
+
+
+def _computed_once(cx: Context, operand: Operand, shape: Index) -> Operand:
+    if isinstance(operand, Lazy) and _repeats(operand.shape, shape):
+        return copy(cx, replace(operand, on_storing=()))  # The copy is only read.
+    return operand
 
 
 def _repeats(own: Index, shape: Index) -> bool:
@@ -197,9 +227,15 @@ def _repeats(own: Index, shape: Index) -> bool:
 
 def lazy(cx: Context, shape: Index, at: Callable[[Index], Number], any_one: Callable[[], Number]) -> Lazy:
     """`any_one` computes some element. It is compiled only to learn the type, and taken back."""
-    rewind, place = cx.mark(), cx.code.place
+    rewind = cx.mark()
     dtype = any_one().dtype
     rewind()
+    return Lazy(dtype, shape, _located(cx, dtype, at))
+
+
+def _located(cx: Context, dtype: DType, at: Callable[[Index], Number]) -> Callable[[Index], Number]:
+    """Wherever an element is asked for, its code belongs to the expression that is being compiled now."""
+    place = cx.code.place
 
     def located(index: Index) -> Number:
         consumer, cx.code.place = cx.code.place, place
@@ -207,11 +243,30 @@ def lazy(cx: Context, shape: Index, at: Callable[[Index], Number], any_one: Call
         cx.code.place = consumer
         return result
 
-    return Lazy(dtype, shape, located)
+    return located
 
 
-def rearranged(cx: Context, value: Array | Lazy, shape: Index, locate: Callable[[Index], Index]) -> Lazy:
-    return Lazy(value.dtype, shape, lambda index: element(cx, value, locate(index)), scattered=(value,))
+def rearranged(
+    cx: Context,
+    array: Array | Lazy,
+    shape: Index,
+    locate: Callable[[Index], Index],
+    axes: Sequence[int | None] = (),
+) -> Lazy:
+    """`axes` has, for each new axis, the old one that it runs along in steps of 1, if there is one."""
+    value = as_lazy(cx, array)
+    old, runs, interior = value.interior, traversal.runs_of(value), None
+    if old and list(axes[-1:]) == [len(value.shape) - 1]:
+        interior = replace(old, element=lambda index: old.element(locate(index)))
+    return Lazy(
+        value.dtype,
+        shape,
+        lambda index: value.element(locate(index)),
+        scattered=(array,),
+        runs=tuple(0 if axis is None else runs[axis] for axis in axes),
+        interior=interior,
+        on_storing=value.on_storing,
+    )
 
 
 def transposed(cx: Context, value: Array | Lazy, axes: Sequence[int]) -> Array | Lazy:
@@ -219,6 +274,8 @@ def transposed(cx: Context, value: Array | Lazy, axes: Sequence[int]) -> Array |
         return value
     shape = tuple(value.shape[axis] for axis in axes)
     if isinstance(value, Lazy):
-        return rearranged(cx, value, shape, lambda index: tuple(index[axes.index(k)] for k in sorted(axes)))
+        return rearranged(
+            cx, value, shape, lambda index: tuple(index[axes.index(k)] for k in sorted(axes)), axes
+        )
     strides = strides_of(cx, value)
     return replace(value, shape=shape, strides=tuple(strides[axis] for axis in axes))

@@ -154,7 +154,7 @@ def select(cx: Context, array: Array | Lazy, entries: list[Value]) -> Selection:
             starts.append(ZERO)
             gathered[axis] = cast(Array | Lazy, entry)
     common = arrays.broadcast_shape(cx, [(), *(indices.shape for indices in gathered.values())])
-    getters = {axis: arrays.stretched(cx, indices, common) for axis, indices in gathered.items()}
+    getters = {axis: arrays.stretched(cx, indices, common).element for axis, indices in gathered.items()}
     # The axes of the index arrays stand where those do, or come first if a slice lies between them.
     picks = [k for k, entry in enumerate(entries) if isinstance(entry, arrays.Operand)]
     at = picks[0] if picks and picks[-1] - picks[0] < len(picks) else 0
@@ -193,5 +193,8 @@ def get(cx: Context, array: Array | Lazy, entries: list[Value]) -> arrays.Operan
         return arrays.element(cx, array, selection.locate(()))
     if isinstance(array, Array) and is_basic(entries):
         return view(cx, array, selection)
+    if is_basic(entries):
+        axes = [along[0] if along and along[1].const == 1 else None for along in selection.steps]
+        return arrays.rearranged(cx, array, selection.shape, selection.locate, axes)
     picked = arrays.rearranged(cx, array, selection.shape, selection.locate)
     return replace(picked, scattered=(array, *entries))

@@ -124,6 +124,15 @@ class Array(Value):
     is_global: bool = False  # Then the list cannot be changed.
 
 
+@dataclass(frozen=True)
+class Interior:
+    """A simpler recipe for all but a few elements at the ends of each row, where an index wraps round."""
+
+    before: int
+    after: int
+    element: Callable[[Index], Number]
+
+
 @dataclass(frozen=True, eq=False)
 class Lazy(Value):
     """An array that is only a recipe for its elements, until something needs it in memory."""
@@ -133,6 +142,9 @@ class Lazy(Value):
     element: Callable[[Index], Number]
     aligned: tuple[Array, ...] = ()  # Those that are read only at the index asked for.
     scattered: tuple[Value, ...] = ()  # Whatever else is read.
+    runs: tuple[int, ...] = ()  # For each axis, how many arrays it reads in the order of their memory.
+    interior: Interior | None = None
+    on_storing: tuple[Callable[[], None], ...] = ()  # Tell the variables that it is, or is a view of.
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,7 +83,7 @@ def _row(cx: Context, array: Array | Lazy, i: Number) -> Value:
     if not rest:
         return arrays.element(cx, array, (i,))
     if isinstance(array, Lazy):
-        return arrays.rearranged(cx, array, rest, lambda index: (i, *index))
+        return arrays.rearranged(cx, array, rest, lambda index: (i, *index), range(1, len(array.shape)))
     data = arrays.address(cx, array, (i, *[ZERO] * len(rest)), inbounds=False)
     return replace(array, data=data, shape=rest, strides=array.strides and array.strides[1:])
 

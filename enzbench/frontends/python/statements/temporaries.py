@@ -1,0 +1,149 @@
+"""Leaves a named array lazy, so that `d = x - y` and `np.sum(d * d)` are one loop and `d` has no shadow.
+
+The syntax says whether that would pay. Whether the program could tell shows only as the rest is compiled:
+something that the array reads is written, or the array itself is needed in memory. Then the program is
+compiled again with that array stored.
+"""
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from math import inf
+
+import numpy as np
+
+from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.reading import syntax
+from enzbench.frontends.python.types.shapes import INT
+from enzbench.frontends.python.values import arrays
+from enzbench.frontends.python.values.heap import are_distinct
+from enzbench.frontends.python.values.model import Index, Lazy, Number, Value, owners, sample
+from enzbench.ir import libm
+from enzbench.ir.core import Op
+from enzbench.ir.opcodes import PURE
+from enzbench.plan.costs import BYTE_ON_TAPE, LIBRARY_CALL, cost_of
+
+_STORING = 2 * 8 * BYTE_ON_TAPE  # What an element and its shadow cost to keep in memory.
+_MOST_OPS = 400  # In one element. A long chain of temporaries is cut, lest its loop run out of registers.
+_REPEATING = (ast.For, ast.While, ast.FunctionDef, ast.Lambda, *syntax.COMPREHENSIONS)
+
+Element = Callable[[Index], Number]
+Use = list[ast.AST]  # A name that is read, then each node around it up to its statement.
+
+
+def named(cx: Context, node: ast.Assign) -> list[tuple[str, ast.expr]]:
+    """The names that a statement such as `a = ...` or `a, b = ..., ...` binds, if they may stay lazy."""
+    if cx.in_library or not cx.unit.options.fuse:
+        return []
+    match node:
+        case ast.Assign([ast.Name(name)], value):
+            return [(name, value)]
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+            names = [target.id for target in targets if isinstance(target, ast.Name)]
+            if len(names) == len(values) and not any(isinstance(value, ast.Starred) for value in values):
+                return list(zip(names, values, strict=True))
+    return []
+
+
+def kept(cx: Context, node: ast.Assign, name: str, value: Value) -> Value:
+    """What the name will hold."""
+    if not isinstance(value, Lazy) or not value.shape or (node, name) in cx.unit.lessons.stored:
+        return arrays.settled(cx, value)
+    uses = _uses(cx, node, name)
+    if uses is None or not all(map(_only_reads, uses)) or not _pays(cx, value, len(set(map(_loop_of, uses)))):
+        return arrays.settled(cx, value)
+    return _watched(cx, (node, name), value, is_shared=len(uses) > 1)
+
+
+def _uses(cx: Context, node: ast.Assign, name: str) -> list[Use] | None:
+    """None if the variable outlives its block."""
+    code, uses = cx.frame.code, []
+    for statement in code.following[node]:
+        if any(isinstance(inner, ast.Break | ast.Continue) for inner in ast.walk(statement)):
+            return None
+        uses += _reads(name, [statement])
+        is_rebound = isinstance(statement, ast.Assign) and name in syntax.bound_in(statement.targets)
+        if name not in code.liveness.after[statement] or (is_rebound and name not in code.liveness.always):
+            return uses
+    return None
+
+
+def _reads(name: str, path: Use) -> list[Use]:
+    match path:
+        case [ast.Name(found, ast.Load()), *_] | [ast.Name(found), ast.AugAssign(), *_]:
+            return [path] if found == name else []
+    return [use for child in ast.iter_child_nodes(path[0]) for use in _reads(name, [child, *path])]
+
+
+def _only_reads(use: Use) -> bool:
+    """Whether it looks like an operand, and runs once."""
+    match use:
+        case _ if any(isinstance(node, _REPEATING) for node in use):
+            return False
+        case [_, ast.BinOp(op=ast.MatMult()), *_]:
+            return False
+        case [name, ast.AugAssign(target), *_]:
+            return name is not target
+        case [_, ast.Subscript(ctx=how), *_]:
+            return isinstance(how, ast.Load)
+    return isinstance(use[1], ast.BinOp | ast.UnaryOp | ast.Compare | ast.Attribute | ast.Call)
+
+
+def _loop_of(use: Use) -> ast.AST:
+    """The largest elementwise expression around a use. However often that names an array, it is read once."""
+    return next(inner for inner, outer in pairwise(use) if not _is_elementwise(outer))
+
+
+def _is_elementwise(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(ast.Attribute(_, name)):
+            return name == "where" or isinstance(vars(np).get(name), np.ufunc)
+    return isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare)
+
+
+def _pays(cx: Context, value: Lazy, loops: int) -> bool:
+    """Compiles one element, and takes it back. One that may raise or call must be computed in its place."""
+    rewind, block, start = cx.mark(), cx.code.block, len(cx.code.block.ops)
+    (value.interior or value).element(tuple(cx.ints.length(sample(INT).ref) for _ in value.shape))
+    costs = [_cost(op) for op in block.ops[start:] if op.code != "variable"]
+    is_plain = cx.code.block is block and inf not in costs
+    rewind()
+    return is_plain and len(costs) <= _MOST_OPS and (loops - 1) * sum(costs) <= _STORING
+
+
+def _cost(op: Op) -> float:
+    """Infinite for what has an effect. Until LLVM has read it, `exp` is a call or an intrinsic."""
+    if op.code == "call":
+        callee = op.attrs["callee"]
+        return LIBRARY_CALL if {callee, callee.removesuffix("f")} & libm.SIGNATURES.keys() else inf
+    if op.code == "intrinsic" and op.attrs["function"] in libm.INTRINSICS:
+        return cost_of(Op("math", [], [], op.origin, op.attrs))
+    return cost_of(op) if op.code in PURE or op.code == "load" else inf
+
+
+def _watched(cx: Context, site: tuple[ast.Assign, str], value: Lazy, *, is_shared: bool) -> Lazy:
+    since, read = len(cx.written), set(owners(value))
+
+    def must_be_stored() -> None:
+        cx.unit.lessons.stored.add(site)
+        cx.unit.outdated = True
+
+    def watching(element: Element) -> Element:
+        known: dict[Sequence[object], Number] = {}
+
+        def at(index: Index) -> Number:
+            # Through np.vectorize, an element may read any global array.
+            if any(not w.fresh or not all(are_distinct(w, r) for r in read) for w in cx.written[since:]):
+                must_be_stored()
+            if (key := (cx.code.block, *index)) not in known:
+                known[key] = element(index)
+                cx.undo.append(lambda: known.pop(key))
+            return known[key]
+
+        return at
+
+    interior = value.interior and replace(value.interior, element=watching(value.interior.element))
+    # With one use, nothing else could see a write to a copy of it.
+    on_storing = (*value.on_storing, must_be_stored) if is_shared else value.on_storing
+    return replace(value, element=watching(value.element), interior=interior, on_storing=on_storing)
