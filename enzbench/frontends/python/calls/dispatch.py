@@ -18,7 +18,7 @@ from enzbench.frontends.python.calls.registry import Elementwise, Primitive, imp
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
 from enzbench.frontends.python.reading.source import code_of, defaults_of
-from enzbench.frontends.python.statements import assignment, variables
+from enzbench.frontends.python.statements import assignment, temporaries, variables
 from enzbench.frontends.python.values import arrays, boxes, operators
 from enzbench.frontends.python.values.model import (
     NONE,
@@ -214,7 +214,12 @@ def _call_closure(
 
 
 def _enter(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
-    if closure.code.file.is_library or isinstance(closure.code.node, ast.Lambda):
+    code = closure.code
+    if (
+        code.file.is_library
+        or isinstance(code.node, ast.Lambda)
+        or temporaries.is_formula(cx, code, arguments.values())
+    ):
         return functions.run(cx, closure, arguments)
     return functions.call(cx, closure, {name: arrays.settled(cx, value) for name, value in arguments.items()})
 

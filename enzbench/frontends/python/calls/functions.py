@@ -10,7 +10,7 @@ from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.statements import dispatch as statements
-from enzbench.frontends.python.statements import flow, variables
+from enzbench.frontends.python.statements import flow, temporaries, variables
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, Leaf, ListKind
 from enzbench.frontends.python.values import heap, lists
@@ -68,7 +68,7 @@ def enter(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Frame:
     for name in sorted(code.shared | cx.unit.lessons.shared.get(code, frozenset())):
         frame.variables[name] = lists.new_list(cx, (cx.path, code, name), is_variable=True)
     for name, value in arguments.items():
-        variables.bind(cx, name, value)
+        variables.bind(cx, name, temporaries.kept(cx, code.node, name, value), may_be_lazy=True)
     return frame
 
 

@@ -30,7 +30,6 @@ from enzbench.frontends.python.library.primitives import (
     is_unrolled,
     operand,
     refuse,
-    remapped,
     require_one_of,
     reshaped,
     several,
@@ -39,6 +38,7 @@ from enzbench.frontends.python.library.primitives import (
     unrolled,
 )
 from enzbench.frontends.python.library.reductions import axis_of
+from enzbench.frontends.python.library.shifts import bordered, remapped
 
 
 def _join(prepare: Any, parts: Any, axis: Any) -> Any:
@@ -56,6 +56,10 @@ def _join(prepare: Any, parts: Any, axis: Any) -> Any:
             if m != n:
                 raise ValueError(f"arrays of lengths {n} and {m} cannot be joined")
         total += shape[axis]
+    if first.ndim == 1 and is_unrolled(parts):
+        lazy = bordered(tuple(prepare(part) for part in parts), dtype)
+        if lazy is not None:
+            return lazy
     joined, start = allocate(with_item(first.shape, axis, total), dtype), 0
     for part in parts:
         block = prepare(part)
@@ -199,24 +203,45 @@ def _pad_source(mode: Any, i: Any, n: Any) -> Any:
     return select(k < n, k, period - k - int(mode == "symmetric"))
 
 
+def _pairs(given: Any, axes: Any) -> Any:
+    """One for the two ends of each axis. Numbers that are known when compiling stay so."""
+    if isscalar(given):
+        return ((given, given),) * axes
+    if is_unrolled(given) and len(given) == 2 and isscalar(given[0]) and isscalar(given[1]):
+        return (unrolled(given),) * axes
+    if is_unrolled(given) and len(given) == axes and not isscalar(given[0]):
+        return tuple(_pairs(pair, 1)[0] for pair in given)
+    table = np.broadcast_to(given, (axes, 2))
+    return tuple((table[axis, 0], table[axis, 1]) for axis in unrolled(range(axes)))
+
+
+def _pad_with(values: Any, a: Any, widths: Any) -> Any:
+    if a.ndim == 1:
+        (before, after), (first, last) = widths[0], values[0]
+        return concatenate((np.full(before, first, a.dtype), a, np.full(after, last, a.dtype)))
+    spans = tuple((before, n, after) for (before, after), n in unrolled(zip(widths, a.shape, strict=True)))
+    padded = allocate(tuple(before + n + after for before, n, after in spans), a.dtype)
+    padded[tuple(slice(before, before + n) for before, n, _ in spans)] = a
+    for axis in unrolled(range(a.ndim)):
+        (before, n, _), (first, last) = spans[axis], values[axis]
+        part_of(padded, axis, slice(before))[...] = first
+        part_of(padded, axis, slice(before + n, None))[...] = last
+    return padded
+
+
 @implements(np.pad)
 def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
     require_one_of(mode, ("constant", "edge", "wrap", "reflect", "symmetric"))
     a = several(array)
-    widths, values = np.broadcast_to(pad_width, (a.ndim, 2)), np.broadcast_to(constant_values, (a.ndim, 2))
+    widths = tuple(as_shape(pair) for pair in _pairs(pad_width, a.ndim))
+    if mode == "constant":
+        return _pad_with(_pairs(constant_values, a.ndim), a, widths)
     for axis in unrolled(range(a.ndim)):
-        (before, after), n = as_shape(widths[axis]), a.shape[axis]
-        if mode == "constant":
-            padded = allocate(with_item(a.shape, axis, before + n + after), a.dtype)
-            part_of(padded, axis, slice(before))[...] = values[axis, 0]
-            part_of(padded, axis, slice(before, before + n))[...] = a
-            part_of(padded, axis, slice(before + n, None))[...] = values[axis, 1]
-            a = padded
-        elif n == 0:
+        (before, after), n = widths[axis], a.shape[axis]
+        if n == 0:
             raise ValueError("an empty axis can only be padded with constants")
-        else:
-            shift = before, before + after
-            a = remapped(a, axis, before + n + after, lambda i: _pad_source(mode, i - before, n), shift)  # noqa: B023
+        shift = before, before + after
+        a = remapped(a, axis, before + n + after, lambda i: _pad_source(mode, i - before, n), shift)  # noqa: B023
     return a
 
 

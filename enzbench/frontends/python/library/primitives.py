@@ -17,7 +17,6 @@ from enzbench.frontends.python.values.model import (
     Array,
     DType,
     Index,
-    Interior,
     Known,
     Lazy,
     List,
@@ -212,35 +211,6 @@ def in_order(cx: Context, value: Value) -> Value:
     """The same array, whose rows `reduced` will take from left to right."""
     found = operators.operand(cx, value)
     return replace(found, interior=None) if isinstance(found, Lazy) else found
-
-
-@primitive()
-def remapped(
-    cx: Context, value: Value, axis: Number, length: Value, source: Value, shift: Value = NONE
-) -> Value:
-    """The lazy array whose item i along the axis is item `source(i)` of another.
-
-    `shift` is a pair: that is item `i - shift[0]` wherever there is one, and the axis grows by `shift[1]`.
-    """
-    array, k, source = _array(cx, value), axis.const, closures.sealed(cx, source)
-    shape = (*array.shape[:k], operators.integer(cx, length), *array.shape[k + 1 :])
-
-    def locate(index: Index) -> Index:
-        return (*index[:k], operators.integer(cx, cx.call(source, [index[k]])), *index[k + 1 :])
-
-    axes = [None if own == k else own for own in range(len(shape))]
-    made = replace(arrays.rearranged(cx, array, shape, locate, axes), on_storing=())
-    by, growth = (None, None) if shift == NONE else (n.const for n in _index(cx, shift))
-    if k < len(shape) - 1 or by is None or growth is None:
-        return made
-    whole = arrays.as_lazy(cx, array)
-    old = whole.interior or Interior(0, 0, whole.element)
-    interior = Interior(
-        max(old.before + by, 0),
-        max(old.after + growth - by, 0),
-        lambda index: old.element((*index[:k], cx.ints.sub(index[k], constant(by)))),
-    )
-    return replace(made, interior=interior, runs=whole.runs)
 
 
 @primitive()

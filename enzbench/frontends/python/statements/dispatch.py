@@ -85,7 +85,7 @@ def _statement(cx: Context, node: ast.stmt, jumps: Jumps) -> None:
             _loop(cx, node, jumps)
         case ast.Return(value):
             result = closures.returned(cx, cx.evaluate(value)) if value else NONE
-            cx.frame.variables[RESULT] = result if cx.in_library else arrays.settled(cx, result)
+            cx.frame.variables[RESULT] = temporaries.returned(cx, result)
             flow.leave(cx, jumps.returns)
         case ast.Break() | ast.Continue():
             flow.leave(

@@ -6,7 +6,7 @@ compiled again with that array stored.
 """
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import inf
@@ -15,10 +15,12 @@ import numpy as np
 
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.reading import syntax
+from enzbench.frontends.python.reading.source import Code
+from enzbench.frontends.python.reading.syntax import FunctionNode
 from enzbench.frontends.python.types.shapes import INT
 from enzbench.frontends.python.values import arrays
 from enzbench.frontends.python.values.heap import are_distinct
-from enzbench.frontends.python.values.model import Index, Lazy, Number, Value, owners, sample
+from enzbench.frontends.python.values.model import Array, Index, Lazy, Number, Value, owners, sample
 from enzbench.ir import libm
 from enzbench.ir.core import Op
 from enzbench.ir.opcodes import PURE
@@ -26,6 +28,8 @@ from enzbench.plan.costs import BYTE_ON_TAPE, LIBRARY_CALL, cost_of
 
 _STORING = 2 * 8 * BYTE_ON_TAPE  # What an element and its shadow cost to keep in memory.
 _MOST_OPS = 400  # In one element. A long chain of temporaries is cut, lest its loop run out of registers.
+_MOST_NODES = 400  # Of the syntax of a function that is compiled into each of its callers.
+_MOST_NESTED = 3
 _REPEATING = (ast.For, ast.While, ast.FunctionDef, ast.Lambda, *syntax.COMPREHENSIONS)
 
 Element = Callable[[Index], Number]
@@ -46,9 +50,14 @@ def named(cx: Context, node: ast.Assign) -> list[tuple[str, ast.expr]]:
     return []
 
 
-def kept(cx: Context, node: ast.Assign, name: str, value: Value) -> Value:
-    """What the name will hold."""
-    if not isinstance(value, Lazy) or not value.shape or (node, name) in cx.unit.lessons.stored:
+def kept(cx: Context, node: ast.Assign | FunctionNode, name: str, value: Value) -> Value:
+    """What a name will hold that is assigned to, or is a function's parameter."""
+    if cx.in_library:
+        return value
+    if (
+        not (isinstance(value, Lazy) and value.shape and cx.unit.options.fuse)
+        or (node, name) in cx.unit.lessons.stored
+    ):
         return arrays.settled(cx, value)
     uses = _uses(cx, node, name)
     if uses is None or not all(map(_only_reads, uses)) or not _pays(cx, value, len(set(map(_loop_of, uses)))):
@@ -56,10 +65,40 @@ def kept(cx: Context, node: ast.Assign, name: str, value: Value) -> Value:
     return _watched(cx, (node, name), value, is_shared=len(uses) > 1)
 
 
-def _uses(cx: Context, node: ast.Assign, name: str) -> list[Use] | None:
+def is_formula(cx: Context, code: Code, arguments: Iterable[Value]) -> bool:
+    """Whether a function only applies a few expressions to arrays, and so joins the loop of its caller."""
+    callers = [frame.code for frame in cx.frames if not frame.code.file.is_library]
+    if not cx.unit.options.fuse or code in callers or len(set(callers)) > _MOST_NESTED:
+        return False
+    nodes = [node for statement in code.body for node in ast.walk(statement)]
+    return (
+        any(isinstance(value, Array | Lazy) for value in arguments)
+        and len(nodes) <= _MOST_NODES
+        and all(map(_belongs_in_formula, nodes))
+    )
+
+
+def _belongs_in_formula(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(ast.Attribute(_, name)):
+            return _is_elementwise(node) or name in ("clip", "diff", "mean", "roll", "sum")
+        case ast.Subscript(ctx=how):
+            return isinstance(how, ast.Load)
+        case ast.stmt():
+            return isinstance(node, ast.Assign | ast.Expr | ast.Return)
+    return not isinstance(node, (ast.MatMult, *_REPEATING))
+
+
+def returned(cx: Context, value: Value) -> Value:
+    """A result stays lazy for the user's expression that it is part of, and within the library."""
+    is_operand = cx.unit.options.fuse and not cx.frames[-2].code.file.is_library
+    return value if cx.in_library or is_operand else arrays.settled(cx, value)
+
+
+def _uses(cx: Context, node: ast.Assign | FunctionNode, name: str) -> list[Use] | None:
     """None if the variable outlives its block."""
     code, uses = cx.frame.code, []
-    for statement in code.following[node]:
+    for statement in code.following[node] if isinstance(node, ast.Assign) else code.body:
         if any(isinstance(inner, ast.Break | ast.Continue) for inner in ast.walk(statement)):
             return None
         uses += _reads(name, [statement])
@@ -122,7 +161,7 @@ def _cost(op: Op) -> float:
     return cost_of(op) if op.code in PURE or op.code == "load" else inf
 
 
-def _watched(cx: Context, site: tuple[ast.Assign, str], value: Lazy, *, is_shared: bool) -> Lazy:
+def _watched(cx: Context, site: tuple[ast.AST, str], value: Lazy, *, is_shared: bool) -> Lazy:
     since, read = len(cx.written), set(owners(value))
 
     def must_be_stored() -> None:

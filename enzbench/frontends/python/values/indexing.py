@@ -71,9 +71,11 @@ def resolve_slice(cx: Context, key: Slice, length: Number) -> tuple[Number, Numb
     step = step or ONE
     cx.require(ints.compare("ne", step, ZERO), "ValueError", "the step of a slice cannot be zero")
     front, back = start.const if start else 0, stop.const if stop else 0
-    if step.const == 1 and None not in (front, back) and front >= 0 and (stop is None or back < 0):
-        # Written so that x[1:] and x[:-1] are seen to have one length.
-        return constant(front), ints.max(ints.sub(length, constant(front - back)), ZERO), ONE
+    if step.const == 1 and None not in (front, back) and (stop is None or back < 0):
+        if front >= 0:  # Written so that x[1:] and x[:-1] are seen to have one length.
+            return constant(front), ints.max(ints.sub(length, constant(front - back)), ZERO), ONE
+        if -front <= ints.lowest(length):
+            return ints.add(length, constant(front)), constant(max(back - front, 0)), ONE
     backward = ints.compare("slt", step, ZERO)
     lowest = ints.select(backward, constant(-1), ZERO)
     highest = ints.add(length, lowest)
