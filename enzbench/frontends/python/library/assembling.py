@@ -156,6 +156,11 @@ def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     return [part_of(ary, axis_of(axis, ary.ndim), slice(*pair)) for pair in itertools.pairwise(ends)]
 
 
+def _wrapped(i: Any, by: Any, n: Any) -> Any:
+    """`(i - by) % n` without a division, for a step that is shorter than `n`."""
+    return i - by + select((by > 0) & (i < by), n, 0) - select((by < 0) & (i - by >= n), n, 0)
+
+
 @implements(np.roll)
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = several(a)
@@ -166,10 +171,11 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
             a = roll(a, shift[k] if isinstance(shift, tuple) else shift, one)
         return a
     axis, n, shift = axis_of(axis, a.ndim), a.shape[axis], operator.index(shift)
-    by = shift % max(n, 1)
     if axis == a.ndim - 1 and not is_fixed(shift):  # Two copies are quicker than one gather.
-        return concatenate((a[..., n - by :], a[..., : n - by]), axis)
-    return remapped(a, axis, n, lambda i: select(i < by, i - by + n, i - by), (shift, 0))
+        cut = n - shift % max(n, 1)
+        return concatenate((a[..., cut:], a[..., :cut]), axis)
+    by = shift % max(n, 1) if n <= abs(shift) else shift
+    return remapped(a, axis, n, lambda i: _wrapped(i, by, n), (shift, 0))
 
 
 @implements(np.repeat, "ndarray.repeat")
