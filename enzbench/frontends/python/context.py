@@ -115,6 +115,7 @@ class Context(ABC):
         self.hidden: dict[Capture, list[Leaf]] = {}  # The parameters that they arrive in.
         self.path: tuple[Hashable, ...] = (identity,)  # Tells apart the times that a node is compiled.
         self.loop_kinds: dict[Hashable, dict[str, Kind]] = {}
+        self.resized: set[tuple[Hashable, str]] = set()  # Loops, each with an array whose shape it changes.
         self.counters: dict[ir.Value, Hashable] = {}  # Of the loops that could be unrolled.
         self.in_index: Frame | None = None  # The frame that is evaluating a subscript.
         self.undo: list[Callable[[], object]] = []

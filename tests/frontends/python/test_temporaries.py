@@ -5,9 +5,18 @@ import pytest
 
 from tests.frontends.python.reference import X, assert_same, both, check
 
+HELPERS = """
+def change(a): a[0] = 5.0
+def same(a): return a
+def sigmoid(z): return 1 / (1 + np.exp(-z))
+def late(a, b):
+    change(b)
+    return a + b
+"""
+
 
 def source(lines):
-    return "def change(a): a[0] = 5.0\nG = np.arange(6.0)\ndef f(x):\n    " + lines.replace("; ", "\n    ")
+    return HELPERS + "def f(x):\n    " + lines.replace("; ", "\n    ")
 
 
 def allocations(lines, **options):
@@ -21,6 +30,7 @@ def allocations(lines, **options):
         ("d = x[:, None] - x[None]; return np.sum(d * d)", 0),
         ("a, b = np.roll(x, 1), np.roll(x, -2); return np.sum(a * b) + np.sum(a[1:] - b[:-1])", 0),
         ("h = np.tanh(x); g = h * h; return np.sum(g * np.sin(g))", 0),
+        ("p = sigmoid(2 * x); return np.sum(p * sigmoid(p))", 0),
         ("e = np.exp(x); return np.sum(x * e / np.sum(e))", 1),
         ("d = x * x; return sum(d[i] for i in range(6))", 1),
     ],
@@ -40,6 +50,9 @@ def test_only_what_is_costly_to_repeat_is_stored(lines, stored):
         "d = x * x; v = d[1:]; v[0] = 7.0; return d + 1",
         "d = x * x; change(d.T); return d + 1",
         "d = x * x; np.add(x, 1, out=d[:]); return d + 1",
+        "d = x * x; e = same(d); e[0] = 1.0; return d + 1",
+        "return late(x * x, x)",
+        "return sigmoid(x) + late(x, x)",
         "d = x * x; d.sort(); return d + 1",
         "d = x * x; e = np.asarray(d); e += 1; return d * e",
         "d = x * x; x = x + 1; k = 2; e = d * k; k = 3; return e * x * k",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import enzbench as ez
-from tests.frontends.python.reference import assert_same, both
+from tests.frontends.python.reference import assert_same, both, check
 
 normal = np.random.default_rng(0).normal
 ARRAYS = {
@@ -19,6 +19,7 @@ def test_reductions_along_any_axes(layout):
     plain, compiled = both("""
         def f(a):
             sums = np.sum(a, 0), np.sum(a * a, 1), np.sum(a, 2), np.sum(a.T, (0, 2), keepdims=True)
+            sums += (a.cumsum(1),)
             return *sums, np.max(a, 1), np.min((a * 9).astype(int), 0), np.var(a, (0, 1)), np.any(a > 1, 1)
     """)
     assert_same(compiled(ARRAYS[layout]), plain(ARRAYS[layout]))
@@ -39,6 +40,31 @@ def test_rows_that_wrap_round_however_short_they_are():
     for n in (2, 5, 6, 7, 12):
         a = normal(size=(2, n))
         assert_same(compiled(a), plain(a))
+
+
+def test_borders_and_padding():
+    source = """
+        def f(x):
+            p = np.pad(np.roll(x, 1), (2, 1), constant_values=(x[0], 3))
+            ghosts = np.concatenate((x[-2:], x, [1], x[:1]))
+            framed = np.pad(np.outer(x, x), ((1, 0), (2, 1)), constant_values=(4, 5))
+            return p[3:] * p[:-3], np.diff(ghosts), framed
+    """
+    check(source, normal(size=9))
+    check(source, normal(size=1), gradient=False)
+
+
+def test_a_loop_may_keep_or_change_the_length_of_an_array():
+    plain, compiled = both("""
+        def f(m, n):
+            u, c = np.ones(m), np.arange(n) + 1.0
+            v = c + 1
+            for _ in range(3):
+                u, v = u * c + np.sum(v), v * c
+            return u, v
+    """)
+    for lengths in ((1, 5), (5, 1), (5, 5), (1, 0)):
+        assert_same(compiled(*lengths), plain(*lengths))
 
 
 def test_the_gradient_of_a_roll_is_the_opposite_roll():

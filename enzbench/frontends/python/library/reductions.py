@@ -302,7 +302,19 @@ def _running(step: Any, start: Any, a: Any, axis: Any, dtype: Any) -> Any:
         for i in range(len(line)):
             into[i] = total = step(total, line[i])
 
-    return along(fill, _typed(a, dtype), axis, sum_type(a) if dtype is None else dtype)
+    def advance(into: Any, before: Any, row: Any) -> None:
+        for j in range(len(row)):
+            into[j] = step(before[j], row[j])
+
+    a, dtype = _typed(a, dtype), sum_type(a) if dtype is None else dtype
+    if axis is None or a.ndim < 2 or axis_of(axis, a.ndim) == a.ndim - 1:
+        return along(fill, a, axis, dtype)
+    result = allocate(a.shape, dtype)  # Row after row, so that no loop walks down a column.
+    totals, rows = np.moveaxis(result, axis, 0), np.moveaxis(a, axis, 0)
+    totals[:1] = rows[:1]
+    for i in range(1, len(rows)):
+        each_line(advance, totals[i], totals[i - 1], rows[i])
+    return result
 
 
 @implements(np.cumsum, "ndarray.cumsum")

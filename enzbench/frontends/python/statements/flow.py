@@ -30,6 +30,7 @@ from enzbench.frontends.python.values.model import (
     DType,
     Either,
     Group,
+    Index,
     Lazy,
     Number,
     Owner,
@@ -255,6 +256,21 @@ def take_result(cx: Context) -> Value:
     return result
 
 
+def _steady_shapes(cx: Context, key: Hashable, carried: Iterable[str]) -> dict[str, Index]:
+    """Of the arrays that a loop is taken not to resize. That spares it broadcasting, if a length may be 1."""
+    held = {v: cx.frame.variables.get(v) for v in carried if (key, v) not in cx.resized}
+    return {
+        v: value.shape
+        for v, value in held.items()
+        if isinstance(value, Array) and any(n.const is None and cx.ints.lowest(n) < 2 for n in value.shape)
+    }
+
+
+def _has_shape(cx: Context, value: Value | None, shape: Index) -> bool:
+    own = value.shape if isinstance(value, Array | Lazy) else ()
+    return len(own) == len(shape) and all(map(cx.ints.same, own, shape))
+
+
 def loop(
     cx: Context,
     key: Hashable,
@@ -275,6 +291,7 @@ def loop(
     }
     key = cx.path, key, *carried.values()
     carried = cx.loop_kinds.get(key, carried)
+    steady = _steady_shapes(cx, key, carried)
     rewind = cx.mark()
     while True:
         header, again = Block(name), Target(live, frame.pinned)
@@ -282,8 +299,11 @@ def loop(
         code.start(header)
         phis = {v: [_new_leaf(cx, slot, v) for slot in kinds.slots(kind)] for v, kind in carried.items()}
         for variable, kind in carried.items():
-            frame.variables[variable] = kinds.assemble(kind, iter(phis[variable]))
-            label(cx, variable, frame.variables[variable])
+            value = kinds.assemble(kind, iter(phis[variable]))
+            if variable in steady and isinstance(value, Array):
+                value = replace(value, shape=steady[variable])
+            frame.variables[variable] = value
+            label(cx, variable, value)
         counter = first and cx.ints.note(
             ir.Value(I64, "i"), cx.ints.lowest(first), cx.ints.magnitude(first) + COUNT
         )
@@ -294,8 +314,13 @@ def loop(
             v: kinds.loosened(_joined(cx, k, (end.get(v, UNBOUND) for end in ends)))
             for v, k in carried.items()
         }
-        if wider == carried:
+        resized = {
+            v for v, shape in steady.items() if not all(_has_shape(cx, end.get(v), shape) for end in ends)
+        }
+        if wider == carried and not resized:
             break
+        cx.resized |= {(key, v) for v in resized}
+        steady = {v: shape for v, shape in steady.items() if v not in resized}
         carried = cx.loop_kinds[key] = wider
         rewind()
     counts = [first.ref] if first else []

@@ -167,7 +167,7 @@ def _stride(cx: Context, own: Number, length: Number) -> Number:
     if ints.lowest(own) > 1 or ints.same(own, length):
         return ONE
     # LLVM gives a loop one more copy for every `select`, but only tests that strides are 1.
-    return ints.length(ints.sub(ints.min(own, constant(2)), ONE).ref)
+    return ints.length(ints.sub(ONE, ints.min(ints.sub(length, own), ONE)).ref)
 
 
 def as_lazy(cx: Context, value: Operand) -> Lazy:
