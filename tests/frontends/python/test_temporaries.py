@@ -30,7 +30,7 @@ def allocations(lines, **options):
         ("d = x[:, None] - x[None]; return np.sum(d * d)", 0),
         ("a, b = np.roll(x, 1), np.roll(x, -2); return np.sum(a * b) + np.sum(a[1:] - b[:-1])", 0),
         ("h = np.tanh(x); g = h * h; return np.sum(g * np.sin(g))", 0),
-        ("p = sigmoid(2 * x); return np.sum(p * sigmoid(p))", 0),
+        ("p = sigmoid(2 * x); return np.sum(x * sigmoid(p))", 0),
         ("e = np.exp(x); return np.sum(x * e / np.sum(e))", 1),
         ("d = x * x; return sum(d[i] for i in range(6))", 1),
     ],

@@ -48,7 +48,8 @@ def test_borders_and_padding():
             p = np.pad(np.roll(x, 1), (2, 1), constant_values=(x[0], 3))
             ghosts = np.concatenate((x[-2:], x, [1], x[:1]))
             framed = np.pad(np.outer(x, x), ((1, 0), (2, 1)), constant_values=(4, 5))
-            return p[3:] * p[:-3], np.diff(ghosts), framed
+            parts = np.concatenate((p[3:] * p[:-3], np.diff(ghosts), framed.ravel()))
+            return np.sum(parts * np.cos(np.arange(len(parts))))
     """
     check(source, normal(size=9))
     check(source, normal(size=1), gradient=False)

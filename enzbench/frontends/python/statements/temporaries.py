@@ -91,7 +91,8 @@ def _belongs_in_formula(node: ast.AST) -> bool:
 
 def returned(cx: Context, value: Value) -> Value:
     """A result stays lazy for the user's expression that it is part of, and within the library."""
-    is_operand = cx.unit.options.fuse and not cx.frames[-2].code.file.is_library
+    callers = cx.frames[1:-1]  # The first frame only stands for the LLVM function.
+    is_operand = cx.unit.options.fuse and callers and not callers[-1].code.file.is_library
     return value if cx.in_library or is_operand else arrays.settled(cx, value)
 
 

@@ -201,7 +201,7 @@ def mapped(cx: Context, function: Callable[..., Number], operands: Sequence[Oper
     )
     interior = None
     if interiors := [x.interior for x in full if x.interior]:
-        inside = _located(
+        inside = located(
             cx, made.dtype, lambda index: function(*[(x.interior or x).element(index) for x in full])
         )
         interior = Interior(max(i.before for i in interiors), max(i.after for i in interiors), inside)
@@ -230,20 +230,20 @@ def lazy(cx: Context, shape: Index, at: Callable[[Index], Number], any_one: Call
     rewind = cx.mark()
     dtype = any_one().dtype
     rewind()
-    return Lazy(dtype, shape, _located(cx, dtype, at))
+    return Lazy(dtype, shape, located(cx, dtype, at))
 
 
-def _located(cx: Context, dtype: DType, at: Callable[[Index], Number]) -> Callable[[Index], Number]:
+def located(cx: Context, dtype: DType, at: Callable[[Index], Number]) -> Callable[[Index], Number]:
     """Wherever an element is asked for, its code belongs to the expression that is being compiled now."""
     place = cx.code.place
 
-    def located(index: Index) -> Number:
+    def in_place(index: Index) -> Number:
         consumer, cx.code.place = cx.code.place, place
         result = scalars.convert(cx, at(index), dtype)
         cx.code.place = consumer
         return result
 
-    return located
+    return in_place
 
 
 def rearranged(

@@ -199,4 +199,6 @@ def get(cx: Context, array: Array | Lazy, entries: list[Value]) -> arrays.Operan
         axes = [along[0] if along and along[1].const == 1 else None for along in selection.steps]
         return arrays.rearranged(cx, array, selection.shape, selection.locate, axes)
     picked = arrays.rearranged(cx, array, selection.shape, selection.locate)
-    return replace(picked, scattered=(array, *entries))
+    return replace(
+        picked, element=arrays.located(cx, array.dtype, picked.element), scattered=(array, *entries)
+    )
