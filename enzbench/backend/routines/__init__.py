@@ -10,6 +10,7 @@ from enzbench.backend.routines.code import Code, wanted_routine
 from enzbench.backend.routines.scipy_blas import address_of
 from enzbench.ir.core import Function, Module
 from enzbench.ir.routines import ROUTINES
+from enzbench.ir.types import PTR
 
 __all__ = ["definitions", "factors", "products"]
 
@@ -22,7 +23,8 @@ def definitions(callers: Iterable[Function], known: Collection[str]) -> tuple[Mo
     for wanted in pending:
         if wanted.name not in known and wanted.name not in module.functions:
             code = Code(wanted)
-            module.functions[wanted.name] = Function(wanted.name, code.region, attrs={"noinline"})
+            pointers = {k for k, param in enumerate(wanted.params) if param.type == PTR}
+            module.functions[wanted.name] = Function(wanted.name, code.region, None, {"noinline"}, pointers)
             pending += code.wanted
             library |= code.library
     return module, {name: address_of(name) for name in library}

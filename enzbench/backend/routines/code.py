@@ -1,10 +1,10 @@
 """What the bodies of routines are written with."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
-from enzbench.ir.builder import Builder, constant, index, twin
+from enzbench.ir.builder import Builder, constant, index, number_in, twin
 from enzbench.ir.core import Origin, Region, Value
 from enzbench.ir.routines import ROUTINES, Argument, Matrix, matrices_in, run, symbol
 from enzbench.ir.types import F64, I8, I32, I64, PTR, Type
@@ -86,7 +86,9 @@ class Code(Builder):
         self.for_(self.op("sub", count, start), [], iteration, hints=_PLAIN)
 
     def fold(self, count: Value, initial: Value, combine: Callable[[Value, Value], Value]) -> Value:
-        """`combine` takes the value so far, and i."""
+        """`combine` takes the value so far, and i. A constant count is unrolled."""
+        if (known := number_in(count)) is not None:
+            return reduce(combine, map(index, range(int(known))), initial)
         return self.for_(count, [initial], lambda i, so_far: [combine(so_far, i)], hints=_PLAIN)[0]
 
     def dot(self, count: Value, left: Callable[[Value], Value], right: Callable[[Value], Value]) -> Value:
@@ -107,10 +109,10 @@ class Code(Builder):
         self.if_(condition, lambda: perform(action), lambda: self.cases(*rest, otherwise=otherwise))
 
     def all(self, *conditions: Value) -> Value:
-        return reduce(lambda one, other: self.op("and", one, other), conditions)
+        return reduce(partial(self.op, "and"), conditions)
 
     def any(self, *conditions: Value) -> Value:
-        return reduce(lambda one, other: self.op("or", one, other), conditions)
+        return reduce(partial(self.op, "or"), conditions)
 
     def negated(self, condition: Value) -> Value:
         return self.op("xor", condition, constant(condition.type, 1))
@@ -120,11 +122,10 @@ class Code(Builder):
 
     def suits_loops(self, most: int, *lengths: Value) -> Value:
         """Whether their product is at most `most`, or one of them is too much for the library."""
-        is_huge = self.compare(
-            "ugt", reduce(lambda one, other: self.op("or", one, other), lengths), _LARGEST_INT
+        work = reduce(partial(self.op, "mul"), lengths)  # If it wraps, no machine could do the work anyway.
+        return self.any(
+            self.compare("ule", work, index(most)), self.compare("ugt", self.any(*lengths), _LARGEST_INT)
         )
-        capped = (self.op("intrinsic", length, index(most + 1), function="umin") for length in lengths)
-        return self.any(self.compare("ule", reduce(self.multiply, capped), index(most)), is_huge)
 
     def either(self, condition: Value, then: Matrix, otherwise: Matrix) -> Matrix:
         return Matrix(*(self.select(condition, *pair) for pair in zip(then, otherwise, strict=True)))

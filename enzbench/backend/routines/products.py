@@ -1,12 +1,15 @@
 """Copies, sums and products of matrices."""
 
 from collections.abc import Callable
+from functools import partial
 
 from enzbench.backend.routines.code import ONE, Code, body
+from enzbench.ir.builder import index
 from enzbench.ir.core import Value
 from enzbench.ir.routines import Matrix
 
 _FEW_MULTIPLICATIONS = 144  # Up to here, a call of BLAS costs more than the work.
+_UNROLLED = (1, 2, 3, 4)  # Sums of so many terms get no loop.
 
 
 def _for_elements(
@@ -43,20 +46,25 @@ def _product_loops(
 ) -> None:
     def entry(i: Value, j: Value) -> None:
         def add_term(total: Value, k: Value) -> Value:
-            return b.op("fadd", total, times(b.get(left, i, k), b.get(right, k, j)))
+            return b.op("fadd", total, times(b.get(left, i, k), b.get(right, k, j)), flags=("nsz",))
 
         b.increase(c, i, j, b.op("fmul", scale, b.fold(left.columns, b.number(0), add_term)))
 
-    b.each(c.rows, lambda i: b.each(c.columns, lambda j: entry(i, j)))
+    b.each(c.columns, lambda j: b.each(c.rows, lambda i: entry(i, j)))
 
 
 @body("matrix_product")
 def _product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value) -> None:
+    def in_loops(terms: Value) -> None:
+        _product_loops(b, c, left._replace(columns=terms), right, scale, partial(b.op, "fmul"))
+
+    def small() -> None:
+        known = map(index, _UNROLLED)
+        unrolled = ((b.compare("eq", left.columns, terms), partial(in_loops, terms)) for terms in known)
+        b.cases(*unrolled, otherwise=partial(in_loops, left.columns))
+
     b.cases(
-        (
-            b.suits_loops(_FEW_MULTIPLICATIONS, c.rows, c.columns, left.columns),
-            lambda: _product_loops(b, c, left, right, scale, lambda x, y: b.op("fmul", x, y)),
-        ),
+        (b.suits_loops(_FEW_MULTIPLICATIONS, c.rows, c.columns, left.columns), small),
         otherwise=lambda: b.invoke(_large_product, c, left, right, scale),
     )
 
