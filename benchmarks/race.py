@@ -1,6 +1,6 @@
 """Races enzbench against Enzyme and JAX, where they are installed: one core, interleaved, best time.
 
-python benchmarks/race.py [--width 8] [KERNEL ...]
+python benchmarks/race.py [--width 8] [--held-out] [KERNEL ...]
 """
 
 import argparse
@@ -8,13 +8,14 @@ import ctypes
 import importlib
 import importlib.util
 import os
+import sys
 import time
 from pathlib import Path
 from statistics import geometric_mean
 
 import enzyme_peer
 import numpy as np
-from kernels.workloads import INPUTS
+from kernels.workloads import HELD_OUT, INPUTS
 
 import enzbench as ez
 
@@ -82,7 +83,7 @@ def source_of(name):
 
 
 def race(name, width):
-    source, inputs = source_of(name), INPUTS[name]
+    source, inputs = source_of(name), (INPUTS | HELD_OUT)[name]
     directions = np.random.default_rng(1).normal(size=(width, inputs[0].size)) if width else None
     contenders = [
         ("tuned", with_enzbench(source, inputs, directions, fastmath=True, checks=False)),
@@ -92,7 +93,7 @@ def race(name, width):
         contenders += [
             ("Enzyme", with_enzyme(lib, inputs, directions)) for lib in enzyme_peer.build(source, width)
         ]
-    if importlib.util.find_spec("jax"):
+    if name in INPUTS and importlib.util.find_spec("jax"):
         contenders.append(("JAX", with_jax(name, inputs, directions)))
     reference = np.array(contenders[-1][1]())
     for who, call in contenders:
@@ -101,20 +102,27 @@ def race(name, width):
     return best_times(contenders)
 
 
+def use_one_core():
+    """Before JAX, or SciPy's BLAS, starts its threads."""
+    os.environ.update(JAX_ENABLE_X64="1", JAX_PLATFORMS="cpu", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="kernels to run (default: all)")
     parser.add_argument("--width", type=int, default=0, help="forward directions (default: reverse mode)")
+    parser.add_argument("--held-out", action="store_true", help="the kernels that no pass was tuned on")
     args = parser.parse_args()
-    os.environ.update(JAX_ENABLE_X64="1", JAX_PLATFORMS="cpu", OMP_NUM_THREADS="1")
-    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    use_one_core()
+    if sys.platform == "linux":
         # Keep freed memory mapped, so that no contender pays page faults on every call.
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 25)
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
     rows = []
-    for name in args.names or INPUTS:
+    for name in args.names or (HELD_OUT if args.held_out else INPUTS):
         rows.append(race(name, args.width))
         print(f"{name:12}", *(f"{who} {us:9.0f} µs " for who, us in rows[-1].items()), flush=True)
     for peer in sorted(rows[0].keys() - {"tuned", "default"}):

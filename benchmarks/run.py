@@ -7,6 +7,8 @@ from pathlib import Path
 BENCHMARKS = [
     "race.py",
     "race.py --width 8",
+    "race.py --held-out",
+    "race_arrays.py",
     "derivative_cost.py",
     "checkpointing.py",
     "scaling.py",
