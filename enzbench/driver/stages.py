@@ -32,7 +32,7 @@ from enzbench.ir.options import Options
 from enzbench.ir.references import called_from, reachable
 from enzbench.ir.types import F32, F64, Type
 from enzbench.normalize import optimise, structured
-from enzbench.transforms.checks import add_checks
+from enzbench.transforms.checks import add_checks, pass_answers_down
 from enzbench.transforms.derivative import Derivative
 from enzbench.transforms.markers import Lowered, lengthen_series, lower_markers
 
@@ -172,7 +172,7 @@ class Stages(Callee):
             module = add_checks(module, entry=self.entry, bounds_checked=self.program.bounds_checked)
         lowered = lower_markers(module, self.entry, self.options, differentiate)
         warn(lowered.warnings)
-        return lowered
+        return replace(lowered, module=pass_answers_down(lowered.module, self.entry))
 
     def _passes_pointers_out(self) -> bool:
         """Whether C code could give its caller a heap block, through its result or its arguments."""

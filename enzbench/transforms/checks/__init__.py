@@ -10,9 +10,10 @@ from enzbench.ir.watch import passed
 from enzbench.transforms.checks.bounds import check_bounds
 from enzbench.transforms.checks.hoisting import hoist_guards
 from enzbench.transforms.checks.limits import check_divisions, check_stack, recursive_functions
+from enzbench.transforms.checks.passing import pass_answers_down
 from enzbench.transforms.checks.sharing import share_allocations
 
-__all__ = ["add_checks", "check_parameters"]
+__all__ = ["add_checks", "check_parameters", "pass_answers_down"]
 
 
 def add_checks(module: Module, *, entry: str, bounds_checked: bool) -> Module:

@@ -1,12 +1,14 @@
 """Tells the runtime of the locals and globals that checks will have to look up."""
 
+from enzbench.analysis.memory import analyse_memory
 from enzbench.analysis.nesting import Nesting, root_of
-from enzbench.ir.builder import Builder, index
+from enzbench.ir.builder import Builder, copy_function, index
 from enzbench.ir.core import Function, Module, Op, Origin, Region, Role, Symbol, Value
+from enzbench.ir.references import callees_of
 from enzbench.ir.requests import DERIVATIVE
 from enzbench.ir.rewrite import at_end, at_start, rewrite
 from enzbench.ir.types import PTR
-from enzbench.transforms.checks.runtime import SHARE, UNSHARE, ask
+from enzbench.transforms.checks.runtime import OFFSET_OF, SHARE, SIZE_AT, UNSHARE, ask
 
 
 def share_allocations(module: Module, entry: str) -> None:
@@ -25,6 +27,26 @@ def share_allocations(module: Module, entry: str) -> None:
         ]
     for mark in marks[:1]:
         _unshare(module, body, mark)
+
+
+def unshare_unasked(module: Module, entry: str) -> None:
+    """Edits the module's tables, so that nothing is shared if no lookup can come to it."""
+    if SHARE not in module.declarations or module.rules:  # A rule's code is not analysed from the entry.
+        return
+    memory = analyse_memory(module, entry)
+    calls = [op for function in memory.functions for op in function.body.walk() if op.code == "call"]
+    shared, asked = (
+        {target for op in calls if op.attrs["callee"] in names for target in memory.pointees(op.operands[0])}
+        for names in ([SHARE], [OFFSET_OF, SIZE_AT])
+    )
+    if shared.isdisjoint(asked):
+        for function in memory.functions:
+            if SHARE in callees_of(function):
+                module.functions[function.name] = copy = copy_function(function)
+                rewrite(
+                    copy.body,
+                    lambda _, op: [index(0)] if op.attrs.get("callee") in (SHARE, UNSHARE) else None,
+                )
 
 
 def _escaping(module: Module, function: Function) -> dict[Value, None]:

@@ -38,6 +38,11 @@ double grid(double *x, int rows, int columns) {
         for (int j = 0; j < columns; j++) s += x[i * columns + j] * x[j];
     return s;
 }
+double in_loop(double *x, long k) { double v = 0; for (int i = 0; i < x[1]; i++)
+    v = at(x + i, k - i); return v; }
+double down(double *p, long k, int n) { double a[4]; memcpy(a, p, 32);
+    return n ? 0 * n + down(a, k, n - 1) : p[k]; }
+double recursed(double *x, long k) { return down(x, k, x[2]); }
 """
 
 
@@ -47,6 +52,7 @@ def c(request):
 
 
 ALLOCATIONS = "argument local global heap passed_local passed_global passed_inside chosen variable"
+ALLOCATIONS += " in_loop recursed"
 
 
 @pytest.mark.parametrize("name", ALLOCATIONS.split())
