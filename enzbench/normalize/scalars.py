@@ -62,6 +62,8 @@ def _name(parts: Iterable[Value], whole: Value) -> None:
             compound = isinstance(whole.type, _COMPOUND)
             part.name = f"{whole.name}.{position}" if whole.name and compound else whole.name
             part.variable = whole.variable
+        elif part.op and whole.variable and not isinstance(whole.type, _COMPOUND):  # One of a call's results.
+            part.variable = part.variable or whole.variable
 
 
 class _Splitter:

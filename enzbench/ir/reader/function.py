@@ -7,6 +7,7 @@ from enzbench.diagnostics import CompileError, Span
 from enzbench.ir.builder import Builder
 from enzbench.ir.cfg import Block, Edge, Graph
 from enzbench.ir.core import Function, Origin, Region, Symbol, Value
+from enzbench.ir.reader.assignments import Record, place_assignments
 from enzbench.ir.reader.debug import DebugInfo
 from enzbench.ir.reader.instructions import read_instruction
 from enzbench.ir.reader.syntax import NAME, Cursor, Scope, Unsupported, unquote
@@ -41,6 +42,7 @@ class BodyReader:
         self._phis: dict[Block, list[tuple[Cursor, Type]]] = {}
         self._jumps: list[tuple[str, Edge]] = []
         self._variables: list[tuple[str, str, Block]] = []
+        self._records: list[Record] = []
 
     def named_type(self, name: str) -> Type:
         return self._module.named_type(name)
@@ -69,6 +71,7 @@ class BodyReader:
         self._name_values()
         blocks = [self._blocks[label] for label in texts if label in self._blocks] + self._extra
         self._fill_origins(blocks)
+        place_assignments(self._debug, blocks, self._records, self._values)
         return Graph(self._function, blocks, self._exit)
 
     def _block(self, label: str) -> Block:
@@ -82,6 +85,7 @@ class BodyReader:
         builder, known = Builder(Region(ops=block.ops), _UNKNOWN), self._function.span
         for line in filter(None, text.split("\n")):
             if line.startswith("    #"):
+                self._records.append(Record(line, block, block.ops[-1] if block.ops else None))
                 if record := _RECORD.match(line):
                     self._variables.append((record[1], record[2], block))
                 continue

@@ -22,6 +22,7 @@ from enzbench.frontends.python.values import arrays, scalars
 from enzbench.frontends.python.values.integers import COUNT
 from enzbench.frontends.python.values.model import (
     FALSE,
+    NULL,
     ONE,
     TRUE,
     UNBOUND,
@@ -97,11 +98,16 @@ def _converted(cx: Context, array: Array | Lazy, dtype: DType) -> Array:
 
 def label(cx: Context, name: str, value: Value) -> None:
     """Gives a variable's name to the registers that hold it."""
-    if name == RESULT or cx.in_library or not isinstance(value, Number | Array):
+    if name == RESULT or cx.in_library:
+        return
+    # A comprehension is compiled in place, but its variables are not the function's.
+    described = f"<{name}>" if cx.frame.is_comprehension else name
+    if not isinstance(value, Number | Array):
+        cx.code.describe(NULL, described)  # Whatever number it held is gone.
         return
     ref = value.ref if isinstance(value, Number) else value.data
     name_after(ref, name)
-    cx.code.describe(ref, name)
+    cx.code.describe(ref, described)
     shape = arrays.shape_of(value)
     for axis, n in enumerate(shape):
         if cx.code.is_new_parameter(n.ref):
