@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from enzbench.analysis.naming import name_of
 from enzbench.analysis.nesting import free_values
 from enzbench.analysis.overwrites import Overwrite
-from enzbench.ir.core import Op, Role, Value
+from enzbench.ir.core import Op, Value
 from enzbench.ir.effects import is_ordered
 from enzbench.ir.opcodes import ALLOCATIONS, PURE, is_guard
 from enzbench.ir.types import I1, is_float
@@ -169,9 +169,7 @@ class _Planner:
         )
         why, destroyed_by = self.obstacles.get(value) or (self._why_saved(cut[value]), None)
         alternative = self._alternative(cut[value], cut)
-        name = name_of(value) + "'" * bool(
-            value.op and value.op.origin.role is Role.SHADOW and value.variable
-        )
+        name = name_of(value) + "'" * bool(value.variable and "'" in value.name)
         return Slot(
             value, name, span, dimensions, count, size, f"{need}, and {why}", user, destroyed_by, alternative
         )

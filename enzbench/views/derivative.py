@@ -31,7 +31,7 @@ from enzbench.views.links import Links
 from enzbench.views.profile import ProfileBars
 from enzbench.views.stepper import numbered_ops, stepper_data
 from enzbench.views.tape import Layout, layouts
-from enzbench.views.timing import Timing, timing
+from enzbench.views.timing import WIDTHS, Timing, timing
 from enzbench.views.why import facts
 
 STEPS = 900  # That the stepper keeps of a run.
@@ -67,7 +67,7 @@ class DerivativeContents(Contents):
         super().__init__(job.stages, texts, show, examples)
         self.explanation, self.job, self.derivative = explanation, job, derivative
         self.has_tape = job.mode is not Mode.FORWARD
-        self.warnings = derivative.warnings
+        self.warnings = [*derivative.warnings, *explanation.doubts]
         by = ", ".join(job.stages.arguments[argnum].name for argnum in job.argnums)
         mode = f"{job.mode.value} mode" + (f" by {by}" if by else "")
         self.summary = [mode, *[f"width {job.width}"] * (job.width > 1), *self.options]
@@ -209,10 +209,13 @@ class DerivativeContents(Contents):
 
     @cached_property
     def timing(self) -> Timing | None:
-        job, kind = self.job, "reverse" if self.has_tape and self.job.width > 1 else "forward"
-        return self.measured(
-            "timing", "timing", lambda args: timing(job.function, *args, kind=kind, argnums=job.argnums)
-        )
+        job = self.job
+        choices: dict[str, Any] = {
+            "mode": job.mode.value,
+            "widths": {*WIDTHS, job.width},
+            "argnums": job.argnums,
+        }
+        return self.measured("timing", "timing", lambda args: timing(job.function, *args, **choices))
 
     def data(self, links: Links) -> dict[str, Any]:
         listing, entry = self.explanation.shadow_listing, self.derivative.entry

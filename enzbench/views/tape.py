@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
+from enzbench.analysis.naming import name_of
 from enzbench.inspection.explain.derivative import Explanation, title_of
 from enzbench.inspection.explain.schedule import Schedule, schedule_of
 from enzbench.inspection.explain.tape import type_of
@@ -94,7 +95,7 @@ def _title(dimension: Dimension) -> str:
 
 
 def _kept(plan: TapePlan) -> list[str]:
-    return list(dict.fromkeys(value.variable or f"%{value.name}" for value in plan.kept if value.name))
+    return list(dict.fromkeys(name_of(value) for value in plan.kept if value.name))
 
 
 def cells(slot: Slot) -> list[str]:

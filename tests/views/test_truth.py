@@ -90,6 +90,8 @@ def test_arrays_and_lines_have_reasons_in_the_users_names():
         assert "is active" in report.why(subject)
         assert not MADE_UP.search(report.why(subject))
     assert not MADE_UP.search(report.tape.formula)
+    for slot in report.tape.slots:
+        assert not MADE_UP.search(f"{slot.name} {slot.size} {slot.reason}")
     with pytest.raises(ez.SignatureError, match="no code on line 999"):
         report.why(999)
 
@@ -130,3 +132,9 @@ def test_lanes_in_use_are_those_that_an_item_needed(name, items, share, opt):
     f = getattr(PROGRAMS, name)
     measured = ez.timing(f, np.array(items), kind="batch", width=4, seconds=0.01, opt=opt)
     assert measured.utilisation[4] == pytest.approx(share, abs=0.06)
+
+
+def test_a_report_times_its_own_mode_and_width():
+    table = str(ez.explain(PROGRAMS.piecewise, 2.0, width=3, show="timing"))
+    assert "piecewise in reverse mode" in table
+    assert re.search(r"^ +3 ", table, re.M)

@@ -90,7 +90,7 @@ class _Drawing:
         return self.node(value, f"{name_of(self.explanation, value)}{how}", "", part)
 
     def memory(self, target: MemoryObject, part: Part) -> Node:
-        return self.node(target, f"{target.name}[ ]", " memory", part)
+        return self.node(target, f"{name_of(self.explanation, target)}[ ]", " memory", part)
 
     def node(self, thing: flows.Node, label: str, suffix: str, part: Part) -> Node:
         activity = self.activity
