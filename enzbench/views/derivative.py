@@ -218,12 +218,12 @@ class DerivativeContents(Contents):
         return self.measured("timing", "timing", lambda args: timing(job.function, *args, **choices))
 
     def data(self, links: Links) -> dict[str, Any]:
-        listing, entry = self.explanation.shadow_listing, self.derivative.entry
+        listing = self.explanation.shadow_listing
         return {
             "facts": facts(self.explanation, self.shadow.rows, links),
             "variables": self.texts.variables,
             "costs": self.bars.costs(links) if self.bars else {},
-            "trace": self.trace and stepper_data(self.trace, listing, entry, links),
+            "trace": self.trace and stepper_data(self.trace, listing, links),
         }
 
 

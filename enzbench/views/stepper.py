@@ -18,7 +18,7 @@ def numbered_ops(trace: Trace) -> dict[Op, int]:
     return {op: number for number, op in enumerate(dict.fromkeys(step.op for step in trace.steps))}
 
 
-def stepper_data(trace: Trace, listing: Sequence[Line], entry: str, links: Links) -> dict[str, Any]:
+def stepper_data(trace: Trace, listing: Sequence[Line], links: Links) -> dict[str, Any]:
     """A step is [operation, number, operands, results, writes, tape bytes, sweep, frames]."""
     labels = _Labels(listing)
     ops: dict[int, dict[str, Any]] = {}
@@ -54,7 +54,6 @@ def stepper_data(trace: Trace, listing: Sequence[Line], entry: str, links: Links
         "total": trace.total,
         "turn": trace.turn,
         "peak": trace.tape_peak,
-        "entry": entry,
         "frames": list(frames),
     }
 
