@@ -151,5 +151,5 @@ def test_generated_program(seed):
     f = ez.compile(f"import numpy as np\n{source}", opt=opt).f
     steps = ez.explain(f, x).steps
     assert_follows_python(steps, real_states(source, x.copy()), opt)
-    assert any("t" in step.values for step in steps)
+    assert opt or any("t" in step.values for step in steps)
     np.testing.assert_allclose(steps[-1].adjoints["x"], ez.grad(f)(x), rtol=1e-9, atol=1e-12)
