@@ -121,7 +121,8 @@ def test_mutable_globals_and_registrations_survive_the_optimiser():
          "%r = select fast i1 %c, double %n, double %x",
          ["fcmp", "fneg", "select"]),
         ("%r = call fast double @pow(double %x, double 0.5)", ["pow"]),
-        ("%s = call fast double @llvm.sqrt.f64(double %x)\n%r = fmul fast double %s, %s", ["sqrt", "fmul"]),
+        ("%s = call fast double @llvm.sqrt.f64(double %x)\n%r = fmul fast double %s, %s",
+         ["sqrt", "fmul", "fcmp", "select"]),  # The choice at zero is our own.
         ("%r = call double @llvm.maxnum.f64(double %x, double %x)", ["fmax"]),
     ],
 )  # fmt: skip

@@ -71,7 +71,7 @@ class FusedEarly(_Fused):
             with b.inside(body):
                 body.yields = replay(adjoints, self.mode.join, run, reverse, loop)
             initial = [*map(sweep.of, loop.operands), *(constant(share.type, 0) for share in shares)]
-            fused = b.structured("for", initial, [body], **attrs)
+        fused = b.structured("for", initial, [body], **attrs)
         sweep.bind(loop.results, fused.results[: len(loop.results)])
         return fused
 

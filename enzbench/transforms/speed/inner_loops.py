@@ -21,7 +21,7 @@ _Pair = tuple[Stream, Stream]
 
 def improve_inner_loops(subject: Subject) -> None:
     def improve(b: Builder, op: Op) -> list[Value] | None:
-        if op.origin.role is not Role.ADJOINT or not is_innermost(op):
+        if not is_innermost(op) or all(each.origin.role is not Role.ADJOINT for each in op.walk()):
             return None
         streams = streams_of(op, subject.dependences)
         return _InnerLoop(subject, op, streams).improve(b) if 0 < len(streams) <= _MOST_STREAMS else None

@@ -76,7 +76,8 @@ class Estimate:
 
     def _best(self, loop: Op) -> float:
         plain = self._plain(loop)
-        if any(inner_loops(loop.body)) and (widened := self._widened(loop)) < plain and self.may_widen(loop):
+        is_nest = loop.code == "for" and any(inner_loops(loop.body))
+        if is_nest and (widened := self._widened(loop)) < plain and self.may_widen(loop):
             return widened * self._count(loop)
         return plain * self._count(loop)
 

@@ -73,7 +73,7 @@ class _Widener:
         return next((trips for trips in _SHORT if gain(trips) >= _WORTH_A_TEST), None)
 
     def _may_widen(self, loop: Op) -> bool:
-        return loop.code == "for" and self._can_batch(loop) and self.verdict(loop).independent
+        return self._can_batch(loop) and self.verdict(loop).independent
 
     def _verdict(self, loop: Op) -> Verdict:
         dependences = self.subject.dependences
