@@ -53,6 +53,8 @@ def test_only_what_is_costly_to_repeat_is_stored(lines, stored):
         "d = x * x; e = same(d); e[0] = 1.0; return d + 1",
         "return late(x * x, x)",
         "return sigmoid(x) + late(x, x)",
+        "d = np.exp(x.reshape(1, 6).T * x).T.copy(); d.ravel()[1] = 0.0; return d + np.sum(d)",
+        "a = np.outer(x, x[1:]); a[0] = 1.0; d = np.exp(a.T); return d * np.sum(d, axis=0)",
         "d = x * x; d.sort(); return d + 1",
         "d = x * x; e = np.asarray(d); e += 1; return d * e",
         "d = x * x; x = x + 1; k = 2; e = d * k; k = 3; return e * x * k",

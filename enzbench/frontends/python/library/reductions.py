@@ -28,12 +28,12 @@ from enzbench.frontends.python.library.primitives import (
 )
 
 
-def fold(step: Any, total: Any, a: Any, other: Any = None) -> Any:
-    """Combines all the elements, in one loop for each axis; with those of `other` too, if it is given."""
+def fold(step: Any, total: Any, a: Any) -> Any:
+    """Combines all the elements in C order, in one loop for each axis."""
     if a.ndim == 0:
-        return step(total, a) if other is None else step(total, a, other)
+        return step(total, a)
     for i in range(len(a)):
-        total = fold(step, total, a[i], None if other is None else other[i])
+        total = fold(step, total, a[i])
     return total
 
 
@@ -43,12 +43,12 @@ def axis_of(axis: Any, ndim: Any) -> Any:
     return axis % ndim
 
 
-def _reducing(reduce: Any, a: Any, axis: Any, keepdims: Any) -> Any:
+def reducing(reduce: Any, a: Any, axis: Any, keepdims: Any) -> Any:
     """The result of `reduce(axes)`, which takes those axes away from `a`."""
     if not is_fixed(axis):  # Then there is a loop for each axis that it may be.
         for candidate in unrolled(range(a.ndim)):
             if axis in (candidate, candidate - a.ndim):
-                return _reducing(reduce, a, candidate, keepdims)
+                return reducing(reduce, a, candidate, keepdims)
         raise ValueError(f"the array has no axis {axis}")
     every = unrolled(range(a.ndim))
     gone = (
@@ -57,30 +57,33 @@ def _reducing(reduce: Any, a: Any, axis: Any, keepdims: Any) -> Any:
         else tuple(axis_of(k, a.ndim) for k in (axis if isinstance(axis, tuple) else (axis,)))
     )
     result = reduce(gone)
-    if not fixed(keepdims, "`keepdims`"):
-        return result
-    if len(gone) == a.ndim:
-        return np.reshape(result, (1,) * a.ndim)
-    return result[tuple(None if k in gone else slice(None) for k in every)]
+    return with_axes(result, a.ndim, gone) if fixed(keepdims, "`keepdims`") else result
 
 
-def over(reduce: Any, a: Any, axis: Any, keepdims: Any, *others: Any) -> Any:
-    """Applies `reduce` to each part of `a` that lies along the axes, and to the same part of any others."""
+def with_axes(result: Any, ndim: Any, gone: Any) -> Any:
+    """Puts back the axes that were reduced, with length 1."""
+    if len(gone) == ndim:
+        return np.reshape(result, (1,) * ndim)
+    return result[tuple(None if k in gone else slice(None) for k in unrolled(range(ndim)))]
+
+
+def over(reduce: Any, a: Any, axis: Any, keepdims: Any) -> Any:
+    """Applies `reduce` to each part of `a` that lies along the axes."""
 
     def of(gone: Any) -> Any:
         kept = tuple(k for k in unrolled(range(a.ndim)) if k not in gone)
-        moved, rest = permuted(a, kept + gone), tuple(permuted(other, kept + gone) for other in others)
-        if not kept:
-            return reduce(moved, *rest)
-        return stored(
-            tabulate(moved.shape[: len(kept)], lambda *at: reduce(moved[at], *(other[at] for other in rest)))
+        moved = permuted(a, kept + gone)
+        return (
+            stored(tabulate(moved.shape[: len(kept)], lambda *at: reduce(moved[at])))
+            if kept
+            else reduce(moved)
         )
 
-    return _reducing(of, a, axis, keepdims)
+    return reducing(of, a, axis, keepdims)
 
 
 def _combined(step: Any, start: Any, a: Any, axis: Any, keepdims: Any) -> Any:
-    return _reducing(lambda gone: reduced(step, start, a, gone), a, axis, keepdims)
+    return reducing(lambda gone: reduced(step, start, a, gone), a, axis, keepdims)
 
 
 def _count(a: Any, axes: Any) -> Any:
@@ -127,7 +130,7 @@ def sum_(
         return _typed(total if initial is None else total + cast_to(initial, total.dtype), dtype)
 
     terms = _masked(_typed(a, dtype), where, 0)
-    return _reducing(of, terms, axis, keepdims)
+    return reducing(of, terms, axis, keepdims)
 
 
 @implements(np.nansum)
@@ -149,7 +152,7 @@ def prod(
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, where: Any = None) -> Any:
     a = cast_to(a, float_type(operand(a).dtype) if dtype is None else dtype)
     if where is None:
-        return _reducing(
+        return reducing(
             lambda gone: stored(cast_to(total_of(a, gone) / _count(a, gone), a.dtype)), a, axis, keepdims
         )
     counts = count_nonzero(np.broadcast_to(where, a.shape), axis, keepdims=keepdims)
@@ -179,7 +182,7 @@ def var(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> An
         return total_of((a - centre) ** 2, gone) / max(_count(a, gone) - ddof, 0)
 
     a = stored(a)
-    return _reducing(of, a, axis, keepdims)
+    return reducing(of, a, axis, keepdims)
 
 
 @implements(np.std, "ndarray.std")
@@ -212,7 +215,7 @@ def _extreme(pick: Any, worst: Any, a: Any, axis: Any, keepdims: Any, initial: A
     if where is not None and initial is None:
         refuse("with `where` there may be no element to take", "give `initial` too, as NumPy requires")
     a = in_order(_masked(a, where, initial))  # The order decides which of two equals gets the derivative.
-    return _reducing(of, a, axis, keepdims)
+    return reducing(of, a, axis, keepdims)
 
 
 @implements(np.max, np.amax, "ndarray.max")

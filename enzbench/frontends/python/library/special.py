@@ -14,9 +14,10 @@ from enzbench.frontends.python.library.primitives import (
     cast_to,
     float_type,
     operand,
+    reduced,
     stored,
 )
-from enzbench.frontends.python.library.reductions import fold, max_, over
+from enzbench.frontends.python.library.reductions import max_, reducing, with_axes
 from enzbench.frontends.python.library.ufuncs import as_floats, logaddexp
 
 elementwise("scipy.special.psi", "scipy.special.digamma")(digamma)
@@ -101,31 +102,43 @@ def _shift(largest: Any) -> Any:
     return stop_gradient(np.where(np.isfinite(largest), largest, 0))
 
 
-def _log_of_sum(a: Any, b: Any = None) -> Any:
-    """The ones that the largest terms add are summed apart, lest they round the smaller terms away."""
+@elementwise()
+def _whole_part(x: Any, shift: Any, weight: Any) -> Any:
+    return weight * select(x == shift, 1.0, 0.0)
 
-    def add(totals: Any, x: Any, weight: Any = 1) -> Any:
-        one, term = select(x == shift, 1.0, 0.0), np.exp(x - shift)
-        extra = select((weight == 0) & ~np.isfinite(term), 0, weight * (term - one))
-        return add_in_any_order(totals[0], weight * one), add_in_any_order(totals[1], extra)
 
-    shift = _shift(max_(a, initial=-math.inf, where=None if b is None else b != 0))
-    ones, rest = fold(add, (np.float64(0), np.float64(0)), *((a,) if b is None else (a, b)))
+@elementwise()
+def _other_part(x: Any, shift: Any, weight: Any) -> Any:
+    one, term = select(x == shift, 1.0, 0.0), np.exp(x - shift)
+    return select((weight == 0) & ~np.isfinite(term), 0, weight * (term - one))
+
+
+@elementwise()
+def _log_of_parts(ones: Any, rest: Any, is_weighted: Any) -> Any:
     total = ones + rest
-    log = np.log1p(ones - 1 + rest) if b is None or total > 0.5 else np.log(total)
+    log = np.log1p(ones - 1 + rest) if not is_weighted or total > 0.5 else np.log(total)
     # An impossible event stays so whatever its terms do, and must not send NaN back to them.
-    return cast_to(select(total == 0, -math.inf, log) + shift, a.dtype)
+    return select(total == 0, -math.inf, log)
+
+
+def _log_of_sum(a: Any, b: Any, axes: Any) -> Any:
+    """The ones that the largest terms add are summed apart, lest they round the smaller terms away."""
+    shift = stored(_shift(max_(a, axes, initial=-math.inf, where=None if b is None else b != 0)))
+    terms = a, with_axes(shift, a.ndim, axes) if shift.ndim else shift, 1 if b is None else b
+    ones = reduced(add_in_any_order, np.float64(0), _whole_part(*terms), axes)
+    rest = reduced(add_in_any_order, np.float64(0), _other_part(*terms), axes)
+    return stored(cast_to(_log_of_parts(ones, rest, b is not None) + shift, a.dtype))
 
 
 @implements("scipy.special.logsumexp")
 def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: Any = False) -> Any:
     if b is None:
-        return over(_log_of_sum, _in_floats(np.atleast_1d(a)), axis, keepdims)
-    a, b = operand(a), operand(b)
-    shape, dtype = broadcast_shapes(a.shape, b.shape, (1,)), float_type(a, b)
-    return over(
-        _log_of_sum, cast_to(np.broadcast_to(a, shape), dtype), axis, keepdims, np.broadcast_to(b, shape)
-    )
+        a = _in_floats(np.atleast_1d(a))
+    else:
+        a, b = operand(a), operand(b)
+        shape, dtype = broadcast_shapes(a.shape, b.shape, (1,)), float_type(a, b)
+        a, b = cast_to(np.broadcast_to(a, shape), dtype), np.broadcast_to(b, shape)
+    return reducing(lambda axes: _log_of_sum(a, b, axes), a, axis, keepdims)
 
 
 @implements("scipy.special.log_softmax")

@@ -18,7 +18,7 @@ from enzbench.frontends.python.reading import syntax
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.reading.syntax import FunctionNode
 from enzbench.frontends.python.types.shapes import INT
-from enzbench.frontends.python.values import arrays
+from enzbench.frontends.python.values import arrays, traversal
 from enzbench.frontends.python.values.heap import are_distinct
 from enzbench.frontends.python.values.model import Array, Index, Lazy, Number, Value, owners, sample
 from enzbench.ir import libm
@@ -60,8 +60,15 @@ def kept(cx: Context, node: ast.Assign | FunctionNode, name: str, value: Value) 
     ):
         return arrays.settled(cx, value)
     uses = _uses(cx, node, name)
-    if uses is None or not all(map(_only_reads, uses)) or not _pays(cx, value, len(set(map(_loop_of, uses)))):
+    if uses is None or not all(map(_only_reads, uses)):
         return arrays.settled(cx, value)
+    if not _pays(cx, value, len(set(map(_loop_of, uses)))):
+        order = traversal.loop_order(value.shape, traversal.runs_of(value))
+        if order == sorted(order):
+            return arrays.settled(cx, value)
+        # Nor can the program tell if it is stored in the order in which its operands lie.
+        stored = arrays.copy(cx, arrays.transposed(cx, value, order))
+        value = arrays.as_lazy(cx, arrays.transposed(cx, stored, [order.index(k) for k in sorted(order)]))
     return _watched(cx, (node, name), value, is_shared=len(uses) > 1)
 
 

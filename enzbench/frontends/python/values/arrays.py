@@ -107,7 +107,9 @@ def write(cx: Context, target: Array, source: Operand) -> None:
         store(cx, target, index, n)
         return nothing
 
-    traversal.fold_elements(cx, source, traversal.loop_order(target.shape, runs), (), step)
+    if target.strides is None:
+        source = traversal.in_one_row(cx, source)
+    traversal.fold_elements(cx, source, traversal.loop_order(source.shape, runs), (), step)
 
 
 def copy(cx: Context, value: Array | Lazy, dtype: DType | None = None) -> Array:
@@ -173,11 +175,10 @@ def _stride(cx: Context, own: Number, length: Number) -> Number:
 def as_lazy(cx: Context, value: Operand) -> Lazy:
     if isinstance(value, Number):
         return Lazy(value.dtype, (), lambda _: value)
-    if isinstance(value, Array):
-        return Lazy(
-            value.dtype, value.shape, partial(element, cx, value), (value,), runs=traversal.runs_of(value)
-        )
-    return value
+    if isinstance(value, Lazy):
+        return value
+    at, runs = partial(element, cx, value), traversal.runs_of(value)
+    return Lazy(value.dtype, value.shape, at, (value,), runs=runs, is_packed=value.strides is None)
 
 
 def stretched(cx: Context, operand: Operand, shape: Index) -> Lazy:
@@ -186,7 +187,8 @@ def stretched(cx: Context, operand: Operand, shape: Index) -> Lazy:
     strides = [_stride(cx, m, n) for m, n in zip(value.shape, shape[extra:], strict=True)]
     axes = [None] * extra + [axis if stride.const == 1 else None for axis, stride in enumerate(strides)]
     made = rearranged(cx, value, shape, lambda index: tuple(map(cx.ints.mul, index[extra:], strides)), axes)
-    return replace(made, aligned=value.aligned, scattered=value.scattered)
+    is_packed = isinstance(operand, Number) or (value.is_packed and None not in axes)
+    return replace(made, aligned=value.aligned, scattered=value.scattered, is_packed=is_packed)
 
 
 def mapped(cx: Context, function: Callable[..., Number], operands: Sequence[Operand]) -> Number | Lazy:
@@ -211,6 +213,7 @@ def mapped(cx: Context, function: Callable[..., Number], operands: Sequence[Oper
         scattered=tuple({id(value): value for x in full for value in x.scattered}.values()),
         runs=tuple(map(sum, zip(*(x.runs for x in full), strict=True))),
         interior=interior,
+        is_packed=all(x.is_packed for x in full),
     )
 
 

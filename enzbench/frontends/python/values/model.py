@@ -144,6 +144,9 @@ class Lazy(Value):
     scattered: tuple[Value, ...] = ()  # Whatever else is read.
     runs: tuple[int, ...] = ()  # For each axis, how many arrays it reads in the order of their memory.
     interior: Interior | None = None
+    is_packed: bool = (
+        False  # It reads only contiguous arrays of its own shape, so a row runs on into the next.
+    )
     on_storing: tuple[Callable[[], None], ...] = ()  # Tell the variables that it is, or is a view of.
 
 

@@ -18,7 +18,10 @@ def reduced(cx: Context, combine: Combine, start: Number, value: Operand, gone: 
         return combine(start, value)
     if len(value.shape) > 1:
         layouts.want(cx)
-    reduction = _Reduction(cx, combine, start, arrays.as_lazy(cx, value), gone)
+    value = arrays.as_lazy(cx, value)
+    if len(gone) == len(value.shape):
+        value = traversal.in_one_row(cx, value)
+    reduction = _Reduction(cx, combine, start, value, gone)
     if not reduction.kept:
         return reduction.total(())
     if traversal.is_short(tuple(value.shape[axis] for axis in gone)):

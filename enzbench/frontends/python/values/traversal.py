@@ -1,6 +1,7 @@
 """Loops over the elements of an array, in the order that suits its memory."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import prod
 
 from enzbench.frontends.python.context import Context
@@ -34,11 +35,18 @@ def loop_order(shape: Index, runs: Sequence[int]) -> list[int]:
     return axes
 
 
+def in_one_row(cx: Context, value: Lazy) -> Lazy:
+    """One long loop vectorises better than a nest. Without `fuse`, a report shows one for each axis."""
+    if not (value.is_packed and value.shape and cx.unit.options.fuse):
+        return value
+    return replace(value, shape=(*[ONE] * len(value.shape[1:]), cx.ints.product(value.shape)), runs=())
+
+
 def fold(cx: Context, shape: Index, totals: Totals, step: Step, outer: Index = ()) -> Totals:
     """Takes a step for each index, in C order."""
     if not shape:
         return step(outer, totals)
-    if not is_short(shape):
+    if shape[0].const != 1 and not is_short(shape):
         return cx.fold(shape[0], totals, lambda i, so_far: fold(cx, shape[1:], so_far, step, (*outer, i)))
     for i in range(shape[0].const):
         with cx.within(i):
