@@ -196,3 +196,19 @@ def test_the_report_says_what_each_rule_keeps():
     assert "y′ += fixedᵀ·z′. It keeps fixed where it is." in text
     assert "y′ = a⁻ᵀ·y′; a′ −= y′·yᵀ. It keeps a copy of y; a where it is" in text
     assert report.tape.bytes == 8 * (n * n + 5 * n)  # The factors; pivots, a copy of y, z and two shadows.
+
+
+def test_a_function_that_is_given_constant_and_active_matrices_in_reverse_lanes():
+    def apply(a, v, depth):
+        return np.tanh(a @ (apply(a, v, depth - 1) if depth else v))
+
+    def f(x, c):
+        n = len(c)
+        a, v = x[: n * n].reshape(n, n), x[2 * n * n :]
+        return (apply(a, c[0], 1) + np.linalg.solve(c, apply(c, v, 2)))[:3]
+
+    x, c, (v, *_) = arguments(14)
+    original, expected = c.copy(), slope(f, x, v, c)
+    assert_close(ez.jacobian(f, mode="reverse", width=3)(x, c) @ v, expected)
+    assert_close(ez.jvp(f, (x, c), (v, None))[1], expected)
+    assert_close(c, original, 0)
