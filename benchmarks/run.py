@@ -10,6 +10,7 @@ BENCHMARKS = [
     "race.py --held-out",
     "race_arrays.py",
     "derivative_cost.py",
+    "linear_algebra.py",
     "checkpointing.py",
     "scaling.py",
     "batching.py",

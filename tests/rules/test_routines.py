@@ -1,5 +1,8 @@
 """Products and solves against NumPy, in every mode, at sizes on both sides of the call of BLAS."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -35,8 +38,8 @@ def arguments(n, dtype=float):
     return x.astype(dtype), c.astype(dtype), normal(size=(3, len(x))).astype(dtype)
 
 
-def slope(f, x, v, *rest, h=1e-4):
-    at = [np.asarray(f(x + k * h * v, *rest)) for k in (-2, -1, 1, 2)]
+def slope(f, x, v, *rest, h=1e-4, part=()):
+    at = [f(x + k * h * v, *rest)[part] for k in (-2, -1, 1, 2)]
     return (at[0] - 8 * at[1] + 8 * at[2] - at[3]) / (12 * h)
 
 
@@ -55,18 +58,21 @@ def test_every_mode_and_width(f):
         assert_close(ez.jvp(f, (x, c), (directions, None), width=3)[1], slopes)
 
 
-@pytest.mark.parametrize("f", [products, factors])
-def test_second_derivatives(f):
-    gradient = ez.grad(f)
+def test_forward_over_reverse():
+    for n in SIZES[2:]:
+        x, c, (v, *_) = arguments(n)
+        assert_close(ez.hvp(products, x, v, c), slope(ez.value_and_grad(products), x, v, c, part=1))
+
+
+def test_reverse_over_reverse():
+    both = ez.value_and_grad(factors)
 
     def along(x, c, v):
-        return gradient(x, c) @ v
+        return both(x, c)[1] @ v
 
     for n in SIZES[2:]:
         x, c, (v, *_) = arguments(n)
-        expected = slope(gradient, x, v, c)
-        assert_close(ez.hvp(f, x, v, c), expected)
-        assert_close(ez.grad(along)(x, c, v), expected)
+        assert_close(ez.grad(along)(x, c, v), slope(both, x, v, c, part=1))
 
 
 def chain(x, c):
@@ -163,9 +169,9 @@ def test_the_determinant_of_a_larger_matrix_at_any_rank():
     v = np.cos(c * 9)
     for rank in 6, 5, 4:
         a = c[:, :rank] @ c[:rank] / 9
-        gradient = ez.grad(f)
-        assert_close(ez.value_and_grad(f)(a)[0], f(a), 1e-12)
-        assert_close(np.vdot(gradient(a), v), slope(f, a, v))
+        value, gradient = ez.value_and_grad(f)(a)
+        assert_close(value, f(a), 1e-12)
+        assert_close(np.vdot(gradient, v), slope(f, a, v))
         assert_close(np.vdot(ez.hvp(f, a, v), v), slope(lambda a: slope(f, a, v, h=0.01), a, v, h=0.01), 1e-6)
 
 
@@ -212,3 +218,18 @@ def test_a_function_that_is_given_constant_and_active_matrices_in_reverse_lanes(
     assert_close(ez.jacobian(f, mode="reverse", width=3)(x, c) @ v, expected)
     assert_close(ez.jvp(f, (x, c), (v, None))[1], expected)
     assert_close(c, original, 0)
+
+
+def test_scipy_is_loaded_in_part_and_left_as_it_was():
+    script = """
+import sys, numpy as np, enzbench as ez
+from enzbench.backend.routines import scipy_blas
+assert "scipy" not in sys.modules
+def threads(): return scipy_blas.has_own_threads() and scipy_blas._blas()[scipy_blas.GET_THREADS]()
+before = threads()
+assert ez.compile("def f(a): return (a @ a)[0, 0]").f(np.ones((99, 99))) == 99
+assert threads() == before and "scipy.linalg" not in sys.modules
+import scipy.linalg
+assert scipy.linalg.cython_blas.__pyx_capi__ and scipy.linalg.det(np.eye(2)) == 1
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)

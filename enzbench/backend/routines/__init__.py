@@ -1,6 +1,6 @@
 """The code of the routines in `ir/routines.py`: loops for small matrices, and BLAS and LAPACK for the rest.
 
-It is built as IR, and knows the library only by its standard Fortran names, such as `dgemm_`.
+It is built as IR, and calls the library's functions by their standard Fortran names, such as `dgemm_`.
 """
 
 from collections.abc import Collection, Iterable

@@ -1,9 +1,11 @@
 """What the bodies of routines are written with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial, reduce
 from typing import NamedTuple
 
+from enzbench.backend.routines.scipy_blas import GET_THREADS, SET_THREADS, has_own_threads
 from enzbench.ir.builder import Builder, constant, index, number_in, twin
 from enzbench.ir.core import Origin, Region, Value
 from enzbench.ir.routines import ROUTINES, Argument, Matrix, matrices_in, run, symbol
@@ -11,6 +13,7 @@ from enzbench.ir.types import F64, I8, I32, I64, PTR, Type
 
 ZERO, ONE = index(0), index(1)
 _LARGEST_INT = index(2**31 - 1)  # The library counts in 32 bits.
+_WORTH_THREADS = index(2**28)  # Multiplications: those of two matrices of 645 rows.
 _PLAIN = ("no_vectorize", "no_unroll")  # Quickest to compile, and for a few elements quickest to run.
 
 Body = Callable[..., None]
@@ -169,8 +172,11 @@ class Code(Builder):
 
         self.with_scratch(matrix, gathered)
 
-    def fortran(self, stem: str, *arguments: Argument | str) -> None:
-        """Calls `gemm`, say, for our type of float. A matrix is its address and its leading dimension."""
+    def fortran(self, stem: str, *arguments: Argument | str, work: Sequence[Value]) -> None:
+        """Calls `gemm`, say, for our type of float. A matrix is its address and its leading dimension.
+
+        It takes about as many multiplications as the product of `work`.
+        """
         values: list[Value] = []
         for each in arguments:
             if isinstance(each, Matrix):
@@ -178,11 +184,29 @@ class Code(Builder):
             else:
                 values.append(constant(I8, ord(each)) if isinstance(each, str) else each)
         name = f"{'d' if self.element == F64 else 's'}{stem}_"
-        self.library.add(name)
         references = list(map(self._by_reference, values))
         thread = self.call("enzbench_enter_library", [], [PTR])
-        self.call(name, references, [])
+        with self._threads_for(reduce(self.multiply, work)):
+            self._call_library(name, references)
         self.call("enzbench_leave_library", thread, [])
+
+    @contextmanager
+    def _threads_for(self, multiplications: Value) -> Iterator[None]:
+        """Keeps a short call to one thread. Waiting for another can take fifty times as long as the work."""
+        if not has_own_threads():
+            yield
+            return
+        (usual,), one = self._call_library(GET_THREADS, [], I32), constant(I32, 1)
+        is_limited = self.all(
+            self.compare("sgt", usual, one), self.compare("slt", multiplications, _WORTH_THREADS)
+        )
+        self.cases((is_limited, lambda: self._call_library(SET_THREADS, [one])))
+        yield
+        self.cases((is_limited, lambda: self._call_library(SET_THREADS, [usual])))
+
+    def _call_library(self, name: str, arguments: Sequence[Value], *results: Type) -> list[Value]:
+        self.library.add(name)
+        return self.call(name, arguments, results)
 
     def cell(self, type: Type) -> Value:
         return self.op("alloca", ONE, type=PTR, element=type)

@@ -49,15 +49,15 @@ def _large_substitute(b: Code, x: Matrix, a: Matrix, is_upper: Value, is_unit: V
         b.run("matrix_copy", x, copy)
 
     def vector() -> None:
-        b.fortran("trsv", triangle, b.letter(flips_a, "TN"), diagonal, x.rows, seen_a, x.T)
+        b.fortran("trsv", triangle, b.letter(flips_a, "TN"), diagonal, x.rows, seen_a, x.T, work=work)
 
     def matrix() -> None:
         """If X lies by rows, Xᵀ is multiplied by A⁻ᵀ from the right."""
         seen_x, flips_x = b.stored(x)
         letters = b.letter(flips_x, "RL"), triangle, b.letter(b.op("xor", flips_a, flips_x), "TN"), diagonal
-        b.fortran("trsm", *letters, seen_x.rows, seen_x.columns, b.number(1), seen_a, seen_x)
+        b.fortran("trsm", *letters, seen_x.rows, seen_x.columns, b.number(1), seen_a, seen_x, work=work)
 
-    seen_a, flips_a = b.stored(a)
+    (seen_a, flips_a), work = b.stored(a), (x.rows, x.rows, x.columns)
     triangle, diagonal = b.letter(b.op("xor", is_upper, flips_a), "UL"), b.letter(is_unit, "UN")
     b.cases(
         (b.is_scattered(x), lambda: b.with_copy(x, through)),
@@ -107,7 +107,7 @@ def _lu_solve_transposed(b: Code, x: Matrix, a: Matrix, lu: Matrix, pivots: Matr
 @body("lu_factor")
 def _lu_factor(b: Code, lu: Matrix, pivots: Matrix, a: Matrix) -> None:
     def in_lapack() -> None:
-        b.fortran("getrf", lu.rows, lu.rows, lu, pivots.pointer, b.cell(I32))
+        b.fortran("getrf", lu.rows, lu.rows, lu, pivots.pointer, b.cell(I32), work=[lu.rows] * 3)
         # It has left 32-bit row numbers, counted from 1. A float may be wider, so the last comes first.
         b.each(lu.rows, lambda i: convert(_backwards(b, lu.rows, i)))
 
@@ -175,7 +175,7 @@ def _cholesky(b: Code, low: Matrix) -> None:
 
     def in_lapack() -> None:
         status = b.cell(I32)
-        b.fortran("potrf", "U", low.rows, low.T, status)
+        b.fortran("potrf", "U", low.rows, low.T, status, work=[low.rows] * 3)
         b.cases((b.compare("ne", b.load(status, I32), constant(I32, 0)), lambda: b.set(low, ZERO, ZERO, nan)))
 
     b.cases((b.suits_loops(_FEW_ROWS, low.rows), in_loops), otherwise=in_lapack)

@@ -94,13 +94,15 @@ def _large_product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value
 def _gemv(b: Code, y: Matrix, a: Matrix, x: Matrix, scale: Value) -> None:
     """A vector's step is the leading dimension of its transpose."""
     a, is_transposed = b.stored(a)
-    b.fortran("gemv", b.letter(is_transposed, "TN"), a.rows, a.columns, scale, a, x.T, b.number(1), y.T)
+    lengths = a.rows, a.columns
+    b.fortran("gemv", b.letter(is_transposed, "TN"), *lengths, scale, a, x.T, b.number(1), y.T, work=lengths)
 
 
 def _gemm(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value) -> None:
     (first, flips_first), (second, flips_second) = b.stored(left), b.stored(right)
     letters = b.letter(flips_first, "TN"), b.letter(flips_second, "TN")
-    b.fortran("gemm", *letters, c.rows, c.columns, left.columns, scale, first, second, b.number(1), c)
+    lengths = c.rows, c.columns, left.columns
+    b.fortran("gemm", *letters, *lengths, scale, first, second, b.number(1), c, work=lengths)
 
 
 @body("strong_product")

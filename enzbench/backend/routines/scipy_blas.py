@@ -7,7 +7,9 @@ from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+
+GET_THREADS, SET_THREADS = "scipy_openblas_get_num_threads", "scipy_openblas_set_num_threads"
 
 _NAME = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _POINTER = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -15,21 +17,35 @@ _POINTER = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
 )
 
 
-def address_of(fortran_name: str) -> int:
-    name = fortran_name.removesuffix("_")
-    capsule = _capsules("cython_blas").get(name) or _capsules("cython_lapack")[name]
+def address_of(symbol: str) -> int:
+    if symbol in (GET_THREADS, SET_THREADS):
+        return ctypes.cast(_blas()[symbol], ctypes.c_void_p).value or 0
+    name = symbol.removesuffix("_")
+    capsule = (
+        _extension("cython_blas").__pyx_capi__.get(name) or _extension("cython_lapack").__pyx_capi__[name]
+    )
     return int(_POINTER(capsule, _NAME(capsule)))
 
 
+def has_own_threads() -> bool:
+    """SciPy's wheels bring an OpenBLAS of their own, whose threads compete with those of NumPy's."""
+    return hasattr(_blas(), SET_THREADS)
+
+
 @cache
-def _capsules(module: str) -> dict[str, Any]:
-    """Loads the one extension, since importing the package `scipy.linalg` takes ten times as long."""
+def _blas() -> ctypes.CDLL:
+    return ctypes.CDLL(_extension("cython_blas").__file__)
+
+
+@cache
+def _extension(module: str) -> ModuleType:
+    """Loads it alone, since importing the package `scipy.linalg` takes thirty times as long."""
     name = f"scipy.linalg.{module}"
     if name in sys.modules:
-        return dict(sys.modules[name].__pyx_capi__)
+        return sys.modules[name]
     spec = PathFinder.find_spec(name, [str(Path(import_module("scipy").__path__[0], "linalg"))])
     assert spec and spec.loader
     extension = module_from_spec(spec)
     spec.loader.exec_module(extension)
     sys.modules.pop(name, None)  # Cython has entered it, but only a real import also tells its package.
-    return dict(extension.__pyx_capi__)
+    return extension
