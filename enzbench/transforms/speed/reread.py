@@ -18,8 +18,14 @@ from enzbench.transforms.speed.subject import Subject
 
 
 def copy_reread_rows(subject: Subject) -> None:
+    if subject.request.mode is Mode.FORWARD or not subject.request.options.fuse:
+        return
+    # All are found first, since that looks at the whole function.
+    found = {op: _reread_rows(op, subject) for op in subject.function.body.walk() if op.code == "for"}
+
     def copy_for(b: Builder, loop: Op) -> list[Value] | None:
-        rows = _reread_rows(loop, subject) if loop.code == "for" else {}
+        if not (rows := found.get(loop)):
+            return None
         copies = {row: _copy(b, loop, row, loads[0]) for row, loads in rows.items()}
         moved = {load: row for row, loads in rows.items() for load in loads}
 
@@ -28,8 +34,6 @@ def copy_reread_rows(subject: Subject) -> None:
                 offset = address(op.operands[0])[1] - row.position
                 op.operands = [inside.gep(copies[row], offset.emit(inside))]
 
-        if not rows:
-            return None
         rewrite(loop.body, redirect)
         b.region.ops.append(loop)
         for copy in copies.values():
@@ -37,9 +41,8 @@ def copy_reread_rows(subject: Subject) -> None:
         return loop.results
 
     reason = "Every iteration reads one row, which changes later. It is copied first, and so kept only once."
-    if subject.request.mode is not Mode.FORWARD and subject.request.options.fuse:
-        for loop in rewrite(subject.function.body, copy_for):
-            subject.decide("copy a reread row", loop, reason)
+    for loop in rewrite(subject.function.body, copy_for):
+        subject.decide("copy a reread row", loop, reason)
 
 
 def _reread_rows(loop: Op, subject: Subject) -> dict[Cells, list[Op]]:
