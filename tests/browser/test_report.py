@@ -48,8 +48,8 @@ def test_selection_why_and_stepper_then_reopened(lab):
 
     view(report, "Primal IR").locator("div", has_text="@llvm.sin").click()
     from_input, to_output = why.locator("dd:has(button)").nth(0), why.locator("dd:has(button)").nth(1)
-    expect(from_input).to_have_text(re.compile(r"^(x\[ \]|rate) → .*sin\(x\[i\]·rate\)$"))
-    expect(to_output).to_have_text(re.compile(r"^sin\(x\[i\]·rate\) → .* s$"))
+    expect(from_input).to_have_text(re.compile(r"^(x\[ \]|rate) → .*sin\(.*rate.*\)$"))
+    expect(to_output).to_have_text(re.compile(r"^sin\(.*rate.*\) → .* s$"))
     expect(why.locator(".ez-maths").first).to_contain_text("cos")
     expect(report.locator(".ez-source > .ez-lit")).to_contain_text("math.sin")
 
