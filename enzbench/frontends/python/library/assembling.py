@@ -281,9 +281,9 @@ def gradient(f: Any, spacing: Any = 1.0, *, axis: Any = None) -> Any:
     if n < 2:
         raise ValueError("np.gradient needs two points or more")
 
-    def slope(*index: Any) -> Any:
-        low, high = max(index[axis] - 1, 0), min(index[axis] + 1, n - 1)
-        rise = cast_to(f[with_item(index, axis, high)], dtype) - f[with_item(index, axis, low)]
-        return cast_to(rise / (float(high - low) * spacing), dtype)
-
-    return tabulate(f.shape, slope)
+    later = remapped(f, axis, n, lambda i: min(i + 1, n - 1), (-1, 0))
+    earlier = remapped(f, axis, n, lambda i: max(i - 1, 0), (1, 0))
+    steps = tabulate(
+        f.shape, lambda *at: cast_to(select((at[axis] == 0) | (at[axis] == n - 1), 1.0, 2.0) * spacing, dtype)
+    )
+    return (cast_to(later, dtype) - earlier) / steps

@@ -1,8 +1,9 @@
 """Writing into arrays. As in NumPy, the right side counts as read before anything is written."""
 
+from enzbench.analysis.indices import address
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import flow
-from enzbench.frontends.python.types.shapes import BOOL, UNROLLED
+from enzbench.frontends.python.types.shapes import BOOL, LONG, UNROLLED
 from enzbench.frontends.python.values import arrays, indexing, layouts, operators
 from enzbench.frontends.python.values.arrays import Operand
 from enzbench.frontends.python.values.heap import are_distinct
@@ -103,12 +104,21 @@ def _overlaps(cx: Context, target: Array, source: Operand) -> Number:
     size = cx.ints.product(target.shape).const
     if size is not None and size <= UNROLLED:
         return TRUE  # The temporary lives in registers.
+    if any(_is_shifted(array, target) for array in read):
+        return TRUE  # A second loop, for when they do not overlap, would hardly ever run.
     overlaps, (start, end) = FALSE, _extent(cx, target)
     for array in read:
         low, high = _extent(cx, array)
         tests = (cx.code.compare("ule", a, b, "before") for a, b in ((low, end), (start, high)))
         overlaps = cx.ints.either(overlaps, cx.ints.both(*(Number(test, BOOL) for test in tests)))
     return overlaps
+
+
+def _is_shifted(a: Array, b: Array) -> bool:
+    """Whether two views start a few elements apart, as those of a stencil do."""
+    (first, start), (second, other_start) = address(a.data), address(b.data)
+    distance = (start - other_start).number
+    return first is second and distance is not None and 0 < abs(distance) < LONG * a.dtype.itemsize
 
 
 def _extent(cx: Context, array: Array) -> tuple[ir.Value, ir.Value]:
