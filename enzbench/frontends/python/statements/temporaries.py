@@ -98,9 +98,12 @@ def _belongs_in_formula(node: ast.AST) -> bool:
 
 def returned(cx: Context, value: Value) -> Value:
     """A result stays lazy for the user's expression that it is part of, and within the library."""
+    if cx.in_library or not isinstance(value, Lazy):
+        return value
     callers = cx.frames[1:-1]  # The first frame only stands for the LLVM function.
-    is_operand = cx.unit.options.fuse and callers and not callers[-1].code.file.is_library
-    return value if cx.in_library or is_operand else arrays.settled(cx, value)
+    if cx.unit.options.fuse and callers and not callers[-1].code.file.is_library:
+        return replace(value, place=cx.code.place)
+    return arrays.settled(cx, value)
 
 
 def _uses(cx: Context, node: ast.Assign | FunctionNode, name: str) -> list[Use] | None:

@@ -113,10 +113,13 @@ def write(cx: Context, target: Array, source: Operand) -> None:
 
 
 def copy(cx: Context, value: Array | Lazy, dtype: DType | None = None) -> Array:
-    for tell in value.on_storing if isinstance(value, Lazy) else ():
+    source, consumer = as_lazy(cx, value), cx.code.place
+    for tell in source.on_storing:
         tell()
+    cx.code.place = source.place or consumer
     result = new_array(cx, value.shape, dtype or value.dtype)
-    write(cx, result, value)
+    write(cx, result, source)
+    cx.code.place = consumer
     return result
 
 

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.frontends.python.output import Place
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
 from enzbench.frontends.signature import Scalar
@@ -147,6 +148,7 @@ class Lazy(Value):
     is_packed: bool = (
         False  # It reads only contiguous arrays of its own shape, so a row runs on into the next.
     )
+    place: Place | None = None  # The `return` that it came from, to which a copy in memory is due.
     on_storing: tuple[Callable[[], None], ...] = ()  # Tell the variables that it is, or is a view of.
 
 
