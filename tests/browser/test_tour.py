@@ -2,6 +2,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.browser.test_report import view
+
 TOUR = Path(__file__).parents[2] / "notebooks" / "tour.ipynb"
 
 
@@ -14,7 +16,7 @@ def test_the_tour_runs_and_shows_every_view(lab):
     report = notebook.panel.locator(".jp-CodeCell .jp-Cell-outputArea").nth(1)
     for text in ("@diffesquash", "16·len(x)", "1,600 bytes"):
         expect(report).to_contain_text(text)
-    expect(report.locator("svg").first).to_be_visible()
-    expect(report.get_by_alt_text("batched against scalar")).to_be_visible()
+    expect(view(report, "Activity").locator("svg")).to_be_visible()
+    expect(view(report, "Timing").get_by_alt_text("batched against scalar")).to_be_visible()
     for text in ("<4 x double>", "index 4 is out of bounds", "NaN"):
         expect(notebook.panel.locator(".jp-Cell-outputArea", has_text=text).first).to_be_attached()
