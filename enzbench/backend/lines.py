@@ -84,14 +84,12 @@ class LineTable:
         anchor = next(s for s in symbols if s.name in self.addresses and s["st_info"]["type"] == "STT_FUNC")
         base = self.addresses[anchor.name] - anchor["st_value"]
         dwarf = elf.get_dwarf_info()
-        states = (
-            entry.state
-            for unit in dwarf.iter_CUs()
-            for entry in dwarf.line_program_for_CU(unit).get_entries()
-        )
+        programs = map(dwarf.line_program_for_CU, dwarf.iter_CUs())
+        states = [entry.state for program in programs for entry in program.get_entries() if entry.state]
+        # Between sequences lie functions of our own, such as `exp`, whose time is their caller's.
+        rows = {0: 0} | {base + row.address: 0 for row in states if row.end_sequence}
         # Code that the optimiser merged or made up has no line, and takes the nearest before it.
-        rows = {base + row.address: row.line for row in states if row and row.line and not row.end_sequence}
-        rows |= {0: 0, base + elf.get_section(anchor["st_shndx"])["sh_size"]: 0}
+        rows |= {base + row.address: row.line for row in states if row.line and not row.end_sequence}
         starts = sorted(rows)
         return starts, [rows[start] for start in starts]
 

@@ -112,6 +112,18 @@ def test_time_in_the_c_library_belongs_to_its_caller():
     assert report.profile.heaviest[0].line == 3
 
 
+def test_time_in_our_own_mathematics_belongs_to_its_caller():
+    source = """#include <math.h>
+    double f(double s) {
+      for (long i = 0; i < 100000; i++)
+        s = tanh(exp(s)) + log(s + 2);
+      return s;
+    }"""
+    profile = ez.explain(ez.compile(source, "c").f, 0.5, show=()).profile
+    slow = max(profile, key=lambda row: row.seconds)
+    assert slow.line == 4 and slow.seconds > 0.7 * sum(row.seconds for row in profile)
+
+
 def test_sampling_leaves_nothing_behind_and_works_in_any_thread(programs):
     timers, handler = Path("/proc/self/timers"), signal.getsignal(system.TICK)
     before = timers.read_text() if timers.exists() else None
