@@ -109,6 +109,11 @@ def test_matrices_that_change_or_go_away(f, options):
         assert_close(directions @ ez.grad(f, **options)(x, c), [slope(f, x, v, c) for v in directions])
 
 
+def test_a_second_derivative_passes_through_the_copies():
+    x, c, (v, *_) = arguments(13)
+    assert_close(ez.hvp(chain, x, v, c), slope(ez.grad(chain), x, v, c))
+
+
 def test_a_pullback_outlives_changes_to_the_arguments_and_runs_twice():
     x, c, (v, *_) = arguments(12)
     expected = slope(chain, x, v, c)

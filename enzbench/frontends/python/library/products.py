@@ -49,6 +49,8 @@ def matmul(a: Any, b: Any) -> Any:
     b = converted(b, dtype)
     if not by_loops:
         a = converted(a, dtype)
+    elif dtype.kind != "f" and a.ndim > 1 and b.ndim == 2 and not is_contiguous(b):
+        b = stored(np.array(b))  # The loops run along its rows, many times.
     if b.ndim > 2:
         if a.ndim == 1:
             return matmul(a[None], b)[..., 0, :]

@@ -21,7 +21,7 @@ ARGUMENTS = [NORMAL(size=shape) for shape in [(5, 6), (6, 6), (7, 5, 6), (7, 6, 
         "np.tensordot(T, U, ([0, 2], [0, 1])), np.tensordot(T, A), np.dot(A, U), np.inner(A, T)",
         "T @ B, A @ U, T[:, None] @ U[:2], T.transpose(1, 0, 2) @ B, np.linalg.matrix_power(B, len(v) + 5)",
         "A.astype(np.float32) @ B, (A > 0) @ B, B @ np.arange(len(v)), np.einsum('ij,jk', A > 0, B)",
-        "np.einsum('ij,jk', A, B[:1]), T @ v, v @ U, A[:, :0] @ B[:0]",
+        "np.einsum('ij,jk', A, B[:1]), T @ v, v @ U, A[:, :0] @ B[:0], (9 * A).astype(int) @ (B > 0).T",
     ],
 )
 def test_values(expressions):
