@@ -140,9 +140,9 @@ class Grammar(random.Random):
         return text
 
     def add_to_sum(self, term):
-        odd = [f"s = 0.5 * s + {term}", f"s += cos(s) * {term}", f"s = {term} - s", f"s -= {term}"]
+        odd = [f"s = 0.5 * s + {term}", f"s += cos(s) * {term}", f"s = {term} - s", f"s *= cos({term})"]
         with self.perhaps(0.08, self.branch):
-            self.line(self.usually(f"s += {term}", *odd, odds=0.08))
+            self.line(self.usually(f"s {'+-'[len(term) % 2]}= {term}", *odd, odds=0.08))
 
     def window(self, array, start, count):
         return f"{array}[{start}:{start} + {count}]" if start else f"{array}[:{count}]"
