@@ -2,11 +2,14 @@
 
 import importlib.util
 import itertools
+import os
 import time
 
 import numpy as np
 
 import enzbench as ez
+
+os.environ["ENZBENCH_CACHE"] = ""
 
 REPEATS = 7
 X = np.linspace(0.1, 1.0, 100)

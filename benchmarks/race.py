@@ -19,6 +19,8 @@ from kernels.workloads import HELD_OUT, INPUTS
 
 import enzbench as ez
 
+os.environ["ENZBENCH_CACHE"] = ""  # A first call compiles.
+
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 

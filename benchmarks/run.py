@@ -1,5 +1,6 @@
 """Every figure in docs/performance.md. Each benchmark gets a process of its own; keep the machine quiet."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,7 @@ BENCHMARKS = [
 ]
 
 if __name__ == "__main__":
+    os.environ["ENZBENCH_CACHE"] = ""
     for benchmark in BENCHMARKS:
         print(f"\n== {benchmark}", flush=True)
         subprocess.run([sys.executable, *benchmark.split()], cwd=Path(__file__).parent, check=True)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
+from enzbench import disk
 from enzbench.backend import machine, routines, runtime
 from enzbench.backend.lines import LineTable, places_of
 from enzbench.backend.vector_math import with_vector_math
@@ -70,6 +70,16 @@ def link(
     else:
         text, places = code, []
     text = _DEFINITION.sub(rf"\1{_ATTRIBUTES} \2", with_vector_math(text))
+    optimised, object_code, undefined = disk.kept(["library", text], lambda: _compile(text))
+    imports = _resolve(undefined, known, code)
+    loaded = machine.load(object_code, names, imports)
+    addresses = {name: int(loaded[name]) for name in names}
+    runtime.function("enzbench_warm_unwinder", None)()
+    return Library(optimised, addresses, LineTable(object_code, addresses, places, slots_in(lines)), loaded)
+
+
+def _compile(text: str) -> tuple[str, bytes, list[str]]:
+    """The optimised text, its object code, and the symbols that it needs. No address is part of them."""
     with machine.parsed(_joined(text, runtime.text_of("prelude"))) as module:
         machine.optimise(module)
         optimised = str(module)
@@ -77,12 +87,8 @@ def link(
         machine.run_passes(
             module, "always_inliner", "instruction_combine", "simplify_cfg", "global_dead_code_eliminate"
         )
-        imports = _resolve(module, known, code)
-        object_code = machine.object_code(module)
-    loaded = machine.load(object_code, names, imports)
-    addresses = {name: int(loaded[name]) for name in names}
-    runtime.function("enzbench_warm_unwinder", None)()
-    return Library(optimised, addresses, LineTable(object_code, addresses, places, slots_in(lines)), loaded)
+        undefined = [v.name for v in (*module.functions, *module.global_variables) if v.is_declaration]
+        return optimised, machine.object_code(module), undefined
 
 
 def _routines_for(module: Module, roots: Sequence[str]) -> dict[str, int]:
@@ -112,17 +118,14 @@ def _joined(text: str, prelude: str) -> str:
     return re.sub(rf"^declare [^@]*@({provided})\(.*$", "", text, flags=re.MULTILINE) + "\n" + prelude
 
 
-def _resolve(module: Any, known: Mapping[str, int], code: Module | str) -> dict[str, int]:
+def _resolve(undefined: Iterable[str], known: Mapping[str, int], code: Module | str) -> dict[str, int]:
     """LLVM would not say which symbol it lacks, so each is looked up first."""
     imports = dict(machine.compiler_helpers())
-    for value in (*module.functions, *module.global_variables):
-        if value.is_declaration and not value.name.startswith("llvm."):
-            if value.name in known:
-                imports[value.name] = known[value.name]
-            elif not libc.is_loaded(value.name):
-                raise libc.refusal(
-                    value.name, _first_use(code, value.name) if isinstance(code, Module) else None
-                )
+    for name in undefined:
+        if name in known:
+            imports[name] = known[name]
+        elif not name.startswith("llvm.") and not libc.is_loaded(name):
+            raise libc.refusal(name, _first_use(code, name) if isinstance(code, Module) else None)
     return imports
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from enzbench import disk
 from enzbench.diagnostics import CompileError, Source, Span
 from enzbench.ir import libc, requests
 from enzbench.ir.reader.listing import Listing
@@ -94,6 +95,11 @@ def optimise(text: str, roots: Collection[str], sources: Mapping[str, Source], o
 
     Level 0 only inlines what is `alwaysinline` and promotes locals to registers.
     """
+    key = ["optimised", text, str(opt), *sorted(roots)]
+    return disk.kept(key, lambda: _optimise(text, roots, sources, opt))
+
+
+def _optimise(text: str, roots: Collection[str], sources: Mapping[str, Source], opt: int) -> str:
     with parsed(text, sources) as module:
         module.triple, module.data_layout = _machine().triple, str(_machine().target_data)
         _internalise(module, roots)

@@ -1,6 +1,6 @@
 """What compiled code needs at run time: a heap, the tape's arena, printing, and a guard against faults.
 
-It is LLVM text, since a base install has no C compiler, and is compiled once for each process.
+It is LLVM text, since a base install has no C compiler, and is loaded once for each process.
 """
 
 import ctypes
@@ -16,6 +16,7 @@ from importlib.resources import files
 from numbers import Real
 from typing import Any, TypeVar
 
+from enzbench import disk
 from enzbench.backend import machine, vector_math
 from enzbench.backend.runtime import system
 from enzbench.backend.runtime.census import Census
@@ -58,9 +59,7 @@ def symbols() -> dict[str, int]:
 @cache
 def _start() -> tuple[Any, dict[str, int]]:
     text = text_of(*_PARTS, *_MEASURING, "darwin" if system.IS_DARWIN else "linux") + system.constants()
-    with machine.parsed(text) as module:
-        machine.run_passes(module, "always_inliner")
-        code = machine.object_code(module)
+    code = disk.kept(["runtime", text], lambda: _compile(text))
     names = _EXPORT.findall(text)
     library = machine.load(code, names, {})
     found = {name: int(library[name]) for name in names}
@@ -82,6 +81,12 @@ def _start() -> tuple[Any, dict[str, int]]:
         ctypes.py_object(library)
     )  # The watchdog runs this code until the process ends.
     return library, found
+
+
+def _compile(text: str) -> bytes:
+    with machine.parsed(text) as module:
+        machine.run_passes(module, "always_inliner")
+        return machine.object_code(module)
 
 
 def _set(address: int, value: int) -> None:

@@ -15,6 +15,7 @@ from functools import lru_cache
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
+from enzbench import disk
 from enzbench.diagnostics import CompileError, Source, Span, describe
 
 TIME_LIMIT = 60  # Seconds.
@@ -42,6 +43,9 @@ _LANGUAGE_FLAGS = {
         "-DEIGEN_NO_CPUID",  # Eigen would ask for the caches' sizes in assembly.
     ],
 }
+_STANDARD_INCLUDE = re.compile(r"#\s*include\s*<\w[\w/]*(\.h)?>")
+_LOOKS_OUTSIDE = re.compile(r"\b((__has_)?(include(_next)?|import|embed)|__(DATE|TIME|TIMESTAMP)__)\b")
+_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "ZIG_LIB_DIR", "ZIG_LIBC")
 _DIAGNOSTIC = re.compile(
     r"^(.*?):(\d+):(?:(\d+):)? (?:fatal )?(error|note): (.*?)(?: \[-[^\]]*\])?$", re.MULTILINE
 )
@@ -58,6 +62,24 @@ _HINTS = {
 
 def run_clang(text: str, source: Source, file: str, flags: Sequence[str] = ()) -> str:
     """The LLVM text of `text`, whose lines are those of `source`. Debug information calls it `file`."""
+    if not _is_self_contained(text, flags):
+        return _translate(text, source, file, flags)
+    zig = os.stat(_zig())
+    key = ["clang", f"{zig.st_size} {zig.st_mtime_ns}", _zig(), *_FLAGS, source.lang, str(source.first_line)]
+    return disk.kept([*key, file, text, *flags], lambda: _translate(text, source, file, flags))
+
+
+def _is_self_contained(text: str, flags: Sequence[str]) -> bool:
+    """Whether clang will read only the headers that come with it and with enzbench, and not the clock."""
+    code = _STANDARD_INCLUDE.sub(" ", COMMENTS_AND_STRINGS.sub(" ", text.replace("\\\n", "")))
+    return (
+        not _LOOKS_OUTSIDE.search(" ".join([code, *flags]))
+        and all(flag.startswith(("-D", "-f", "-g")) for flag in flags)
+        and not any(map(os.environ.get, _SEARCH_PATHS))
+    )
+
+
+def _translate(text: str, source: Source, file: str, flags: Sequence[str]) -> str:
     if source.lang == "cpp" and (includes := _leading_includes(text)):
         flags = [*flags, *_precompiled(includes).flags]
     with tempfile.TemporaryDirectory(prefix="enzbench-") as folder:
