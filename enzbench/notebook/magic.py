@@ -1,10 +1,12 @@
 """`%%enzyme` and `%enzyme`."""
 
+import itertools
 import keyword
 import re
 import shlex
 import textwrap
 import traceback
+import uuid
 from typing import Any
 
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
@@ -14,6 +16,7 @@ from enzbench.cli.plain_warnings import show_warnings_plainly
 from enzbench.cli.session import compile_only, define, find_function, report_on, users_frames
 from enzbench.diagnostics import Source
 from enzbench.notebook.completion import option_matcher
+from enzbench.views.report import BatchReport, Report
 
 # What may stand above the magic: blank lines, and comments in any of the four languages.
 _ABOVE = r"\ufeff?(?:[ \t]*(?:(?:#|//|;).*)?\r?\n)*"
@@ -102,8 +105,18 @@ class Magic:
         if parsed.out is not None:
             namespace[parsed.out] = report
         if settings.show:
-            # Drawn here, since `display` would print an error in drawing and carry on.
-            self.shell.display_pub.publish(dict(report._repr_mimebundle_()))
+            self._show(report)
+
+    def _show(self, report: Report | BatchReport) -> None:
+        """Drawn here, since `display` would print an error in drawing and carry on."""
+        publisher = self.shell.display_pub
+        if not hasattr(publisher, "session"):  # A terminal, or `%%capture`, cannot take an output back.
+            publisher.publish(dict(report._repr_mimebundle_()))
+            return
+        output, counter = {"display_id": uuid.uuid4().hex}, itertools.count()
+        report._fill_in(
+            lambda bundle: publisher.publish(dict(bundle), transient=output, update=next(counter) > 0)
+        )
 
     def _cell_name(self) -> str:
         # `shell.execution_count` is one higher in some versions of IPython.

@@ -76,7 +76,10 @@ class BatchContents(Contents):
             return row
         return replace(row, role="per lane" if varies else "uniform", note="")
 
-    @cached_property
+    def measurements(self) -> Sequence[object]:
+        return [self.timing]
+
+    @property
     def timing(self) -> Timing | None:
         function, axes = self.explanation.function, self.explanation.in_axes
         widths = {*WIDTHS, self.explanation.width}

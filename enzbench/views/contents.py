@@ -1,9 +1,10 @@
 """What every kind of report has, ready for either the page or the terminal."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from markupsafe import Markup
@@ -35,6 +36,9 @@ class Contents(ABC):
         self.stages, self.texts, self.show, self.examples = stages, texts, show, examples
         self.name = stages.name
         self.omissions: dict[str, str] = {}  # Why a view that was asked for is not there.
+        self.waiting: dict[str, Callable[[], None]] = {}  # The measurements that are put off, by title.
+        self._measured: dict[str, Any] = {}
+        self._is_draft = False
 
     @property
     @abstractmethod
@@ -46,10 +50,14 @@ class Contents(ABC):
     def timing(self) -> Timing | None: ...
 
     @abstractmethod
+    def measurements(self) -> Sequence[object]:
+        """Every part that is `measured`, the most wanted first."""
+
+    @abstractmethod
     def data(self, links: Links) -> dict[str, Any]:
         """For the page's script."""
 
-    @cached_property
+    @property
     def timing_picture(self) -> Markup:
         return Markup(self.timing.to_html() if self.timing else "")
 
@@ -98,9 +106,32 @@ class Contents(ABC):
         """A part that needs runs of its own. If it is refused, the rest of the report still stands."""
         if self.examples is None or (view and view not in self.show):
             return None
+        if title not in self._measured:
+            if self._is_draft:
+                self.waiting[title] = partial(self._measure, title, run)
+            else:
+                self._measure(title, run)
+        return self._measured.get(title)
+
+    def _measure(self, title: str, run: Callable[[Sequence[Any]], object]) -> None:
         try:
             with discarding_output():
-                return run(self.examples)
+                self._measured[title] = run(self.examples or ())
         except EnzymeError as refusal:
-            self.omissions[title] = refusal.message
-            return None
+            self._measured[title], self.omissions[title] = None, refusal.message
+        self.waiting.pop(title, None)
+
+    @property
+    def finished(self) -> int:
+        """How many measurements have been made."""
+        return len(self._measured)
+
+    @contextmanager
+    def as_draft(self) -> Iterator[None]:
+        """Meanwhile, a measurement is absent until its entry in `waiting` has been called."""
+        self._is_draft = True
+        try:
+            self.measurements()
+            yield
+        finally:
+            self._is_draft, self.waiting = False, {}

@@ -148,11 +148,11 @@ class DerivativeContents(Contents):
     def tape(self) -> Tape:
         return tape_of(self.explanation)
 
-    @cached_property
+    @property
     def savings(self) -> list[Saving]:
         """The options that would cut the tape."""
         is_shown = "tape" in self.show or "profile" in self.show
-        return self._savings if is_shown else []
+        return (is_shown and self.measured(None, "memory advice", lambda _: self._savings)) or []
 
     @cached_property
     def _savings(self) -> list[Saving]:
@@ -162,9 +162,12 @@ class DerivativeContents(Contents):
     def profile(self) -> Profile | None:
         return profile_of(self.explanation, self._savings)
 
-    @cached_property
+    @property
     def bars(self) -> ProfileBars | None:
-        if "profile" not in self.show or self.profile is None:
+        return self.measured("profile", "profile", lambda _: self._bars())
+
+    def _bars(self) -> ProfileBars | None:
+        if self.profile is None:
             return None
         return ProfileBars(self.profile, self.source, self.stages.span, has_tape=self.has_tape)
 
@@ -193,21 +196,24 @@ class DerivativeContents(Contents):
         if returned := [(str(type), _USES[use]) for type, use in types]:
             yield ArgumentRow("result", _type_of(stages.result), stages.result.passing, returned)
 
-    @cached_property
+    def measurements(self) -> Sequence[object]:
+        return [self.check, self.savings, self.bars, self.trace, self.timing]
+
+    @property
     def check(self) -> Check | None:
         return self.measured(
             None, "check", lambda args: check(self.job.function, *args, argnums=self.job.argnums)
         )
 
-    @cached_property
+    @property
     def trace(self) -> Trace | None:
         return self.measured("tape", "stepper", lambda _: trace(self.job, STEPS))
 
-    @cached_property
+    @property
     def stepped(self) -> dict[Op, int]:
         return numbered_ops(self.trace) if self.trace else {}
 
-    @cached_property
+    @property
     def timing(self) -> Timing | None:
         job = self.job
         choices: dict[str, Any] = {

@@ -40,11 +40,15 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"sentence": sentence, "cells": tape.cells, "margins": MARGINS}
 
 
-def fragment(contents: Contents) -> str:
-    """For a notebook's output area."""
+def fragment(contents: Contents, *, is_busy: bool = False) -> str:
+    """For a notebook's output area. `is_busy` says that what is waiting is being measured."""
     page = _Page(contents)
     live = _TEMPLATES.get_template(contents.template).render(
-        report=contents, page=page, style=_assets(STYLES, "css"), script=_assets(SCRIPTS, "js")
+        report=contents,
+        is_busy=is_busy,
+        page=page,
+        style=_assets(STYLES, "css"),
+        script=_assets(SCRIPTS, "js"),
     )
     pictures = [*page.pictures, contents.timing_picture]
     return _TEMPLATES.get_template("output.html").render(

@@ -24,6 +24,7 @@ from enzbench.views.batched import BatchContents
 from enzbench.views.code import PLAIN_ROWS
 from enzbench.views.contents import Contents
 from enzbench.views.derivative import DerivativeContents
+from enzbench.views.drafts import Show, show_in_drafts
 from enzbench.views.graphs.dot import digraph
 from enzbench.views.graphs.model import Graph, Group
 from enzbench.views.page import document, fragment
@@ -95,6 +96,9 @@ class _Shown:
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {"text/html": self._html, "text/plain": as_text(self._shown, PLAIN_ROWS)}
+
+    def _fill_in(self, show: Show) -> None:
+        show_in_drafts(self._shown, show)
 
     def __str__(self) -> str:
         return as_text(self._shown)

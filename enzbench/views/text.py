@@ -23,6 +23,7 @@ def as_text(contents: Contents, most_lines: int | None = None) -> str:
     head += [indent(str(contents.check), "  ")] if contents.check is not None else []
     if isinstance(contents, DerivativeContents):
         head += [f"  {saving.sentence}" for saving in contents.savings]
+    head += [f"  Not measured yet: {', '.join(contents.waiting)}."] if contents.waiting else []
     head += [f"Warning: {warning}" for warning in contents.warnings]
     sections = [
         f"{title}\n{'-' * len(title)}\n" + "\n".join(shortened(lines, most_lines))
@@ -61,7 +62,7 @@ def _derivative_sections(contents: DerivativeContents) -> Iterator[Section]:
         yield "Activity", _activity(contents)
     if "tape" in contents.show:
         yield "Tape", _tape(contents)
-    if "profile" in contents.show and (profile := contents.profile) is not None:
+    if contents.bars and (profile := contents.profile) is not None:
         yield "Profile", _profile(profile)
 
 

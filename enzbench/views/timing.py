@@ -4,6 +4,7 @@ import base64
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,10 @@ class Timing:
 
     def to_html(self) -> str:
         """The plot, as an image that even an untrusted notebook shows."""
+        return self._html
+
+    @cached_property
+    def _html(self) -> str:
         image = base64.b64encode(self.plot()._repr_svg_().encode()).decode()
         ratios = ", ".join(f"{ratio:.2f} at width {width}" for width, ratio in self.speedup.items())
         text = escape(f"{self._title}. Speed-up: {ratios}.")

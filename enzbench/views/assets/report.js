@@ -32,12 +32,12 @@ function start(root, data) {
   });
 
   // Where one report replaces another, the reader keeps their place.
-  const host = root.closest(".ez-keeps-place") ?? {};
+  const host = root.closest(".ez-keeps-place") ?? root.closest(".jp-OutputArea-output") ?? {};
   const name = root.querySelector("h3").textContent;
   const before = host.ezPlace?.();
   host.ezPlace = () => {
     const { k, l } = selection.subject();
-    return { name, tab: workspace.title(), fact: data.facts[words(k)[0]], line: words(l)[0] };
+    return { name, tab: workspace.chosenTitle() ?? before?.tab, fact: data.facts[words(k)[0]], line: words(l)[0] };
   };
   workspace.open(before?.tab);
   const heaviest = root.querySelector(".ez-advice [data-l]");

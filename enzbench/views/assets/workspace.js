@@ -6,8 +6,8 @@ function makeWorkspace(workspace, onShow) {
   const views = all.filter((view) => view !== source);
   const [primal, transformed] = views.filter((view) => view.ariaLabel.endsWith(" IR"));
   const roles = workspace.querySelector(".ez-roles");
-  const tabs = views.map((view) => element("button", { type: "button", role: "tab", onclick: () => show(view) }, view.ariaLabel));
-  let current;
+  const tabs = views.map((view) => element("button", { type: "button", role: "tab", onclick: () => choose(view) }, view.ariaLabel));
+  let current, picked;
 
   function show(chosen) {
     current = chosen;
@@ -25,10 +25,14 @@ function makeWorkspace(workspace, onShow) {
     if (chosen?.matches(".ez-listing")) chosen.querySelector(".ez-tools").append(...switchesFor(chosen));
     [left, chosen].filter(Boolean).forEach(onShow);
   }
+  function choose(view) {
+    picked = view;
+    show(view);
+  }
   function move(by) {
     const next = (views.indexOf(current) + by + views.length) % views.length;
     tabs[next].focus();
-    show(views[next]);
+    choose(views[next]);
   }
 
   const flag = (name) => (on) => workspace.classList.toggle(name, on);
@@ -45,7 +49,7 @@ function makeWorkspace(workspace, onShow) {
   const bar = element("div", { class: "ez-tabs" }, list, toggle("⤢", "Use the full width", flag("ez-wide")));
   workspace.firstElementChild.replaceWith(bar, ...all);
   return {
-    title: () => current?.ariaLabel,
+    chosenTitle: () => picked?.ariaLabel,
     open: (title) => show(views.find((view) => view.ariaLabel === title) ?? views[0]),
   };
 }

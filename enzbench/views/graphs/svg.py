@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from html import escape, unescape
 from math import hypot
 from typing import Any
@@ -38,10 +39,15 @@ def draw(pages: Sequence[Graph], links: Links) -> list[str]:
 def _layouts(pages: Sequence[Graph]) -> Iterator[Layout]:
     """One run of Graphviz lays out every page, and prints one JSON document after another."""
     source = "".join(digraph(page, interactive=True).source for page in pages)
-    output, decoder, end = run_graphviz(source, "json0").decode(), json.JSONDecoder(), 0
+    output, decoder, end = _laid_out(source), json.JSONDecoder(), 0
     for _ in pages:
         layout, end = decoder.raw_decode(output, output.index("{", end))
         yield layout
+
+
+@lru_cache(maxsize=4)  # A report is drawn again as its measurements come in.
+def _laid_out(source: str) -> str:
+    return run_graphviz(source, "json0").decode()
 
 
 def _picture(page: Graph, layout: Layout, links: Links, positions: Mapping[Hashable, int]) -> str:
