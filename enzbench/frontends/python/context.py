@@ -85,6 +85,7 @@ class Lessons:
     has_large_integers: bool = False
     fixes_numbers: bool = False  # Global numbers are constants, since the caller cannot pass them.
     knows_layouts: bool = False
+    unrolls_arrays: bool = False  # A loop over many arrays needs a copy of its body for each.
 
 
 @dataclass
@@ -99,6 +100,7 @@ class Unit:
     functions: dict[Hashable, Any] = field(default_factory=dict)  # By function and kinds of arguments.
     foreign: dict[Any, Any] = field(default_factory=dict)  # Programs in other languages, to be linked.
     guessed: set[Cell] = field(default_factory=set)  # Lists that were read before their kind was known.
+    has_rolled_arrays: bool = False  # A loop over many arrays has one body for all.
     outdated: bool = False  # A lesson came too late for some of the code.
 
 

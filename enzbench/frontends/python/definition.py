@@ -209,30 +209,35 @@ def _lower_exactly(
             cx.frames.append(Frame(code, home, frozenset()))
             try:
                 found = _entry(cx, shapes, body)
+                if not unit.outdated:
+                    unit.widenings.require_unseen()
+                    break
             except StartAgain:
-                continue
+                pass
             except WantsLayouts:
                 lessons = Lessons(knows_layouts=True)
-                continue
             except kinds.ListsDiffer as differ:
-                if lists.reconcile(lessons, differ.kinds):
-                    continue
-                raise CompileError(
-                    "a variable holds two unlike lists", code.span, "use two variables"
-                ) from None
-            except CompileError:
+                if not lists.reconcile(lessons, differ.kinds):
+                    unlike = CompileError("a variable holds two unlike lists", code.span, "use two variables")
+                    lessons = _after_refusal(unit, unlike)
+            except CompileError as error:
                 if not unit.outdated:
-                    raise
-            if not unit.outdated:
-                unit.widenings.require_unseen()
-                text, entry = unit.program.text(cx.code), cx.code.symbol.name
-                return foreign.linked(Program(text, entry, found, unit.program.sources, True), unit.foreign)
+                    lessons = _after_refusal(unit, error)
+        text, entry = unit.program.text(cx.code), cx.code.symbol.name
+        return foreign.linked(Program(text, entry, found, unit.program.sources, True), unit.foreign)
     except RecursionError:
         raise CompileError(
             "this function is nested too deeply", code.span, "split its longest expression"
         ) from None
     finally:
         sys.setrecursionlimit(limit)
+
+
+def _after_refusal(unit: Unit, error: CompileError) -> Lessons:
+    """What was refused may compile if each array of a long list gets its own copy of a loop's body."""
+    if not unit.has_rolled_arrays:
+        raise error from None
+    return Lessons(knows_layouts=unit.lessons.knows_layouts, unrolls_arrays=True)
 
 
 def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:

@@ -10,9 +10,10 @@ from enzbench.frontends.python.reading.syntax import Names
 from enzbench.frontends.python.statements import flow, targets
 from enzbench.frontends.python.statements.flow import Target
 from enzbench.frontends.python.values import arrays, operators, sequences
-from enzbench.frontends.python.values.model import ZERO, Frame, Generator, Number, Range, Value
+from enzbench.frontends.python.values.model import ZERO, Array, Frame, Generator, Number, Range, Value
 
 MAX_UNROLLED = 64
+MAX_UNROLLED_ARRAYS = 8
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,30 @@ def iterate(cx: Context, iterable: Value, loop: Loop) -> None:
     if (cx.path, loop.key) in cx.unit.lessons.unrolled_loops:
         items = sequences.unpack(cx, iterable)
     done = Target(loop.live, cx.frame.pinned)
-    if items is not None and (len(items) <= MAX_UNROLLED or not isinstance(items[0], Number)):
+    if items is not None and _are_many_like_arrays(cx, items, loop):
+        cx.unit.has_rolled_arrays = True
+        _counted(cx, iterable, loop, done)
+    elif items is not None and (len(items) <= MAX_UNROLLED or not isinstance(items[0], Number)):
         cx.frame.pinned += items
         _unrolled(cx, items, loop)
         flow.arrive(cx, done)
     else:
         _counted(cx, iterable, loop, done)
     flow.resume(cx, done, "for.end")
+
+
+def _are_many_like_arrays(cx: Context, items: tuple[Value, ...], loop: Loop) -> bool:
+    """Each copy of a body that works on arrays has loops of its own, which take long to compile."""
+    if len(items) <= MAX_UNROLLED_ARRAYS or cx.unit.lessons.unrolls_arrays:
+        return False
+    carried = (cx.frame.variables.get(name, ZERO) for name in loop.live & loop.assigned)
+    forms = {isinstance(a, Array) and (a.dtype, len(a.shape), a.strides is None, a.is_list) for a in items}
+    return (
+        len(forms) == 1
+        and False not in forms
+        and all(isinstance(value, Number | Array) for value in carried)
+        and (cx.path, loop.key) not in cx.unit.lessons.unrolled_loops
+    )
 
 
 def _unrolled(cx: Context, items: tuple[Value, ...], loop: Loop) -> None:
