@@ -5,7 +5,7 @@ The analysis is Andersen's (1994): it ignores the order of operations and the pl
 repeats "the target may point wherever the source does" until nothing changes.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -62,6 +62,7 @@ class Memory:
         self.globals: dict[str, MemoryObject] = {}
         self.sites: dict[Op, MemoryObject] = {}
         self._summaries: dict[tuple[str, Effect], list[MemoryObject]] = {}
+        self._aliases: dict[tuple[MemoryObject, int, int], list[MemoryObject]] = {}
         self._reach: dict[Op, set[MemoryObject]] = {}
         self.targets: dict[Value, Targets] = {}
         self.contents: dict[MemoryObject, dict[Offsets, Targets]] = {
@@ -93,10 +94,14 @@ class Memory:
         distinct = {Storage.ARGUMENT, Storage.GLOBAL} if self.disjoint else {Storage.GLOBAL}
         return self._is_exposed(one) and self._is_exposed(other) and not storages <= distinct
 
-    def aliases(self, target: MemoryObject) -> list[MemoryObject]:
+    def aliases(self, target: MemoryObject) -> Sequence[MemoryObject]:
         """`target`, and then the other objects that may alias it."""
-        others = self._not_local if self._is_exposed(target) else ()
-        return [target, *(other for other in others if other is not target and self.may_alias(target, other))]
+        key = target, len(self.reached), len(self.globals)  # These two are made as they are first met.
+        if key not in self._aliases:
+            others = self._not_local if self._is_exposed(target) else ()
+            met = (other for other in others if other is not target and self.may_alias(target, other))
+            self._aliases[key] = [target, *met]
+        return self._aliases[key]
 
     def _is_exposed(self, target: MemoryObject) -> bool:
         if target.storage is Storage.GLOBAL:

@@ -1,6 +1,7 @@
 """What rules, reasons and the tape call a value: its variable, or else an expression in the user's terms."""
 
 import re
+from functools import lru_cache
 
 from enzbench.analysis.indices import address
 from enzbench.analysis.memory import MemoryObject
@@ -72,6 +73,7 @@ def cell_name(pointer: Value, size: int, mark: str = "") -> str:
     return f"{factor(_name(root, DEPTH - 1, versions=False))}{mark}[{position}]"
 
 
+@lru_cache(maxsize=1024)
 def factor(text: str) -> str:
     """`text`, in brackets if it would otherwise fall apart in a product or a quotient."""
     return f"({text})" if re.search("[ ·/]|^−", _outermost(text)) else text

@@ -74,10 +74,12 @@ class Overwrites:
 
     def _later(self, op: Op, function: Function, target: MemoryObject) -> list[Reference]:
         """The writes that may run after `op`: those that follow it, and all in the loops around it."""
+        if target not in self._writes[function]:
+            return []
         nesting = self.dependences[function].nesting
         start = nesting.position[[op, *nesting.loops_around(op)][-1]]
         later = []
-        for write in reversed(self._writes[function].get(target, ())):
+        for write in reversed(self._writes[function][target]):
             if nesting.position[write.op] < start:
                 break
             if write.op is not op or nesting.loops_around(op):

@@ -16,6 +16,8 @@ from enzbench.ir import llvm as checked
 LOCK = threading.RLock()  # A target machine serves one thread at a time.
 # Without `fastmath` a sum keeps its order, but its terms can still be computed in vectors.
 _OPTIMISING = [("force-ordered-reductions", "true", "false")]
+# We give lines but no variables, and LLVM's usual way of following variables is slow even so.
+_EMITTING = [("experimental-debug-variable-locations", "false", "true")]
 # Marks a `weak` function, which the optimiser must take as it is declared, and which is inlined
 # afterwards unless it is `noinline`.
 INLINED_LAST = '"enzbench-inlined-last"'
@@ -93,11 +95,13 @@ def optimise(module: Any) -> None:
 
 
 def object_code(module: Any) -> bytes:
-    return bytes(_host().emit_object(module))
+    with checked.options(_EMITTING):
+        return bytes(_host().emit_object(module))
 
 
 def assembly(module: Any) -> str:
-    return str(_host().emit_assembly(module))
+    with checked.options(_EMITTING):
+        return str(_host().emit_assembly(module))
 
 
 def load(code: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Any:

@@ -1,7 +1,9 @@
 """Compiling is lazy, happens once, and happens in one thread at a time: LLVM is not re-entrant."""
 
+import gc
 import threading
-from collections.abc import Callable, Hashable, MutableMapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 from enzbench.calling.callee import Callee
@@ -15,11 +17,24 @@ COMPILING = threading.RLock()
 MAX_SPECIALISATIONS = 64  # Of one function; past this, the oldest is dropped.
 
 
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """The IR is many small objects that stay alive, which Python's collector would search again and again."""
+    with COMPILING:
+        was_collecting = gc.isenabled()
+        try:
+            gc.disable()
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
 def once(cache: MutableMapping[Any, Any], key: Hashable, build: Callable[[], T]) -> T:
     """`cache[key]`, built under the lock if it is missing. Finding it takes no lock."""
     value: T | None = cache.get(key)
     if value is None:
-        with COMPILING:
+        with _compiling():
             value = cache.get(key)
             if value is None:
                 value = cache[key] = build()
@@ -36,7 +51,7 @@ class Specialisations(Generic[C]):
     def __getitem__(self, shapes: Sequence[Shape]) -> C:
         found = self._find(shapes)
         if found is None:
-            with COMPILING:
+            with _compiling():
                 found = self._find(shapes) or self._add(shapes)
         return found
 

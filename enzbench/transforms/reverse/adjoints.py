@@ -95,8 +95,9 @@ class ReverseSweep:
         """Adds a share, and labels the operations from `start` on with its formula."""
         if share is not None:
             self.add(operand, share.value)
+            formula = f"{adjoint_name(operand)} += {share.text}"
             for emitted in self.b.region.ops[start:]:
-                emitted.origin = emitted.origin.noting(f"{adjoint_name(operand)} += {share.text}")
+                emitted.origin = emitted.origin.noting(formula)
 
     def _memory(self, op: Op) -> None:
         sweep, kinds = self.sweep, self.activity.kinds
