@@ -23,6 +23,8 @@ UNROLLED = 8  # LLVM unrolls a loop of so few iterations, and may then vectorise
 
 _LATENCY = 8  # Of an addition that the next one waits for.
 _ONE_BY_ONE = 2.5  # An access whose lanes lie apart, for each lane.
+_SHUFFLED = 3  # An access to one field of short rows, which LLVM loads whole and then sorts into vectors.
+_SHORT_ROW = 4
 _ACROSS_LANES = 10  # Adding up the lanes of a vector.
 _SLOW_DIVIDER = 3  # A vector's division takes so many times as long as a number's.
 _STALL = 40  # Loading a vector that overlaps the one just stored.
@@ -124,8 +126,12 @@ class Estimate:
             step = position.slope(loop.counter)
             computed = (value for value in position.unknowns if value.op)
             jumps = not self.inside(loop).isdisjoint([root, *computed])
-            if jumps or step is None or step.number not in (0, number_in(access.length)):
-                total += LANES * _ONE_BY_ONE * (2 if access.effect is Effect.ADDS else 1)
+            length, passes = number_in(access.length), 2 if access.effect is Effect.ADDS else 1
+            stride = None if jumps or step is None else step.number
+            if innermost and stride and length and length < stride <= _SHORT_ROW * length:
+                total += _SHUFFLED * passes
+            elif step is None or stride is None or stride not in (0, length):
+                total += LANES * _ONE_BY_ONE * passes
             elif step == 0 and access.writes and not innermost:
                 total += _ACROSS_LANES
             elif access.effect is Effect.ADDS and any(
