@@ -22,7 +22,7 @@ from enzbench.frontends.python.library.primitives import (
     strided,
 )
 from enzbench.frontends.python.library.products import converted, matmul, require_fit
-from enzbench.frontends.python.library.reductions import over, total_of
+from enzbench.frontends.python.library.reductions import over, reducing, total_of
 from enzbench.frontends.python.library.routines import run_routine, shown_as, times_differentiated
 
 
@@ -50,7 +50,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
     x = cast_to(x, float_type(operand(x).dtype))
     if _is_euclidean(ord, x.ndim == 1 or isinstance(axis, int)):
         # The root comes last, where a square of the norm can be seen to undo it.
-        return np.sqrt(over(lambda a: total_of(a * a), x, axis, keepdims))
+        return np.sqrt(reducing(lambda axes: total_of(x * x, axes), x, axis, keepdims))
     return over(of, x, axis, keepdims)
 
 
