@@ -8,6 +8,7 @@ from functools import cached_property
 from enzbench import disk
 from enzbench.backend import machine, routines, runtime
 from enzbench.backend.lines import LineTable, places_of
+from enzbench.backend.outline import outline_loops
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
 from enzbench.ir import libc
@@ -65,6 +66,7 @@ def link(
         }
         _refuse_unguarded(code, names)
         known = {**_routines_for(code, names), **known}
+        outline_loops(code)
         lines = listing(code, roots=roots, fastmath=fastmath)
         text, places = with_numbered_places(lines, places_of(lines))
     else:
