@@ -13,10 +13,12 @@ from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
 from enzbench.ir import libc
 from enzbench.ir.core import Module, Symbol
+from enzbench.ir.opcodes import LOOPS
 from enzbench.ir.references import reachable
 from enzbench.ir.writer import Line, listing, slots_in, with_numbered_places
 
 MAX_GLOBAL_BYTES = 1 << 28
+_LONG = 1000  # Lines of LLVM text.
 
 # Unwind tables let a fault be traced to its caller; probes keep a huge frame from jumping the stack's guard.
 _ATTRIBUTES = 'uwtable null_pointer_is_valid "probe-stack"="inline-asm" "prefer-vector-width"="512"'
@@ -72,7 +74,10 @@ def link(
     else:
         text, places = code, []
     text = _DEFINITION.sub(rf"\1{_ATTRIBUTES} \2", with_vector_math(text))
-    optimised, object_code, undefined = disk.kept(["library", text], lambda: _compile(text))
+    packs = _is_worth_packing(lines)
+    optimised, object_code, undefined = disk.kept(
+        ["library", str(packs), text], lambda: _compile(text, packs)
+    )
     imports = _resolve(undefined, known, code)
     loaded = machine.load(object_code, names, imports)
     addresses = {name: int(loaded[name]) for name in names}
@@ -80,10 +85,15 @@ def link(
     return Library(optimised, addresses, LineTable(object_code, addresses, places, slots_in(lines)), loaded)
 
 
-def _compile(text: str) -> tuple[str, bytes, list[str]]:
+def _is_worth_packing(lines: Sequence[Line]) -> bool:
+    """Packing scalars into vectors is LLVM's slowest pass on long code, and gains little without a loop."""
+    return len(lines) <= _LONG or any(line.op and line.op.code in LOOPS for line in lines)
+
+
+def _compile(text: str, packs_scalars: bool) -> tuple[str, bytes, list[str]]:
     """The optimised text, its object code, and the symbols that it needs. No address is part of them."""
     with machine.parsed(_joined(text, runtime.text_of("prelude"))) as module:
-        machine.optimise(module)
+        machine.optimise(module, packs_scalars=packs_scalars)
         optimised = str(module)
     with machine.parsed(optimised, runtime.text_of("records", "bump")) as module:
         machine.run_passes(

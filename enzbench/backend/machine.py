@@ -80,9 +80,10 @@ def run_passes(module: Any, *passes: str) -> None:
     checked.run_passes(module, *passes)
 
 
-def optimise(module: Any) -> None:
+def optimise(module: Any, *, packs_scalars: bool = True) -> None:
     with llvm.create_pipeline_tuning_options(3) as tuning:
-        tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = True
+        tuning.loop_vectorization = tuning.loop_interleaving = True
+        tuning.slp_vectorization = packs_scalars
         with llvm.create_pass_builder(_host(), tuning) as builder, checked.options(_OPTIMISING):
             checked.run_and_free(builder.getModulePassManager(), module, builder)
     weak = [function for function in module.functions if function.linkage == llvm.Linkage.weak_any]
