@@ -95,7 +95,7 @@ def main():
         against = f", {taken / theirs:.2f} times JAX's {theirs:.0f} ms" if theirs else ""
         print(f"ten lines, as {name}: {taken:.0f} ms{against}")
     for program, sizes in SIZES.items():
-        times = [milliseconds(program, size, 2) for size in sizes]
+        times = [milliseconds(program, size, 1) for size in sizes]
         growth = " and ".join(f"{long / short:.1f}" for short, long in itertools.pairwise(times))
         listed = ", ".join(f"{size:,} in {taken:.0f} ms" for size, taken in zip(sizes, times, strict=True))
         print(f"{program.__name__.replace('_', ' ')}: {listed}; {growth} times as long", flush=True)

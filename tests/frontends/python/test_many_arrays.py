@@ -41,8 +41,16 @@ def number_becomes_array(ws):
     return np.sum(h)
 
 
+def gains_an_axis(ws):
+    h = ws[0][:2]
+    for w in ws:
+        h = np.sin(h * w[0])[None]
+    return np.sum(h)
+
+
 @pytest.mark.parametrize(
-    ("f", "ws"), [(decay, RAGGED), (network, LAYERS), (in_place, RAGGED), (number_becomes_array, RAGGED)]
+    ("f", "ws"),
+    [(network, LAYERS), *((f, RAGGED) for f in (decay, in_place, number_becomes_array, gains_an_axis))],
 )
 def test_value_and_gradient_agree_with_numpy(f, ws):
     directions = [random.normal(size=w.shape) for w in ws]
