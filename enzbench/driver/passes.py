@@ -27,12 +27,14 @@ from enzbench.transforms.speed.inner_loops import improve_inner_loops, keep_code
 from enzbench.transforms.speed.interleave import interleave_inputs
 from enzbench.transforms.speed.jam import jam_loops
 from enzbench.transforms.speed.outer_lanes import batch_outer_loops
+from enzbench.transforms.speed.products import recognise_products
 from enzbench.transforms.speed.reread import copy_reread_rows
 from enzbench.transforms.speed.rows import split_lanes
 from enzbench.transforms.speed.subject import SpeedPass, Subject
 from enzbench.transforms.speed.zeros import skip_zeros
 
 ON_THE_PRIMAL: Mapping[str, SpeedPass] = {
+    "recognise a product": recognise_products,
     "locate extremum": locate_extrema,
     "copy a reread row": copy_reread_rows,
     "lay out tangents": interleave_inputs,

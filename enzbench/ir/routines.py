@@ -89,6 +89,8 @@ _define("matrix_copy", "C:writes[m,n] A:reads[m,n]", "{C} = {A}")
 _define("matrix_add", "C:adds[m,n] A:reads[m,n]", "{C} += {s}{A}")
 _define("matrix_add_lower", "C:adds[n,n] A:reads[n,n]", "{C} += tril({A})")
 _define("matrix_product", "C:adds[m,n] A:reads[m,k] B:reads[k,n]", "{C} += {s}{A}·{B}")
+# Here each element takes its terms one by one, in order, and rounds as a loop would. `s` is 1 or -1.
+_define("ordered_product", "C:adds[m,n] A:reads[m,k] B:reads[k,n]", "{C} += {s}{A}·{B}")
 # Here a zero times anything is zero, even times infinity or NaN.
 _define("strong_product", "C:adds[m,n] A:reads[m,k] B:reads[k,n]", "{C} += {s}{A}·{B}")
 

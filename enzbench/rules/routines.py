@@ -93,6 +93,12 @@ def _product(code: str, c: View, a: View, b: View) -> list[Step]:
     return [step(code, c.d, a.d, b, scale=None), step(code, c.d, a, b.d, scale=None)]
 
 
+@rule("ordered_product")
+def _ordered_product(code: str, c: View, a: View, b: View) -> list[Step]:
+    """Derivatives may be summed in any order."""
+    return _product("matrix_product", c, a, b)
+
+
 @rule("lower_solve", "upper_solve")
 def _triangular_solve(code: str, x: View, a: View) -> list[Step]:
     part = a.scratch("M")

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from enzbench.backend.routines.code import ONE, Code, body
+from enzbench.backend.routines.code import ONE, ZERO, Code, body
 from enzbench.ir.builder import index
 from enzbench.ir.core import Value
 from enzbench.ir.routines import Matrix
+from enzbench.ir.types import PTR, VectorType
 
 _FEW_MULTIPLICATIONS = 144  # Up to here, a call of BLAS costs more than the work.
 _UNROLLED = (1, 2, 3, 4)  # Sums of so many terms get no loop.
+_TILE_ROWS, _TILE_BYTES = 4, 64  # So many rows of sums, each so long, stay in registers.
 
 
 def _for_elements(
@@ -122,3 +124,54 @@ def _strong_product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Valu
         (b.all(is_finite(left), is_finite(right)), lambda: b.run("matrix_product", c, left, right, scale)),
         otherwise=lambda: _product_loops(b, c, left, right, scale, times),
     )
+
+
+@body("ordered_product")
+def _ordered_product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value) -> None:
+    """Each lane of a vector is one element's sum, so no sum is reordered.
+
+    A tile that overhangs `c` repeats its last row or column, and stores the same numbers there again.
+    """
+    vector = VectorType(b.element, _TILE_BYTES // b.element.size)
+    height, width = index(_TILE_ROWS), index(vector.count)
+    block = b.op("malloc", b.multiply(b.add(height, right.rows), index(_TILE_BYTES)), type=PTR)
+    tile = Matrix.by_rows(block, height, width)
+    panel = Matrix.by_rows(tile.at(b, height, ZERO, b.element), right.rows, width)  # Some columns of `right`.
+
+    def in_steps(count: Value, step: Value, action: Callable[[Callable[[Value], Value]], None]) -> None:
+        last = b.op("sub", count, ONE)
+
+        def place(start: Value, offset: Value) -> Value:
+            return b.op("intrinsic", b.add(start, offset), last, function="smin")
+
+        b.each(b.op("sdiv", b.add(last, step), step), lambda n: action(partial(place, b.multiply(n, step))))
+
+    def for_cells(matrix: Matrix, action: Callable[[Value, Value], None]) -> None:
+        b.each(matrix.rows, lambda i: b.for_(width, [], partial(action, i), hints=("no_vectorize",)))
+
+    def with_columns(column: Callable[[Value], Value]) -> None:
+        def with_rows(row: Callable[[Value], Value]) -> None:
+            for_cells(tile, lambda i, j: b.set(tile, i, j, b.get(c, row(i), column(j))))
+            _add_to_tile(b, tile, left, [row(index(i)) for i in range(_TILE_ROWS)], panel, vector)
+            for_cells(tile, lambda i, j: b.set(c, row(i), column(j), b.get(tile, i, j)))
+
+        for_cells(panel, lambda k, j: b.set(panel, k, j, b.op("fmul", scale, b.get(right, k, column(j)))))
+        in_steps(c.rows, height, with_rows)
+
+    in_steps(c.columns, width, with_columns)
+    b.emit("free", [block])
+
+
+def _add_to_tile(
+    b: Code, tile: Matrix, left: Matrix, rows: list[Value], panel: Matrix, vector: VectorType
+) -> None:
+    places = [tile.at(b, index(i), ZERO, b.element) for i in range(len(rows))]
+
+    def add_terms(k: Value, *sums: Value) -> list[Value]:
+        shared = b.load(panel.at(b, k, ZERO, b.element), vector, align=b.element.size)
+        terms = [b.op("fmul", b.splat(b.get(left, i, k), vector.count), shared, exact=True) for i in rows]
+        return [b.op("fadd", *pair, exact=True) for pair in zip(sums, terms, strict=True)]
+
+    initial = [b.load(place, vector, align=b.element.size) for place in places]
+    for total, place in zip(b.for_(panel.rows, initial, add_terms), places, strict=True):
+        b.store(total, place, align=b.element.size)

@@ -12,6 +12,7 @@ from unittest import mock
 import numpy as np
 
 import enzbench as ez
+from enzbench.transforms.speed import products
 from tests.transforms.speed.c_text import c_text
 from tests.transforms.speed.programs import Shapes
 from tests.transforms.speed.samples import PRELUDE, Sample, samples_for
@@ -31,6 +32,7 @@ PASSES = (
     "skip zeros",
     "copy a reread row",
     "negate a difference",
+    "recognise a product",
 )
 _FLOATS = (0, 1, 2)
 _TOLERANCE = 1e-8  # Of the largest entry. Samples keep their numbers below 1e4, so rounding stays far below.
@@ -129,7 +131,7 @@ def first_fault(mode, f, case):
 
 
 @contextmanager
-def _recording_passes():
+def recording_passes():
     """Wraps the engine's `differentiate` in each module that has imported it."""
     fired = set()
 
@@ -149,7 +151,8 @@ def _recording_passes():
 
 def compare(seed, alternate=False):
     start, case, faults = time.process_time(), generate(seed), []
-    with _recording_passes() as fired:
+    # The samples are small, and must reach both the routine and the loops that stand beside it.
+    with recording_passes() as fired, mock.patch.object(products, "SHORTEST", 2):
         for fastmath in [seed % 2 == 1] if alternate else [False, True]:
             f = ez.compile(case.source, lang=case.lang, fastmath=fastmath, checks=case.checks).f
             found = {mode: first_fault(mode, f, case) for mode in MODES}

@@ -64,6 +64,14 @@ class Grammar(random.Random):
         else:
             yield
 
+    @contextmanager
+    def aside(self):
+        """The choices made in here leave all later ones as they would have been."""
+        state = self.getstate()
+        self.seed(self.random())
+        yield
+        self.setstate(state)
+
     def branch(self):
         return self.block(f"if {self.condition()}")
 

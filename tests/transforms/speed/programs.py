@@ -153,6 +153,23 @@ class Shapes(Grammar):
             earlier = self.choice([cell, f"{array}[{self.cell(i, j, odds=1)}]"])
             self.line(f"{cell} {self.usually('+=', '=', f'= 0.5 * {earlier} +', odds=0.5)} {factors}")
 
+    def inner_products(self):
+        """Of the rows of one matrix and the columns of another, each summed in a variable or in its cell."""
+        left, right, array = self.source(), self.source(), self.choice(LOCALS)
+        kind, sign = self.choice(["variable", "variable", "cleared", "cell"]), self.usually("+=", "-=")
+        with self.loop(odds=0.08) as i, self.loop(odds=0.08) as j:
+            total = "r" if kind == "variable" else f"{array}[{self.cell(i, j, odds=0.15)}]"
+            if kind != "cell":
+                self.line(f"{total} = {self.usually('0.0', f'{self.source()}[{j}]', self.read())}")
+            with self.loop(self.usually(self.count(), j, odds=0.05), odds=0.08) as k:
+                row, column = self.cell(i, k, odds=0.15), self.cell(k, j, odds=0.15)
+                self.line(f"{total} {sign} {left}[{row}] * {right}[{column}]")
+            if kind == "variable":
+                self.add_to_sum(self.term("r"))
+            self.intrude(0.12)
+        self.results = [array] * (kind != "variable")
+        self.read_results()
+
     def layer(self):
         """Every row reads a whole vector, which changes afterwards, or meanwhile."""
         vector, out, count = self.target(), self.choice(LOCALS), self.count()
@@ -247,6 +264,9 @@ class Shapes(Grammar):
                 self.shape()
         self.intrude(0.05)
         self.read_results()
+        with self.aside():
+            if self.chance(0.3):
+                self.inner_products()
         self.line(f"return {self.usually('s', 'sin(s)', 's * c', '0.5 * s + x[0]', odds=0.15)}")
         body, self.lines = self.lines, []
         words = set(re.findall(r"\w+", " ".join(body)))
