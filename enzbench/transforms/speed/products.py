@@ -1,6 +1,6 @@
 """Finds a matrix product that is spelled as three loops, and has a routine compute it.
 
-The routine's derivative is two more products, on BLAS. The loops stay too, for sizes at which they are as good.
+Its derivative is two more products, on BLAS. The loops stay too, for the sizes at which they are as good.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,19 +10,21 @@ from typing import NamedTuple
 
 from enzbench.analysis.indices import Polynomial, address, polynomial
 from enzbench.analysis.sums import keeps_its_order
-from enzbench.ir.builder import Builder, index, number_in
-from enzbench.ir.core import Op, Value
+from enzbench.ir.builder import Builder, constant, index, number_in
+from enzbench.ir.core import Op, Region, Value
 from enzbench.ir.effects import effects_of, is_plain_access, is_speculatable
 from enzbench.ir.opcodes import Effect
 from enzbench.ir.prune import prune
 from enzbench.ir.rewrite import renew_results, rewrite
 from enzbench.ir.routines import ELEMENTS, Matrix, run
-from enzbench.ir.types import PTR
+from enzbench.ir.types import I1, PTR
 from enzbench.transforms.speed.subject import Subject
 
 SHORTEST = 16  # With a shorter loop, the calls cost about as much as they save.
 # A temporary may have this many elements, and this many more for each element of the factors.
 _FREE_ELEMENTS, _GROWTH = 2**20, 8
+
+_Branches = tuple[tuple[Value, bool], ...]  # Conditions, and the truth that each must have.
 
 
 class _Grid(NamedTuple):
@@ -63,39 +65,52 @@ def recognise_products(subject: Subject) -> None:
     if not options.fuse or options.checkpoint:
         return
     # All are found first, since that looks at the whole function.
-    found = {op: list(_products_in(op, subject)) for op in subject.function.body.walk() if op.code == "for"}
+    found = {op: dict(_products_in(op, subject)) for op in subject.function.body.walk() if op.code == "for"}
 
     def replace(b: Builder, nest: Op) -> Sequence[Value] | None:
-        if not (products := found.get(nest)):
+        if not (ways := found.get(nest)):
             return None
-        for product in products:
+        for product in ways:
             subject.decide("recognise a product", nest, _reason(product, subject))
-        needs = dict.fromkeys(need for each in products for need in each.needs if need.number is None)
-        if not needs:
-            return _with_routines(b, nest, products, subject)
-        is_small = reduce(partial(b.op, "or"), [b.compare("slt", each.emit(b), index(0)) for each in needs])
+        needs = dict.fromkeys(need for product in ways for need in product.needs if need.number is None)
+        branches = dict.fromkeys(branch for way in ways.values() for branch in way)
+        objections = [b.compare("slt", need.emit(b), index(0)) for need in needs]
+        objections += [b.compare("ne", condition, constant(I1, truth)) for condition, truth in branches]
+        with_routines = partial(_with_routines, b, nest, list(ways), subject)
+        if not objections:
+            return with_routines()
         # The copy is made first, since the other side edits the nest.
-        return b.if_(
-            is_small, lambda: b.copy(nest, {}).results, lambda: _with_routines(b, nest, products, subject)
-        )
+        return b.if_(reduce(partial(b.op, "or"), objections), lambda: b.copy(nest, {}).results, with_routines)
 
     if rewrite(subject.function.body, replace):
         prune(subject.function)
 
 
-def _products_in(outer: Op, subject: Subject) -> Iterator[_Product]:
-    for middle in (op for op in outer.body.ops if op.code == "for"):
-        for inner in (op for op in middle.body.ops if op.code == "for"):
-            product = _Nest([outer, middle, inner], subject).product()
+def _products_in(outer: Op, subject: Subject) -> Iterator[tuple[_Product, _Branches]]:
+    for middle, around_middle, first in _loops_in(outer.body, outer, subject):
+        for inner, around_inner, second in _loops_in(middle.body, outer, subject):
+            product = _Nest([outer, middle, inner], around_middle, around_inner, subject).product()
             if product and all((need.number or 0) >= 0 for need in product.needs):
-                yield product
+                yield product, first + second
+
+
+def _loops_in(region: Region, nest: Op, subject: Subject) -> Iterator[tuple[Op, list[Op], _Branches]]:
+    """Each with the operations beside it, and the branches to it, which are fixed throughout `nest`."""
+    for at, op in enumerate(region.ops):
+        if op.code == "for":
+            yield op, region.ops, ()
+        elif op.code == "if" and subject.dependences.nesting.exists_before(op.operands[0], nest):
+            for side, truth in zip(op.regions, (True, False), strict=True):
+                for loop, ops, branches in _loops_in(side, nest, subject):
+                    around = [*region.ops[:at], *ops, *region.ops[at + 1 :]]
+                    yield loop, around, ((op.operands[0], truth), *branches)
 
 
 class _Nest:
-    """Three counted loops, each directly in the one before."""
+    """Three counted loops, of which each runs in every iteration of the one before."""
 
-    def __init__(self, loops: list[Op], subject: Subject) -> None:
-        self.loops, self.subject = loops, subject
+    def __init__(self, loops: list[Op], in_outer: list[Op], in_middle: list[Op], subject: Subject) -> None:
+        self.loops, self.in_outer, self.in_middle, self.subject = loops, in_outer, in_middle, subject
         self.outer, self.middle, self.inner = loops
 
     def product(self) -> _Product | None:
@@ -147,7 +162,7 @@ class _Nest:
         """What the sum is when the inner loop begins, if we can tell."""
         if not so_far.op:
             return self.inner.carried[0].initial
-        ops = self.middle.body.ops
+        ops = self.in_middle
         for op in [op for op in ops[: ops.index(self.inner)] if not is_speculatable(op)][-1:]:
             is_same = _is_plain(op, "store") and address(op.operands[1]) == address(so_far.op.operands[0])
             if is_same and op.operands[0].type == so_far.type:
@@ -156,7 +171,7 @@ class _Nest:
 
     def _in_place(self, addition: Op, so_far: Value, factors: list[Value]) -> _Product | None:
         """`c[i, j] += a[i, k] * b[k, j]`, with the loops in any order and nothing else in them."""
-        others = (op for loop in self.loops[:2] for op in loop.body.ops if op not in self.loops)
+        others = (op for op in self.in_outer + self.in_middle if op not in self.loops)
         if any(loop.carried for loop in self.loops) or not all(
             is_speculatable(op) or _is_plain(op, "load") for op in others
         ):
@@ -187,9 +202,13 @@ class _Nest:
         )
 
     def _grid(self, value: Value, rows: Op, columns: Op) -> _Grid | None:
-        """If `value` is loaded in the nest, from an address that only these two loops move, by fixed steps."""
+        """If `value` is loaded in the nest, from an address that only these loops move, by fixed steps."""
         load, size = value.op, value.type.size
-        if not load or not _is_plain(load, "load") or not any(load in loop.body.ops for loop in self.loops):
+        if (
+            not load
+            or not _is_plain(load, "load")
+            or load not in self.in_outer + self.in_middle + self.inner.body.ops
+        ):
             return None
         root, position = address(load.operands[0])
         first = position.substitute({rows.counter: 0, columns.counter: 0})
@@ -258,6 +277,6 @@ def _reason(product: _Product, subject: Subject) -> str:
     place = "" if product.in_place else ", into a temporary, unless that would dwarf the two matrices"
     order = " Each sum keeps its order, and so its rounding." * _is_ordered(product, subject)
     return (
-        f"These three loops multiply two matrices. If each runs at least {SHORTEST} times, one step computes the"
-        f" whole product{place}. Its derivative is products too.{order}"
+        f"These three loops multiply two matrices. If each runs at least {SHORTEST} times, one step"
+        f" computes the whole product{place}. Its derivative is products too.{order}"
     )
