@@ -146,7 +146,7 @@ class _Nest:
             return None
         for so_far, term in [addition.operands, addition.operands[::-1]][: 1 + (addition.code == "fadd")]:
             if so_far in sums and term.op and term.op.code == "fmul" and not term.op.attrs.get("strong"):
-                return addition, so_far, term.op.operands
+                return addition, so_far, list(map(_unconverted, term.op.operands))
         return None
 
     def _runs_in_full(self) -> bool:
@@ -227,6 +227,13 @@ class _Nest:
 
 def _is_plain(op: Op, code: str) -> bool:
     return op.code == code and is_plain_access(op)
+
+
+def _unconverted(value: Value) -> Value:
+    """A float that is widened and then narrowed again is the same float."""
+    if value.op and value.op.code == "fptrunc" and (wide := value.op.operands[0].op) and wide.code == "fpext":
+        return wide.operands[0] if wide.operands[0].type == value.type else value
+    return value
 
 
 def _is_ordered(product: _Product, subject: Subject) -> bool:
