@@ -155,18 +155,19 @@ class Shapes(Grammar):
 
     def inner_products(self):
         """Of the rows of one matrix and the columns of another, each summed in a variable or in its cell."""
-        left, right, array = self.source(), self.source(), self.choice(LOCALS)
+        array, other = self.sample(LOCALS, 2)
+        left, right = (self.usually(self.choice(INPUTS), other, other, array, odds=0.15) for _ in range(2))
         kind, sign = self.choice(["variable", "variable", "cleared", "cell"]), self.usually("+=", "-=")
-        with self.loop(odds=0.08) as i, self.loop(odds=0.08) as j:
-            total = "r" if kind == "variable" else f"{array}[{self.cell(i, j, odds=0.15)}]"
+        with self.loop(odds=0.04) as i, self.loop(odds=0.04) as j:
+            total = "r" if kind == "variable" else f"{array}[{self.cell(i, j, odds=0.08)}]"
             if kind != "cell":
-                self.line(f"{total} = {self.usually('0.0', f'{self.source()}[{j}]', self.read())}")
-            with self.loop(self.usually(self.count(), j, odds=0.05), odds=0.08) as k:
-                row, column = self.cell(i, k, odds=0.15), self.cell(k, j, odds=0.15)
+                self.line(f"{total} = {self.usually('0.0', f'{self.source()}[{j}]', self.read(), odds=0.2)}")
+            with self.loop(self.usually(self.count(), j, odds=0.03), odds=0.04) as k:
+                row, column = self.cell(i, k, odds=0.08), self.cell(k, j, odds=0.08)
                 self.line(f"{total} {sign} {left}[{row}] * {right}[{column}]")
             if kind == "variable":
                 self.add_to_sum(self.term("r"))
-            self.intrude(0.12)
+            self.intrude(0.1)
         self.results = [array] * (kind != "variable")
         self.read_results()
 
@@ -265,7 +266,7 @@ class Shapes(Grammar):
         self.intrude(0.05)
         self.read_results()
         with self.aside():
-            if self.chance(0.3):
+            if self.chance(0.35):
                 self.inner_products()
         self.line(f"return {self.usually('s', 'sin(s)', 's * c', '0.5 * s + x[0]', odds=0.15)}")
         body, self.lines = self.lines, []
