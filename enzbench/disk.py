@@ -1,4 +1,4 @@
-"""Keeps what LLVM and clang made, so that the next process need not make it again.
+"""Keeps what the engine, LLVM and clang made, so that the next process need not make it again.
 
 An entry is the value of a pure function of text. It is named by a digest of that text, of this machine and of
 our own source, so none is ever out of date. Entries appear by an atomic rename and carry a checksum, so
@@ -6,8 +6,8 @@ processes share the folder without locks. Whatever goes wrong with it only costs
 """
 
 import hashlib
-import marshal
 import os
+import pickle
 import platform
 import stat
 import sys
@@ -25,7 +25,7 @@ MAX_BYTES = 1 << 28
 # Each shelf is a subfolder with an equal share of the room, so that making room looks at few files.
 _SHELVES = "0123456789abcdef"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_Plain = TypeVar("_Plain")  # Strings, bytes and numbers, or tuples and lists of them.
+_Plain = TypeVar("_Plain")  # Anything but None that can be pickled, and is compared by value.
 
 
 def _digest(*parts: str | bytes) -> bytes:
@@ -95,11 +95,11 @@ def _read(path: Path) -> Any:
         return None
     with suppress(OSError):
         os.utime(path)  # The time of its last use.
-    return marshal.loads(content)
+    return pickle.loads(content)
 
 
 def _write(path: Path, value: Any) -> None:
-    content = marshal.dumps(value)
+    content = pickle.dumps(value)
     room = MAX_BYTES // len(_SHELVES) - _CHECKSUM_BYTES - len(content)
     if room < 0:
         return

@@ -3,10 +3,19 @@
 import os
 import tempfile
 
+import pytest
+
 os.environ["ENZBENCH_VERIFY"] = "1"  # The verifier runs after every pass.
 
 _cache = tempfile.TemporaryDirectory(prefix="enzbench-tests-", ignore_cleanup_errors=True)
 os.environ["ENZBENCH_CACHE"] = _cache.name
+
+
+@pytest.fixture
+def monkeypatch(monkeypatch):
+    """An engine that was patched must neither read what the real one made, nor leave anything for it."""
+    monkeypatch.setenv("ENZBENCH_CACHE", "")
+    return monkeypatch
 
 
 def pytest_unconfigure():

@@ -4,10 +4,12 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import enzbench as ez
 from enzbench import disk
+from enzbench.driver import stages
 from enzbench.frontends.c import driver
 
 PROGRAM = """
@@ -56,6 +58,32 @@ def test_another_process_compiles_nothing_and_gets_the_same_bits_and_errors(fold
     cold = run("1")
     assert b"line 4" in cold[0] and cold[1]
     assert run("2") == cold
+
+
+def test_a_kept_derivative_is_not_derived_again_until_its_tape_is_asked_about(folder, monkeypatch):
+    def f(x, n):
+        for _ in range(n):
+            x = x * x - 1.0
+        return x
+
+    derived, differentiate = [], stages.differentiate
+    monkeypatch.setattr(stages, "differentiate", lambda *given: derived.append(1) or differentiate(*given))
+    first, second, third = (ez.jit(f, fuse=False) for _ in range(3))
+    assert ez.value_and_grad(first)(0.5, 2) == ez.value_and_grad(second)(0.5, 2) == (-0.4375, -1.5)
+    assert len(derived) == 1
+    assert [slot.bytes for slot in ez.explain(second, 0.5, 100).tape.slots] == [800]
+    with pytest.raises(MemoryError, match=r"the largest tape slot is .*line"):
+        ez.value_and_grad(third)(0.5, 10**14)
+
+
+def test_a_program_that_warns_does_so_at_each_compile(folder):
+    source = """double __enzyme_autodiff(void *, ...); extern int enzyme_const;
+    double through(double x, double *scratch) { *scratch = x; return scratch[(int)x - 3] * x; }
+    double f(double x, double *scratch) { return __enzyme_autodiff(through, x, enzyme_const, scratch); }"""
+    for _ in range(2):
+        f = ez.compile(source, lang="c").f
+        with pytest.warns(ez.EnzymeWarning, match="scratch"):
+            f(3.0, np.zeros(1))
 
 
 def test_the_key_decides(folder, monkeypatch):

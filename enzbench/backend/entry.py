@@ -7,14 +7,15 @@ the parameters, then room for the results. So one native caller, in `entry.ll`, 
 import ctypes
 import struct
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from enzbench import disk
 from enzbench.backend import jit, runtime
 from enzbench.ir.builder import Builder, index
 from enzbench.ir.core import Function, Module, Origin, Region, Value
@@ -90,17 +91,27 @@ class Run:
     __del__ = close
 
 
+class Prototype(NamedTuple):
+    name: str
+    params: list[Type]
+    results: list[Type]
+    may_run_long: bool
+
+    @classmethod
+    def of(cls, module: Module, name: str) -> Self:
+        function = module.functions[name]
+        params = [param.type for param in function.params]
+        return cls(name, params, function.result_types, _may_run_long(module, function))
+
+
 class Entry:
     """One function of a linked library, taking and returning flat values."""
 
-    def __init__(self, library: jit.Library, module: Module, name: str, frees_heap: bool) -> None:
-        function = module.functions[name]
-        self.may_run_long = _may_run_long(module, function)
+    def __init__(self, library: jit.Library, prototype: Prototype, frees_heap: bool) -> None:
+        name, self.params, self.results, self.may_run_long = prototype
         self.library = library
-        self.thunk: int = library[thunk_name(function.name)]
+        self.thunk: int = library[thunk_name(name)]
         self.frees_heap = frees_heap  # Nothing can reach the blocks that a call leaves behind.
-        self.params = [param.type for param in function.params]
-        self.results = function.result_types
         self._pointers = [k for k, type in enumerate(self.params) if type == PTR]
         self._params = struct.Struct("=" + "".join(_SLOTS[type] for type in self.params))
         self._results = struct.Struct("=" + "".join(_SLOTS[type] for type in self.results))
@@ -158,7 +169,24 @@ def link_entries(
     """Compiles `functions` into one library. `exports` and `bind` are the JIT's."""
     names = [*map(thunk_name, functions), *exports]
     library = jit.link(with_thunks(module, functions), names, roots=names, fastmath=fastmath, bind=bind or {})
-    return [Entry(library, module, name, frees_heap) for name in functions]
+    return [Entry(library, Prototype.of(module, name), frees_heap) for name in functions]
+
+
+def kept_entries(
+    key: Sequence[str], make: Callable[[], tuple[Module, Sequence[str]]], *, fastmath: bool
+) -> list[Entry]:
+    """As `link_entries(*make())`, but `make` is not called if its code is on disk under `key`."""
+
+    @cache
+    def written() -> tuple[jit.Code, list[Prototype], Sequence[Hashable]]:
+        module, functions = make()
+        names = list(map(thunk_name, functions))
+        code, slots = jit.write(with_thunks(module, functions), names, roots=names, fastmath=fastmath)
+        return code, [Prototype.of(module, name) for name in functions], slots
+
+    code, prototypes = disk.kept(key, lambda: written()[:2])
+    library = jit.load(code, [thunk_name(each.name) for each in prototypes], slots=lambda: written()[2])
+    return [Entry(library, each, frees_heap=True) for each in prototypes]
 
 
 def _may_run_long(module: Module, function: Function, callers: tuple[str, ...] = ()) -> bool:

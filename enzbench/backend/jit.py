@@ -1,13 +1,13 @@
 """Compiles a module at -O3 for the host, and links it into this process."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from enzbench import disk
 from enzbench.backend import machine, routines, runtime
-from enzbench.backend.lines import LineTable, places_of
+from enzbench.backend.lines import LineTable, Place, places_of
 from enzbench.backend.outline import outline_loops
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
@@ -15,6 +15,7 @@ from enzbench.ir import libc
 from enzbench.ir.core import Module, Symbol
 from enzbench.ir.opcodes import LOOPS
 from enzbench.ir.references import reachable
+from enzbench.ir.types import Type
 from enzbench.ir.writer import Line, listing, slots_in, with_numbered_places
 
 MAX_GLOBAL_BYTES = 1 << 28
@@ -47,11 +48,22 @@ class Library:
         return re.sub(r"^(\t\.(loc|file|cfi_\w+)\b.*|\.L(tmp|func_\w+?)\d+:)\n", "", code, flags=re.MULTILINE)
 
 
+@dataclass(frozen=True)
+class Code:
+    """A module's text, and all else that loading needs to know. It holds no IR, so it can be kept on disk."""
+
+    text: str
+    places: Sequence[Place] = ()
+    routines: Sequence[tuple[str, Type]] = ()  # Those that it calls, each with its type of float.
+    first_uses: Mapping[str, Span | None] = field(default_factory=dict)  # Of each symbol.
+    is_worth_packing: bool = True
+
+
 _ROUTINES: dict[str, Library] = {}
 
 
 def link(
-    code: Module | str,
+    module: Module | str,
     names: Sequence[str],
     *,
     roots: Iterable[str] | None = None,
@@ -59,30 +71,48 @@ def link(
     bind: Mapping[str, int] | None = None,
 ) -> Library:
     """Exports `names`. A symbol in `bind` gets that address, even a global that the module defines."""
-    known = {**runtime.symbols(), **(bind or {})}
-    lines: list[Line] = []
-    if isinstance(code, Module):
-        code = code.copy()
-        code.globals |= {
-            n: replace(code.globals[n], initializer=None) for n in bind or () if n in code.globals
-        }
-        _refuse_unguarded(code, names)
-        known = {**_routines_for(code, names), **known}
-        outline_loops(code)
-        lines = listing(code, roots=roots, fastmath=fastmath)
-        text, places = with_numbered_places(lines, places_of(lines))
-    else:
-        text, places = code, []
-    text = _DEFINITION.sub(rf"\1{_ATTRIBUTES} \2", with_vector_math(text))
-    packs = _is_worth_packing(lines)
+    if isinstance(module, str):
+        return load(Code(module), names, bind=bind)
+    code, slots = write(module, names, roots=roots, fastmath=fastmath, bound=bind or ())
+    return load(code, names, bind=bind, slots=lambda: slots)
+
+
+def write(
+    module: Module,
+    names: Sequence[str],
+    *,
+    roots: Iterable[str] | None,
+    fastmath: bool,
+    bound: Iterable[str] = (),
+) -> tuple[Code, Sequence[Hashable]]:
+    """The code, and the slots of its tape."""
+    module = module.copy()
+    module.globals |= {n: replace(module.globals[n], initializer=None) for n in bound if n in module.globals}
+    used, first_uses = reachable(module, names), _first_uses(module)
+    _refuse_unguarded(module, used, first_uses)
+    called = routines.called_in(module, used)
+    outline_loops(module)
+    lines = listing(module, roots=roots, fastmath=fastmath)
+    text, places = with_numbered_places(lines, places_of(lines))
+    return Code(text, places, called, first_uses, _is_worth_packing(lines)), slots_in(lines)
+
+
+def load(
+    code: Code,
+    names: Sequence[str],
+    *,
+    bind: Mapping[str, int] | None = None,
+    slots: Callable[[], Sequence[Hashable]] = tuple,
+) -> Library:
+    known = {**_addresses_of(code.routines), **runtime.symbols(), **(bind or {})}
+    text = _DEFINITION.sub(rf"\1{_ATTRIBUTES} \2", with_vector_math(code.text))
     optimised, object_code, undefined = disk.kept(
-        ["library", str(packs), text], lambda: _compile(text, packs)
+        ["library", str(code.is_worth_packing), text], lambda: _compile(text, code.is_worth_packing)
     )
-    imports = _resolve(undefined, known, code)
-    loaded = machine.load(object_code, names, imports)
+    loaded = machine.load(object_code, names, _resolve(undefined, known, code))
     addresses = {name: int(loaded[name]) for name in names}
     runtime.function("enzbench_warm_unwinder", None)()
-    return Library(optimised, addresses, LineTable(object_code, addresses, places, slots_in(lines)), loaded)
+    return Library(optimised, addresses, LineTable(object_code, addresses, code.places, slots), loaded)
 
 
 def _is_worth_packing(lines: Sequence[Line]) -> bool:
@@ -103,25 +133,22 @@ def _compile(text: str, packs_scalars: bool) -> tuple[str, bytes, list[str]]:
         return optimised, machine.object_code(module), undefined
 
 
-def _routines_for(module: Module, roots: Sequence[str]) -> dict[str, int]:
-    """The addresses of the routines that it calls. Each is compiled once, when it is first needed."""
-    used = reachable(module, roots) & module.functions.keys()
-    missing, imports = routines.definitions(
-        [module.functions[name] for name in used], _ROUTINES.keys() | used
-    )
+def _addresses_of(called: Sequence[tuple[str, Type]]) -> dict[str, int]:
+    """Each routine is compiled once, when it is first needed."""
+    missing, imports = routines.definitions(called, _ROUTINES)
     if names := list(missing.functions):
         _ROUTINES.update(dict.fromkeys(names, link(missing, names, roots=names, bind=imports)))
     return {name: library[name] for name, library in _ROUTINES.items()}
 
 
-def _refuse_unguarded(module: Module, roots: Sequence[str]) -> None:
-    for name in sorted(reachable(module, roots)):
+def _refuse_unguarded(module: Module, used: Iterable[str], first_uses: Mapping[str, Span | None]) -> None:
+    for name in sorted(used):
         variable = module.globals.get(name)
         if name in libc.UNGUARDED and name in module.declarations:
-            raise libc.refusal(name, _first_use(module, name))
+            raise libc.refusal(name, first_uses.get(name))
         if variable and variable.initializer and variable.type.size > MAX_GLOBAL_BYTES:
             message = f"`{name}` has {variable.type.size:,} bytes, and a global may have {MAX_GLOBAL_BYTES:,}"
-            raise CompileError(message, _first_use(module, name), "pass a NumPy array instead")
+            raise CompileError(message, first_uses.get(name), "pass a NumPy array instead")
 
 
 def _joined(text: str, prelude: str) -> str:
@@ -130,21 +157,21 @@ def _joined(text: str, prelude: str) -> str:
     return re.sub(rf"^declare [^@]*@({provided})\(.*$", "", text, flags=re.MULTILINE) + "\n" + prelude
 
 
-def _resolve(undefined: Iterable[str], known: Mapping[str, int], code: Module | str) -> dict[str, int]:
+def _resolve(undefined: Iterable[str], known: Mapping[str, int], code: Code) -> dict[str, int]:
     """LLVM would not say which symbol it lacks, so each is looked up first."""
     imports = dict(machine.compiler_helpers())
     for name in undefined:
         if name in known:
             imports[name] = known[name]
         elif not name.startswith("llvm.") and not libc.is_loaded(name):
-            raise libc.refusal(name, _first_use(code, name) if isinstance(code, Module) else None)
+            raise libc.refusal(name, code.first_uses.get(name))
     return imports
 
 
-def _first_use(module: Module, name: str) -> Span | None:
+def _first_uses(module: Module) -> dict[str, Span | None]:
+    found: dict[str, Span | None] = {}
     for op in (op for function in module.functions.values() for op in function.body.walk()):
-        if op.attrs.get("callee") == name or any(
-            isinstance(v, Symbol) and v.name == name for v in op.operands
-        ):
-            return op.origin.span
-    return None
+        for name in [op.attrs.get("callee"), *(v.name for v in op.operands if isinstance(v, Symbol))]:
+            if name:
+                found.setdefault(name, op.origin.span)
+    return found

@@ -7,7 +7,7 @@ those costs nothing while the code runs, and is read only when it is asked for.
 import io
 import weakref
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -54,11 +54,15 @@ class LineTable:
     code: bytes
     addresses: Mapping[str, int]
     places: Sequence[Place]
-    slots: Sequence[Hashable]
+    find_slots: Callable[[], Sequence[Hashable]]  # For code from disk, this has to differentiate again.
 
     def __post_init__(self) -> None:
         if self.places:
             _tables.add(self)
+
+    @cached_property
+    def slots(self) -> Sequence[Hashable]:
+        return self.find_slots()
 
     @property
     def is_readable(self) -> bool:

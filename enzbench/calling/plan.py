@@ -14,7 +14,7 @@ from typing import TypeVar
 from enzbench.analysis.request import Mode, Use
 from enzbench.calling.callee import Callee
 from enzbench.calling.trees import Part
-from enzbench.transforms.derivative import Derivative
+from enzbench.transforms.derivative import Interface
 
 W = TypeVar("W")
 Words = dict[Part, list[W]]
@@ -110,7 +110,7 @@ def plan_primal(callee: Callee, copies: Copies, written: frozenset[Part], groups
     return Plan(callee, leaves, copies, written, groups)
 
 
-def plan_derivative(primal: Plan, derivative: Derivative, active: Collection[Part]) -> Plan:
+def plan_derivative(primal: Plan, derivative: Interface, active: Collection[Part]) -> Plan:
     request, grouped = derivative.request, frozenset[Part]().union(*primal.groups)
     is_forward = request.mode is Mode.FORWARD
     used = frozenset(primal.callee.parts) - primal.callee.parts_at(derivative.unused_shadows)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.analysis.request import Mode
+from enzbench.analysis.request import Mode, Request
 from enzbench.backend.entry import Entry
 from enzbench.calling.aliasing import overlapping
 from enzbench.calling.call import Call
@@ -22,7 +22,7 @@ from enzbench.calling.workspace import Lanes, Workspace
 from enzbench.driver.request import Goal, request_for
 from enzbench.driver.stages import Stages, warn
 from enzbench.frontends.signature import Capture
-from enzbench.transforms.derivative import Derivative
+from enzbench.transforms.derivative import Derivative, Interface
 
 # Gives the tangents of the inputs, or the seeds of the outputs. A returned array's form is known only late.
 Seeds = Callable[[Forms], Lanes]
@@ -43,7 +43,8 @@ def primal_workspace(call: Call[Stages], copies: Copies) -> Workspace:
 
 @dataclass(frozen=True)
 class _Choice:
-    derivative: Derivative
+    request: Request
+    interface: Interface
     plan: Plan
 
 
@@ -55,7 +56,7 @@ class Job:
 
     @property
     def derivative(self) -> Derivative:
-        return self._chosen().derivative
+        return self.stages.derivative(self._chosen().request)
 
     @property
     def plan(self) -> Plan:
@@ -63,7 +64,7 @@ class Job:
 
     @property
     def entries(self) -> list[Entry]:
-        return self.stages.entries(self.derivative)
+        return self.stages.entries(self._chosen().request)
 
     def _chosen(self) -> _Choice:
         self._choice = self._choice or self._choose()
@@ -85,18 +86,20 @@ class Job:
 
     def _usual(self, opaque: frozenset[Part]) -> _Choice:
         stages, goal = self.stages, self.goal
-        derivative = stages.derivative(request_for(stages, goal, opaque))
-        primal = plan_primal(stages, goal.copies, stages.parts_at(derivative.written))
-        return _Choice(derivative, plan_derivative(primal, derivative, goal.active))
+        request = request_for(stages, goal, opaque)
+        interface = stages.interface(request)
+        primal = plan_primal(stages, goal.copies, stages.parts_at(interface.written))
+        return _Choice(request, interface, plan_derivative(primal, interface, goal.active))
 
     def _careful(self, usual: Plan, opaque: frozenset[Part], groups: Groups) -> _Choice:
         """To this derivative any pointer may be any other. The usual one tells which are written through."""
         stages, goal = self.stages, self.goal
-        derivative = stages.derivative(request_for(stages, goal, opaque, set[Part]().union(*groups)))
+        request = request_for(stages, goal, opaque, set[Part]().union(*groups))
+        interface = stages.interface(request)
         plan = plan_derivative(
-            plan_primal(stages, goal.copies, usual.written, groups), derivative, goal.active
+            plan_primal(stages, goal.copies, usual.written, groups), interface, goal.active
         )
-        return _Choice(derivative, replace(plan, changed_shadows=usual.changed_shadows))
+        return _Choice(request, interface, replace(plan, changed_shadows=usual.changed_shadows))
 
     def workspace(self, seeds: Seeds = ones) -> Workspace:
         """Fresh copies and shadows for one run."""
@@ -122,13 +125,13 @@ class Job:
 
     def run(self, seeds: Seeds = ones) -> Outcome:
         space = self.workspace(seeds)
-        warn(self.derivative.warnings)
+        warn(self._chosen().interface.warnings)
         return sweep(space, self.entries, seeds)
 
     def record(self) -> Tape:
         """In split mode, runs the forward sweep only."""
         space = self.workspace()
-        warn(self.derivative.warnings)
+        warn(self._chosen().interface.warnings)
         return Tape(space, *self.entries)
 
     def shortcut(
@@ -138,7 +141,7 @@ class Job:
         guards: Sequence[Capture],
         tangents: Sequence[Any] | None = None,
     ) -> Link | None:
-        if self.call is None or self.derivative.warnings:  # Each call has to give them.
+        if self.call is None or self._chosen().interface.warnings:  # Each call has to give them.
             return None
         return shortcut(self.plan, self.call, self.entries[0], arity, answer, guards, tangents)
 

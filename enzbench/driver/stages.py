@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from enzbench import disk
 from enzbench.analysis.lost import serves
 from enzbench.analysis.memory import Memory, analyse_memory
 from enzbench.analysis.request import Mode, Request
-from enzbench.backend.entry import Entry, link_entries
+from enzbench.backend.entry import Entry, kept_entries, link_entries
 from enzbench.calling.callee import Callee
 from enzbench.calling.trees import Part
 from enzbench.diagnostics import EnzymeWarning, Span
@@ -33,7 +34,7 @@ from enzbench.ir.references import called_from, reachable
 from enzbench.ir.types import F32, F64, Type
 from enzbench.normalize import optimise, structured
 from enzbench.transforms.checks import add_checks, pass_answers_down
-from enzbench.transforms.derivative import Derivative
+from enzbench.transforms.derivative import Derivative, Interface
 from enzbench.transforms.markers import Lowered, lengthen_series, lower_markers
 
 T = TypeVar("T")
@@ -56,6 +57,10 @@ class Stages(Callee):
         self.program, self.options = program, options
         self._state = state
         self._cache: dict[Any, Any] = {}
+        # All that decides every later stage, and so names on disk what they make. Empty if nothing does.
+        sources = [f"{name} {source} {source.text}" for name, source in program.sources.items()]
+        details = program.entry, program.bounds_checked, options, options.choices
+        self._identity = [program.llvm, repr(details), *sources]
 
     @property
     def entry(self) -> str:
@@ -95,30 +100,34 @@ class Stages(Callee):
     def written(self) -> frozenset[Part]:
         if not any(part.is_memory for part in self.parts):
             return frozenset()
-        return once(self._cache, "written", lambda: self.parts_at(self.memory.written_params))
+        return self.parts_at(self._kept("written", lambda: self.memory.written_params))
 
     @property
     def only_mode(self) -> Mode | None:
         """The mode to choose, if the other would pass over a rule of the user's."""
-        if not self.module.rules:
-            return None
+        modes = self._kept("modes", self._modes_that_rules_serve)
+        return modes[0] if len(modes) == 1 else None
+
+    def _modes_that_rules_serve(self) -> list[Mode]:
         called = (function.name for function in called_from(self.module, self.entry))
         rules = [self.module.rules[name] for name in called if name in self.module.rules]
-        modes = [mode for mode in (Mode.FORWARD, Mode.REVERSE) if all(serves(rule, mode) for rule in rules)]
-        return modes[0] if len(modes) == 1 else None
+        return [mode for mode in (Mode.FORWARD, Mode.REVERSE) if all(serves(rule, mode) for rule in rules)]
 
     @property
     def floats_behind(self) -> dict[int, np.dtype[Any]]:
-        return once(self._cache, "floats", lambda: _floats_behind(self.memory))
+        return self._kept("floats", lambda: _floats_behind(self.memory))
 
     @property
     def primal(self) -> Entry:
-        return once(self._cache, "primal", lambda: self.link(self.module, self.entry)[0])
+        return once(
+            self._cache, "primal", lambda: self._entries("primal", lambda: (self.module, [self.entry]))[0]
+        )
 
     def with_module(self, module: Module) -> "Stages":
         """The same program from here on, but for a change that was made to `self.module`."""
         other = copy(self)
         other._cache = {"normalized": self.normalized, "lowered": replace(self.lowered, module=module)}
+        other._identity = []
         return other
 
     def remember(self, key: Hashable, build: Callable[[], T]) -> T:
@@ -129,10 +138,39 @@ class Stages(Callee):
             self._cache, request, lambda: differentiate(lengthen_series(self.module, self.entry), request)
         )
 
-    def entries(self, derivative: Derivative) -> list[Entry]:
-        """The native code of one of `derivative`'s: its entry, after the augmented primal if it has one."""
-        names = filter(None, [derivative.augmented, derivative.entry])
-        return once(self._cache, id(derivative), lambda: self.link(derivative.module, *names))
+    def interface(self, request: Request) -> Interface:
+        return self._kept(f"interface of {request}", lambda: self.derivative(request).interface)
+
+    def entries(self, request: Request) -> list[Entry]:
+        """The native code of a derivative: its entry, after the augmented primal if it has one."""
+
+        def functions() -> tuple[Module, list[str]]:
+            derivative = self.derivative(request)
+            return derivative.module, list(filter(None, [derivative.augmented, derivative.entry]))
+
+        return once(self._cache, ("entries", request), lambda: self._entries(f"code of {request}", functions))
+
+    def _entries(self, name: str, make: Callable[[], tuple[Module, Sequence[str]]]) -> list[Entry]:
+        if self._stands_alone:
+            return kept_entries([name, *self._identity], make, fastmath=self.options.fastmath)
+        module, functions = make()
+        return self.link(module, *functions)
+
+    def _kept(self, name: str, build: Callable[[], T]) -> T:
+        """From disk if it is there, so that the stages before it need not run."""
+        key = [name, *self._identity]
+        return once(self._cache, name, lambda: disk.kept(key, build) if self._stands_alone else build())
+
+    @property
+    def _stands_alone(self) -> bool:
+        """Whether it shares no state with other libraries, and its stages have nothing to warn of."""
+
+        def decide() -> bool:
+            return not (self._mutable_globals() or self.lowered.warnings)
+
+        if not self._identity or self._passes_pointers_out():
+            return False
+        return once(self._cache, "alone", lambda: disk.kept(["alone", *self._identity], decide))
 
     def link(self, module: Module, *functions: str) -> list[Entry]:
         """Compiles functions of any module that was made from this one. Nothing is cached."""

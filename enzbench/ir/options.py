@@ -1,7 +1,7 @@
 """The options that every transform takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -23,7 +23,8 @@ class Options:
     checkpoint: int | None = None
     atomic: bool = False
     fuse: bool = True
-    given: frozenset[str] = frozenset()  # Those that the user chose. The rest yield to an outer transform.
+    # Those that the user chose. The rest yield to an outer transform.
+    given: frozenset[str] = field(default=frozenset(), repr=False)
 
     def __post_init__(self) -> None:
         if self.opt not in range(4):
@@ -60,4 +61,4 @@ class Options:
         return replace(self, **changes, given=self.given.union(changes))
 
 
-DEFAULTS = {field.name: field.default for field in fields(Options) if field.name != "given"}
+DEFAULTS = {each.name: each.default for each in fields(Options) if each.name != "given"}

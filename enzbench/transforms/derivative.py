@@ -33,15 +33,26 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Derivative:
+class Interface:
+    """What a caller must know of a derivative."""
+
     request: Request
+    written: frozenset[int]  # Pointer parameters whose primal memory may be written.
+    unused_shadows: frozenset[int]  # Pointer parameters whose shadows are never touched: pass anything.
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Derivative(Interface):
     primal: Module  # Exactly what was analysed: `activity`, `plans` and `Origin.primal` refer to it.
     module: Module  # The input's functions and the generated ones.
     entry: str  # fwddiffef or diffef.
     augmented: str | None  # In split mode.
     activity: Activity
     plans: Mapping[str, TapePlan]  # By primal function; none in forward mode.
-    written: frozenset[int]  # Pointer parameters whose primal memory may be written.
-    unused_shadows: frozenset[int]  # Pointer parameters whose shadows are never touched: pass anything.
-    warnings: tuple[str, ...] = ()
     decisions: tuple[Decision, ...] = ()
+
+    @property
+    def interface(self) -> Interface:
+        """Without the IR."""
+        return Interface(self.request, self.written, self.unused_shadows, self.warnings)

@@ -9,16 +9,22 @@ from enzbench.backend.routines import factors, products
 from enzbench.backend.routines.code import Code, wanted_routine
 from enzbench.backend.routines.scipy_blas import address_of
 from enzbench.ir.core import Function, Module
-from enzbench.ir.routines import ROUTINES
-from enzbench.ir.types import PTR
+from enzbench.ir.routines import ROUTINES, symbol
+from enzbench.ir.types import PTR, Type
 
-__all__ = ["definitions", "factors", "products"]
+__all__ = ["called_in", "definitions", "factors", "products"]
 
 
-def definitions(callers: Iterable[Function], known: Collection[str]) -> tuple[Module, dict[str, int]]:
+def called_in(module: Module, used: Collection[str]) -> list[tuple[str, Type]]:
+    """The routines that the `used` functions call and the module lacks, each with its type of float."""
+    ops = (op for name, function in module.functions.items() if name in used for op in function.body.walk())
+    called = dict.fromkeys((op.code, op.attrs["element"]) for op in ops if op.code in ROUTINES)
+    return [each for each in called if symbol(*each) not in module.functions]
+
+
+def definitions(called: Iterable[tuple[str, Type]], known: Collection[str]) -> tuple[Module, dict[str, int]]:
     """A module with each routine that is called and not `known`, and the addresses that it needs."""
-    ops = (op for function in callers for op in function.body.walk() if op.code in ROUTINES)
-    pending = [wanted_routine(op.code, op.attrs["element"]) for op in ops]
+    pending = [wanted_routine(*each) for each in called]
     module, library = Module(), set[str]()
     for wanted in pending:
         if wanted.name not in known and wanted.name not in module.functions:

@@ -122,6 +122,7 @@ class Context(ABC):
         self.in_index: Frame | None = None  # The frame that is evaluating a subscript.
         self.undo: list[Callable[[], object]] = []
         self.written: list[Owner] = []  # Of the arrays that it writes to.
+        self.quoted: list[float] | None = None  # While an element is priced: the costs of what it names.
 
     @abstractmethod
     def evaluate(self, node: ast.expr) -> Value: ...

@@ -1,6 +1,7 @@
 """Compares every mode of one generated program, compiled and optimised, with CPython's answer."""
 
 import inspect
+import os
 import sys
 import time
 import traceback
@@ -141,6 +142,7 @@ def recording_passes():
         return derivative
 
     with ExitStack() as patches:
+        patches.enter_context(mock.patch.dict(os.environ, ENZBENCH_CACHE=""))
         for name, module in list(sys.modules.items()):
             if name.startswith("enzbench.") and inspect.isfunction(
                 plain := vars(module).get("differentiate")

@@ -35,7 +35,7 @@ class Code:
     @cached_property
     def shared(self) -> Names:
         """Its variables that a nested function assigns to."""
-        return syntax.declared(ast.walk(self.node), ast.Nonlocal) & self.locals
+        return syntax.declared(syntax.walk(self.node), ast.Nonlocal) & self.locals
 
     @cached_property
     def rebound(self) -> Names:
@@ -48,7 +48,7 @@ class Code:
     @cached_property
     def following(self) -> dict[ast.stmt, list[ast.stmt]]:
         """For each statement, the rest of its block."""
-        blocks = [getattr(node, part, None) for node in ast.walk(self.node) for part in ("body", "orelse")]
+        blocks = [getattr(node, part, None) for node in syntax.walk(self.node) for part in ("body", "orelse")]
         return {s: block[k + 1 :] for block in blocks if isinstance(block, list) for k, s in enumerate(block)}
 
     @cached_property
@@ -86,12 +86,17 @@ class File:
         self.path, self.source = path, source
         self.is_library = path.startswith(LIBRARY)
         self.lines = [""] * (source.first_line - 1) + source.text.split("\n")
-        self.functions: dict[str, list[FunctionNode]] = {}
+        self._tree = tree or ast.parse(source.text)
         self._codes: dict[tuple[FunctionNode, tuple[str, ...]], Code] = {}
         self._nodes: WeakKeyDictionary[CodeType, FunctionNode | None] = WeakKeyDictionary()
-        for node in ast.walk(tree or ast.parse(source.text)):
+
+    @cached_property
+    def functions(self) -> dict[str, list[FunctionNode]]:
+        found: dict[str, list[FunctionNode]] = {}
+        for node in syntax.walk(self._tree):
             if isinstance(node, FunctionNode):
-                self.functions.setdefault(getattr(node, "name", "<lambda>"), []).append(node)
+                found.setdefault(getattr(node, "name", "<lambda>"), []).append(node)
+        return found
 
     def code(self, node: FunctionNode, optional: tuple[str, ...] | None = None) -> Code:
         key = node, syntax.optional_parameters(node) if optional is None else optional
@@ -101,6 +106,11 @@ class File:
 
     def node_for(self, compiled: CodeType) -> FunctionNode | None:
         """The syntax that gives this code, wherever an edit has moved it."""
+        if compiled not in self._nodes and self.is_library:  # Most are found without a search of the file.
+            place = compiled.co_name, compiled.co_firstlineno
+            for node in self._tree.body:
+                if isinstance(node, ast.FunctionDef) and (node.name, _first_line(node)) == place:
+                    self._nodes[compiled] = node
         if compiled not in self._nodes:
             named = self.functions.get(compiled.co_name, [])
             in_place = [node for node in named if _first_line(node) == compiled.co_firstlineno]
@@ -143,11 +153,12 @@ def code_of(function: FunctionType) -> Code:
     best: tuple[File, FunctionNode] | None = None
     for source in texts.texts_for(function):
         file = _parsed(compiled.co_filename, source)
-        is_named |= file is None or compiled.co_name in file.functions
         if file and (node := file.node_for(compiled)):
             best = file, node
             if _first_line(node) == compiled.co_firstlineno or texts.is_from_magic(function):
                 break
+        else:
+            is_named |= file is None or compiled.co_name in file.functions
     if best is None:
         raise _unreadable(function, is_named)
     texts.keep(function, best[0].source)

@@ -3,11 +3,25 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 Names = frozenset[str]
 FunctionNode = ast.FunctionDef | ast.Lambda
 COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
 NOTHING: Names = frozenset()
+
+
+@lru_cache(maxsize=1 << 14)
+def children(node: ast.AST) -> tuple[ast.AST, ...]:
+    """Remembered, since each question below walks the tree again, and `ast` is slow at that."""
+    return tuple(ast.iter_child_nodes(node))
+
+
+def walk(node: ast.AST) -> list[ast.AST]:
+    nodes = [node]
+    for each in nodes:
+        nodes += children(each)
+    return nodes
 
 
 def body_of(function: FunctionNode) -> list[ast.stmt]:
@@ -44,7 +58,7 @@ def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
         if isinstance(node, FunctionNode):
             pending += [*defaults_of(node), *getattr(node, "decorator_list", ())]
         elif not isinstance(node, COMPREHENSIONS):
-            pending += ast.iter_child_nodes(node)
+            pending += children(node)
 
 
 def bound_in(nodes: Iterable[ast.AST]) -> Names:
@@ -71,17 +85,17 @@ def read_in(nodes: Iterable[ast.AST]) -> Names:
             names |= free_in(node)
         elif isinstance(node, COMPREHENSIONS):
             own = bound_in(clause.target for clause in node.generators)
-            names |= (read_in(ast.iter_child_nodes(node)) - own) | read_in([node.generators[0].iter])
+            names |= (read_in(children(node)) - own) | read_in([node.generators[0].iter])
     return frozenset(names)
 
 
-def declared(nodes: Iterable[ast.AST], how: type[ast.Global | ast.Nonlocal]) -> Names:
+def declared(nodes: Iterable[ast.AST], *how: type[ast.Global | ast.Nonlocal]) -> Names:
     return frozenset(name for node in nodes if isinstance(node, how) for name in node.names)
 
 
 def locals_of(function: FunctionNode) -> Names:
     body = body_of(function)
-    outer = declared(in_scope(body), ast.Nonlocal) | declared(in_scope(body), ast.Global)
+    outer = declared(in_scope(body), ast.Nonlocal, ast.Global)
     return (bound_in(body) | {parameter.arg for parameter in parameters_of(function)}) - outer
 
 
@@ -92,7 +106,7 @@ def free_in(function: FunctionNode) -> Names:
 
 def rebound_in(function: FunctionNode) -> Names:
     """Its variables that may be assigned to again once a nested function that reads them exists."""
-    nested = [node for node in ast.walk(function) if isinstance(node, FunctionNode)][1:]
+    nested = [node for node in walk(function) if isinstance(node, FunctionNode)][1:]
     loops = [node for node in in_scope(body_of(function)) if isinstance(node, ast.For | ast.While)]
     stores = [
         node
@@ -121,8 +135,8 @@ def read_lazily(iterable: ast.expr, *, is_wrapped: bool = False) -> Names:
 
 def changed_ahead(loop: ast.For) -> Names:
     """What a loop assigns to that a later item could depend on. An element at its own counter is safe."""
-    sources = [*(n.generators[0].iter for n in ast.walk(loop.iter) if isinstance(n, ast.GeneratorExp))]
-    sources += [arg for n in ast.walk(loop.iter) if isinstance(n, ast.Call) for arg in n.args]
+    sources = [*(n.generators[0].iter for n in walk(loop.iter) if isinstance(n, ast.GeneratorExp))]
+    sources += [arg for n in walk(loop.iter) if isinstance(n, ast.Call) for arg in n.args]
     names = set(bound_in(loop.body)) - {source.id for source in sources if isinstance(source, ast.Name)}
     for node in in_scope(loop.body):
         match node:
@@ -135,7 +149,7 @@ def changed_ahead(loop: ast.For) -> Names:
 def changed_in_place(function: FunctionNode) -> Names:
     """Names that look like lists that the function changes. It is a guess, and saves a second pass."""
     names = set()
-    for node in ast.walk(function):
+    for node in walk(function):
         match node:
             case ast.Subscript(ast.Name(name), _, ast.Store()) | ast.Attribute(ast.Name(name), "append"):
                 names.add(name)
@@ -152,7 +166,7 @@ class Liveness:
 
     @classmethod
     def of(cls, function: FunctionNode, body: Sequence[ast.stmt]) -> "Liveness":
-        nested = [node for node in ast.walk(function) if isinstance(node, FunctionNode)][1:]
+        nested = [node for node in walk(function) if isinstance(node, FunctionNode)][1:]
         liveness = cls(NOTHING.union(*map(free_in, nested), declared(in_scope(body), ast.Nonlocal)))
         liveness._block(body, NOTHING, NOTHING, NOTHING, record=True)
         return liveness
@@ -189,7 +203,7 @@ class Liveness:
         head = self._block(node.body, NOTHING, live, NOTHING, record=False)
         if isinstance(node, ast.For):
             head = (head - bound_in([node.target])) | read_in([node.target]) | exhausted
-            head |= read_in(part for part in ast.walk(node.iter) if isinstance(part, ast.GeneratorExp))
+            head |= read_in(part for part in walk(node.iter) if isinstance(part, ast.GeneratorExp))
         else:
             head |= read_in([node.test]) | exhausted
         if record:

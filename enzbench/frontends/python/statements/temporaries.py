@@ -62,14 +62,15 @@ def kept(cx: Context, node: ast.Assign | FunctionNode, name: str, value: Value) 
     uses = _uses(cx, node, name)
     if uses is None or not all(map(_only_reads, uses)):
         return arrays.settled(cx, value)
-    if not _pays(cx, value, len(set(map(_loop_of, uses)))):
+    costs = _costs_if_it_pays(cx, value, len(set(map(_loop_of, uses))))
+    if costs is None:
         order = traversal.loop_order(value.shape, traversal.runs_of(value))
         if order == sorted(order):
             return arrays.settled(cx, value)
         # Nor can the program tell if it is stored in the order in which its operands lie.
         stored = arrays.copy(cx, arrays.transposed(cx, value, order))
         value = arrays.as_lazy(cx, arrays.transposed(cx, stored, [order.index(k) for k in sorted(order)]))
-    return _watched(cx, (node, name), value, is_shared=len(uses) > 1)
+    return _watched(cx, (node, name), value, costs, is_shared=len(uses) > 1)
 
 
 def is_formula(cx: Context, code: Code, arguments: Iterable[Value]) -> bool:
@@ -77,7 +78,7 @@ def is_formula(cx: Context, code: Code, arguments: Iterable[Value]) -> bool:
     callers = [frame.code for frame in cx.frames if not frame.code.file.is_library]
     if not cx.unit.options.fuse or code in callers or len(set(callers)) > _MOST_NESTED:
         return False
-    nodes = [node for statement in code.body for node in ast.walk(statement)]
+    nodes = [node for statement in code.body for node in syntax.walk(statement)]
     return (
         any(isinstance(value, Array | Lazy) for value in arguments)
         and len(nodes) <= _MOST_NODES
@@ -110,7 +111,7 @@ def _uses(cx: Context, node: ast.Assign | FunctionNode, name: str) -> list[Use] 
     """None if the variable outlives its block."""
     code, uses = cx.frame.code, []
     for statement in code.following[node] if isinstance(node, ast.Assign) else code.body:
-        if any(isinstance(inner, ast.Break | ast.Continue) for inner in ast.walk(statement)):
+        if any(isinstance(inner, ast.Break | ast.Continue) for inner in syntax.walk(statement)):
             return None
         uses += _reads(name, [statement])
         is_rebound = isinstance(statement, ast.Assign) and name in syntax.bound_in(statement.targets)
@@ -123,7 +124,7 @@ def _reads(name: str, path: Use) -> list[Use]:
     match path:
         case [ast.Name(found, ast.Load()), *_] | [ast.Name(found), ast.AugAssign(), *_]:
             return [path] if found == name else []
-    return [use for child in ast.iter_child_nodes(path[0]) for use in _reads(name, [child, *path])]
+    return [use for child in syntax.children(path[0]) for use in _reads(name, [child, *path])]
 
 
 def _only_reads(use: Use) -> bool:
@@ -152,14 +153,29 @@ def _is_elementwise(node: ast.AST) -> bool:
     return isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare)
 
 
-def _pays(cx: Context, value: Lazy, loops: int) -> bool:
-    """Compiles one element, and takes it back. One that may raise or call must be computed in its place."""
+def _costs_if_it_pays(cx: Context, value: Lazy, loops: int) -> list[float] | None:
+    """Those of one element's operations. One that may raise or call must be computed in its place."""
+    # Quotes spare compiling a chain again for each link, but count what two links share twice.
+    for takes_quotes in (True, False):
+        costs = _costs(cx, value, takes_quotes)
+        if inf not in costs and len(costs) <= _MOST_OPS and (loops - 1) * sum(costs) <= _STORING:
+            return costs
+    return None
+
+
+def _costs(cx: Context, value: Lazy, takes_quotes: bool) -> list[float]:
+    """Compiles one element, and takes it back."""
     rewind, block, start = cx.mark(), cx.code.block, len(cx.code.block.ops)
-    (value.interior or value).element(tuple(cx.ints.length(sample(INT).ref) for _ in value.shape))
-    costs = [_cost(op) for op in block.ops[start:] if op.code != "variable"]
-    is_plain = cx.code.block is block and inf not in costs
+    costs: list[float] = []
+    outer, cx.quoted = cx.quoted, costs if takes_quotes else None
+    try:
+        (value.interior or value).element(tuple(cx.ints.length(sample(INT).ref) for _ in value.shape))
+    finally:
+        cx.quoted = outer
+    costs += [_cost(op) for op in block.ops[start:] if op.code != "variable"]
+    costs += [inf] * (cx.code.block is not block)
     rewind()
-    return is_plain and len(costs) <= _MOST_OPS and (loops - 1) * sum(costs) <= _STORING
+    return costs
 
 
 def _cost(op: Op) -> float:
@@ -172,7 +188,9 @@ def _cost(op: Op) -> float:
     return cost_of(op) if op.code in PURE or op.code == "load" else inf
 
 
-def _watched(cx: Context, site: tuple[ast.AST, str], value: Lazy, *, is_shared: bool) -> Lazy:
+def _watched(
+    cx: Context, site: tuple[ast.AST, str], value: Lazy, costs: list[float] | None, *, is_shared: bool
+) -> Lazy:
     since, read = len(cx.written), set(owners(value))
 
     def must_be_stored() -> None:
@@ -182,12 +200,18 @@ def _watched(cx: Context, site: tuple[ast.AST, str], value: Lazy, *, is_shared: 
     def watching(element: Element) -> Element:
         known: dict[Sequence[object], Number] = {}
 
+        def computed(index: Index) -> Number:
+            if cx.quoted is None or costs is None:
+                return element(index)
+            cx.quoted += costs
+            return sample(value.dtype)
+
         def at(index: Index) -> Number:
             # Through np.vectorize, an element may read any global array.
             if any(not w.fresh or not all(are_distinct(w, r) for r in read) for w in cx.written[since:]):
                 must_be_stored()
             if (key := (cx.code.block, *index)) not in known:
-                known[key] = element(index)
+                known[key] = computed(index)
                 cx.undo.append(lambda: known.pop(key))
             return known[key]
 

@@ -47,7 +47,8 @@ def _array_shape(value: np.ndarray[Any, Any] | np.generic) -> Shape:
         raise SignatureError(
             f"values of type {value.dtype} are not supported", hint="convert them with .astype(float)"
         )
-    if isinstance(value, np.matrix | np.ma.MaskedArray):
+    is_subclass = isinstance(value, np.ndarray) and type(value) is not np.ndarray  # `np.ma` is slow to load.
+    if is_subclass and isinstance(value, np.matrix | np.ma.MaskedArray):
         raise SignatureError(
             f"a {type(value).__name__} has its own arithmetic", hint="convert it with np.asarray"
         )
