@@ -74,6 +74,12 @@ class Gradient(ByArguments):
 
 def _require_one_float(stages: Stages) -> None:
     stages.require_derivable_result()
+    if getattr(stages.result.shape, "kind", None) is complex:
+        raise SignatureError(
+            f"a gradient needs a real result, but `{stages.name}` returns a complex number",
+            stages.span,
+            hint="return its .real or its abs(...), or use ez.jacobian or ez.jvp",
+        )
     if not isinstance(stages.result.shape, Scalar):
         what = "several values" if isinstance(stages.result.shape, Record) else "an array"
         raise SignatureError(

@@ -15,6 +15,7 @@ from enzbench.calling.results import number_of
 from enzbench.calling.shapes import is_current
 from enzbench.calling.trees import Part, join
 from enzbench.diagnostics import SignatureError
+from enzbench.driver.complex_blocks import with_complex_blocks
 from enzbench.driver.jacobians import by_columns, by_rows, forward_is_cheaper, shape_of, width_for
 from enzbench.driver.job import Job
 from enzbench.driver.request import Goal, checked_width
@@ -47,16 +48,20 @@ class Jacobian(ByArguments):
                 self._learn(partial(self._by_pushforward, values, stages))
         else:
             blocks = by_rows(call, inputs, self.width)
+        blocks = with_complex_blocks(stages, list(inputs), blocks)
 
         def block(output: Part, part: Part) -> Any:
             if (found := blocks.get((output, part))) is None:
                 return None
-            return found.astype(output.dtype, copy=False) if found.ndim else number_of(output.dtype, found)
+            dtype = np.result_type(output.dtype, 1j) if found.dtype.kind == "c" else output.dtype
+            return found.astype(dtype, copy=False) if found.ndim else number_of(dtype, found)
 
         def row(output: Part) -> Any:
             of = partial(block, output)
             trees = [join(stages.arguments[n].shape, map(of, stages.input_parts[n])) for n in chosen]
-            return self.by_argnums(trees) if output in stages.float_results else None
+            return (
+                self.by_argnums(trees) if output in stages.float_results and not output.is_imaginary else None
+            )
 
         return join(stages.result.shape, map(row, stages.result_parts))
 

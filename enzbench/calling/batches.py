@@ -96,6 +96,8 @@ def _stacked_fields(name: str, record: Record, stack: Any) -> Any:
     """An array has a struct's fields by name, or on its second axis."""
     if isinstance(stack, tuple):
         return stack
+    if stack.dtype.kind == "c":
+        return stack.real, stack.imag
     return [stack[field] for field in stack.dtype.names] if stack.dtype.names else stack.swapaxes(0, 1)
 
 

@@ -31,7 +31,7 @@ def holds_floats(shape: Shape) -> bool:
     """Whether it may have a derivative. A pointer may if its source does not say what it points to."""
     match shape:
         case Scalar(dtype) | Array(dtype):
-            return dtype.kind == "f"
+            return dtype.kind in "fc"
         case Pointer(element, _, holds_pointers):
             return element is None or holds_pointers or dtype_holds_floats(element)
         case Record(fields):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.calling.call import Call
-from enzbench.calling.trees import NDArray, Part, is_complex, join
+from enzbench.calling.trees import NDArray, Part, complex_of, join
 from enzbench.frontends.signature import Array, Pointer, Scalar, Static
 
 
@@ -24,15 +24,16 @@ class Answer(ABC):
 
     def value(self) -> Any:
         result, parts = self.call.callee.result, self.call.callee.result_parts
-        tree = join(result.shape, map(self._result, parts))
-        if is_complex(result.shape) and "complex" in result.declared.lower():
-            return self._apply(lambda pair: complex(*pair), tree)
+        tree = join(result.shape, map(self._result, parts), apply=self._apply)
+        if result.is_complex:
+            return self._apply(complex_of, tree)
         is_list = result.declared == "list" and isinstance(result.shape, Array)
         return self._apply(np.ndarray.tolist, tree) if is_list else tree
 
     def tangent(self, *, batched: bool = False) -> Any:
         callee = self.call.callee
-        return join(callee.result.shape, [self._derivative(part, batched) for part in callee.result_parts])
+        leaves = [self._derivative(part, batched) for part in callee.result_parts]
+        return join(callee.result.shape, leaves, apply=self._apply)
 
     def adjoint(self, argnum: int, *, batched: bool = False) -> Any:
         callee = self.call.callee
@@ -87,7 +88,9 @@ def read(part: Part, words: Sequence[Any]) -> Any:
 
 
 def number_of(dtype: np.dtype[Any], number: Any) -> Any:
-    """A Python number, except that a float32 keeps its type."""
+    """A Python number, except that a float32 keeps its type, and so does a complex64."""
+    if dtype.kind == "c":
+        return complex(number) if dtype.itemsize == 16 else np.complex64(number)
     if dtype.kind == "f":
         return float(number) if dtype.itemsize == 8 else np.float32(number)
     return number % (1 << 8 * dtype.itemsize) if dtype.kind == "u" else number

@@ -35,7 +35,7 @@ def floated(shape: Shape, value: Any, wanted: Any = True) -> Shape:
             return shape
         case Scalar(dtype) if dtype.kind != "f":
             return Scalar(_FLOAT, shape.form if shape.form == "0-d array" else "")
-        case Array(dtype) if dtype.kind != "f":
+        case Array(dtype) if dtype.kind not in "fc":
             return replace(shape, dtype=_FLOAT, contiguous=True)
         case Array(dtype, ndim, False) if overlaps_itself(value):
             return Array(dtype, ndim)  # Each element needs a derivative of its own.

@@ -82,7 +82,9 @@ def _is_plain(given: Any, passed: Any) -> bool:
     """Whether it is null, or a contiguous array of numbers that needed no converting."""
     if type(given) is not np.ndarray:
         return given is None
-    return given is passed and given.dtype.kind in "biuf" and given.flags.c_contiguous and given.flags.aligned
+    return (
+        given is passed and given.dtype.kind in "biufc" and given.flags.c_contiguous and given.flags.aligned
+    )
 
 
 class _Generator(Answer):

@@ -26,7 +26,8 @@ def as_lanes(
     except (TypeError, ValueError):
         array = np.array(None)
     if not (dtype.names and array.dtype == dtype) and not np.can_cast(array.dtype, dtype, "same_kind"):
-        raise SignatureError(f"{what} must hold real numbers, but it is {describe_value(value)}")
+        numbers = "numbers" if dtype.kind == "c" else "real numbers"
+        raise SignatureError(f"{what} must hold {numbers}, but it is {describe_value(value)}")
     expected = shape if width is None else (width, *shape)
     if array.shape != expected:
         hint = ""

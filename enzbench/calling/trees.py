@@ -6,14 +6,14 @@ The leaves of a tree are its *parts*: each is a number, an array, a pointer or a
 import ctypes
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Complex
 from typing import Any
 
 import numpy as np
 
 from enzbench.diagnostics import SignatureError
-from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Shape, Static
+from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Shape, Static, is_complex
 
 NDArray = np.ndarray[Any, Any]
 Items = Callable[[str, Record, Any], Iterable[Any]]  # Opens one node, given its name and its shape.
@@ -26,6 +26,7 @@ class Part:
     shape: Scalar | Pointer | Array | Static
     position: int  # Of its first IR parameter or result.
     declared: str = ""
+    is_imaginary: bool = False  # It and the part before it are one complex number of Python.
 
     @property
     def is_memory(self) -> bool:
@@ -43,7 +44,10 @@ def parts_of(arguments: Iterable[Argument]) -> list[list[Part]]:
 
     def walk(name: str, shape: Shape, declared: str = "") -> Iterator[Part]:
         nonlocal position
-        if isinstance(shape, Record):
+        if isinstance(shape, Record) and shape.kind is complex:
+            real, imag = walk(name, replace(shape, kind=tuple))
+            yield from (real, replace(imag, is_imaginary=True))
+        elif isinstance(shape, Record):
             for field_name, field in zip(_field_names(name, shape), shape.fields, strict=True):
                 yield from walk(field_name, field)
         else:
@@ -59,15 +63,14 @@ def _field_names(name: str, record: Record) -> list[str]:
     ]
 
 
-def is_complex(shape: Shape) -> bool:
-    """Whether it is a complex number of C or C++."""
-    return isinstance(shape, Record) and shape.names == ("real", "imag")
-
-
 def items_of(name: str, record: Record, value: Any) -> Sequence[Any]:
     """One value for each field, from anything that can stand for a tuple or a struct."""
     if is_complex(record) and isinstance(value, Complex):
         value = [value.real, value.imag]
+    elif record.kind is complex:  # Lanes of them.
+        if (lanes := np.asarray(value)).dtype.kind not in "biufc":
+            raise SignatureError(f"`{name}` takes a complex number, but got {describe_value(value)}")
+        value = [lanes.real, lanes.imag]
     elif isinstance(value, ctypes.Structure):
         value = [getattr(value, field[0]) for field in value._fields_]
     elif isinstance(value, dict) and record.names and value.keys() == set(record.names):
@@ -101,8 +104,22 @@ def join(shape: Shape, leaves: Iterable[Any], model: Any = None, apply: Apply = 
     if not (isinstance(model, tuple | list) and len(model) == len(shape.fields)):
         model = (None,) * len(shape.fields)
     items = tuple(join(field, remaining, own, apply) for field, own in zip(shape.fields, model, strict=True))
+    if shape.kind is complex:
+        return apply(complex_of, items)
     make = getattr(model, "_make", list if isinstance(model, list) else None)
     return apply(make, items) if make else items
+
+
+def complex_of(parts: Sequence[Any]) -> Any:
+    """A number or an array, from its two parts. Without the second, it is the first as it stands."""
+    real, imag = parts
+    if imag is None:
+        return real
+    if isinstance(real, float):
+        return complex(real, imag)
+    made = np.array(real, np.result_type(real, np.complex64))
+    made.imag = imag
+    return made[()]
 
 
 def mapped(change: Callable[[str, Any], Any], name: str, value: Any) -> Any:

@@ -10,6 +10,7 @@ from enzbench.analysis.request import Mode
 from enzbench.calling.call import Call
 from enzbench.calling.plan import Copies
 from enzbench.calling.trees import NDArray, Part
+from enzbench.driver.complex_blocks import has_two_parts, in_floats, out_of_floats
 from enzbench.driver.job import Job, primal_workspace
 from enzbench.driver.request import Goal
 from enzbench.driver.stages import Stages
@@ -23,13 +24,14 @@ Blocks = dict[tuple[Part, Part], NDArray]
 
 
 def shape_of(call: Call[Stages], part: Part) -> tuple[int, ...]:
+    """In floats: a complex array has a last axis for its two parts."""
     array = call.arrays.get(part)
-    if array is not None and array.dtype.kind != "f":
+    if array is not None and array.dtype.kind != "f" and not has_two_parts(part):
         raise call.callee.refusal(
             f"a Jacobian needs plain floats, but `{part.name}` holds structs",
             hint="pass it as a float array, or use ez.grad, ez.jvp or ez.vjp",
         )
-    return () if array is None else array.shape
+    return () if array is None else array.shape + (2,) * has_two_parts(part)
 
 
 def _size(shapes: Shapes) -> int:
@@ -44,7 +46,7 @@ def forward_is_cheaper(call: Call[Stages], inputs: Shapes) -> bool:
         return True
     # Only running the function tells how long its result is.
     results = primal_workspace(call, Copies.WRITTEN).run(call.callee.primal).results
-    return count <= REVERSE_COST * sum(np.size(results[part]) for part in outputs)
+    return count <= REVERSE_COST * sum(np.size(in_floats(part, results[part])) for part in outputs)
 
 
 def width_for(count: int) -> int:
@@ -56,7 +58,8 @@ def _unit_seeds(shapes: Shapes, width: int) -> Iterator[tuple[slice, dict[Part, 
     """The rows of the identity matrix, `width` at a time: which rows, and their pieces for each shape."""
     total = _size(shapes)
     for start in range(0, total or 1, width):
-        yield slice(start, min(start + width, total)), _pieces(np.eye(width, total, start), shapes)
+        pieces = _pieces(np.eye(width, total, start), shapes).items()
+        yield slice(start, min(start + width, total)), {part: out_of_floats(part, a) for part, a in pieces}
 
 
 def _pieces(matrix: NDArray, shapes: Shapes) -> dict[Part, NDArray]:
@@ -69,7 +72,9 @@ def _pieces(matrix: NDArray, shapes: Shapes) -> dict[Part, NDArray]:
 
 
 def _side_by_side(pieces: Mapping[Part, Any], order: Shapes, width: int) -> NDArray:
-    return np.hstack([np.reshape(pieces[part], (width, prod(shape))) for part, shape in order.items()])
+    return np.hstack(
+        [in_floats(part, pieces[part]).reshape(width, prod(shape)) for part, shape in order.items()]
+    )
 
 
 def _blocks(matrix: NDArray, outputs: Shapes, inputs: Shapes) -> Blocks:
@@ -87,7 +92,7 @@ def by_columns(call: Call[Stages], inputs: Shapes, width: int | None) -> Blocks:
     columns, outputs = [], {}
     for chosen, seeds in _unit_seeds(inputs, width):
         tangents = job.run(lambda _: seeds).derivatives  # noqa: B023
-        outputs = {part: lanes.shape[1:] for part, lanes in tangents.items()}
+        outputs = {part: lanes.shape[1:] + (2,) * has_two_parts(part) for part, lanes in tangents.items()}
         columns.append(_side_by_side(tangents, outputs, width)[: chosen.stop - chosen.start].T)
     return _blocks(np.hstack(columns), outputs, inputs)
 
@@ -101,7 +106,7 @@ def by_rows(call: Call[Stages], inputs: Shapes, width: int | None) -> Blocks:
         adjoints = job.run(lambda _: next(_unit_seeds(outputs, width))[1]).derivatives
         return _blocks(_side_by_side(adjoints, inputs, width), outputs, inputs)
     tape = Job(stages, Goal(Mode.SPLIT, tuple(inputs), width), call).record()
-    outputs = {part: shape[1:] for part, (shape, _) in tape.forms.items()}
+    outputs = {part: shape[1:] + (2,) * has_two_parts(part) for part, (shape, _) in tape.forms.items()}
     matrix = np.empty((_size(outputs), _size(inputs)))
     for chosen, seeds in _unit_seeds(outputs, width):
         matrix[chosen] = _side_by_side(tape.pull(seeds).derivatives, inputs, width)[

@@ -75,7 +75,7 @@ class Record:
 
     fields: tuple["Shape", ...]
     names: tuple[str, ...] = ()
-    kind: type = tuple  # Or `list`, or the class of a named tuple.
+    kind: type = tuple  # Or `list`, `complex`, or the class of a named tuple.
 
     @property
     def leaves(self) -> tuple[Type, ...]:
@@ -96,6 +96,16 @@ class Static:
 Shape = Scalar | Pointer | Array | Record | Static
 
 
+def complex_shape(dtype: np.dtype[Any]) -> Record:
+    """A complex number is passed as its two parts, and each has a derivative."""
+    return Record((Scalar(np.finfo(dtype).dtype),) * 2, ("real", "imag"), complex)
+
+
+def is_complex(shape: Shape) -> bool:
+    """Whether a complex number can be passed for it, in Python or in C."""
+    return isinstance(shape, Record) and shape.names == ("real", "imag")
+
+
 def without_layouts(shape: Shape) -> Shape:
     if isinstance(shape, Record):
         return replace(shape, fields=tuple(map(without_layouts, shape.fields)))
@@ -108,6 +118,11 @@ class Argument:
     shape: Shape
     declared: str = ""  # Its type in the user's words: "const double *".
     passing: str = ""  # How the C ABI passes it, for the report: "split into 2 registers".
+
+    @property
+    def is_complex(self) -> bool:
+        """Whether it is declared so, in C or C++."""
+        return is_complex(self.shape) and "complex" in self.declared.lower()
 
 
 @dataclass(frozen=True, eq=False)

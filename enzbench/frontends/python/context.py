@@ -40,6 +40,8 @@ from enzbench.frontends.python.values.model import (
     Number,
     Owner,
     Value,
+    by_components,
+    components,
     in_words,
     owners,
 )
@@ -304,9 +306,16 @@ class Context(ABC):
     ) -> tuple[Number, ...]:
         """A counted loop that changes no variables. `body` gives the next totals, of the same types."""
         code, i = self.code, self.ints.note(ir.Value(I64, "i"), 0, COUNT, below=count)
-        carried = tuple(Number(ir.Value(n.ref.type, "total"), n.dtype, n.weak) for n in totals)
-        header = Block("each", [i.ref, *(n.ref for n in carried)])
-        code.jump(header, ZERO.ref, *(n.ref for n in totals))
+
+        def phi(n: Number) -> Number:
+            return Number(ir.Value(n.ref.type, "total"), n.dtype, n.weak)
+
+        def refs(numbers: tuple[Number, ...]) -> list[ir.Value]:
+            return [part.ref for n in numbers for part in components(n)]
+
+        carried = tuple(by_components(phi, n) for n in totals)
+        header = Block("each", [i.ref, *refs(carried)])
+        code.jump(header, ZERO.ref, *refs(totals))
         code.start(header)
         inside, after = code.fork(code.compare("slt", i.ref, count.ref, "more"), "each.body", "each.end")
         code.start(inside)
@@ -314,6 +323,6 @@ class Context(ABC):
         following = body(i, carried)
         self.release(since)
         step = code.op("add", i.ref, ONE.ref, name="i.next", flags=("nuw", "nsw"))
-        code.jump(header, step, *(n.ref for n in following))
+        code.jump(header, step, *refs(following))
         code.start(after)
         return carried

@@ -291,8 +291,8 @@ def _exported(cx: Context, value: Value) -> Value:
 
 def _shape(value: Value) -> Shape:
     match value:
-        case Number():
-            return signature.Scalar(value.dtype)
+        case Number(_, dtype):
+            return signature.complex_shape(dtype) if dtype.kind == "c" else signature.Scalar(dtype)
         case Array():
             return signature.Array(value.dtype, len(value.shape), value.strides is None)
         case Tuple():

@@ -7,9 +7,10 @@ that it is later assigned to, and code that was lowered in vain leaves no trace.
 import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count
 
-from enzbench.diagnostics import Source, Span
+from enzbench.diagnostics import CompileError, Source, Span
 from enzbench.frontends.python.reading.source import Code, File
 from enzbench.ir.cfg import GraphBuilder, string_constant
 from enzbench.ir.core import Function, Global, Module, Origin, Region, Symbol, Value
@@ -18,6 +19,7 @@ from enzbench.ir.types import PTR, Type
 from enzbench.ir.writer import write_graphs
 
 Place = tuple[File, ast.expr | ast.stmt]
+TAKE_A_PART = "take its .real, its .imag or its abs(...)"
 
 # A function of the user's must not stand in for one of C's, which LLVM and the engine know by name.
 _C_NAME = re.compile(
@@ -26,6 +28,20 @@ _C_NAME = re.compile(
     r"|sincos|ldexp|frexp|modf)[fl]?|l*abs|(m|c|re)alloc|free|mem(cpy|move|set)|printf|puts|putchar"
     r"|abort|exit|main|enzbench_.*"
 )
+
+
+@dataclass(slots=True, kw_only=True)
+class Pair(Value):
+    """The two registers of a complex number. No instruction takes it, so neither part can be forgotten."""
+
+    real: Value
+    imag: Value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pair) and (self.real, self.imag) == (other.real, other.imag)
+
+    def __hash__(self) -> int:
+        return hash((self.real, self.imag))
 
 
 class FunctionCode(GraphBuilder):
@@ -88,6 +104,8 @@ class FunctionCode(GraphBuilder):
                 if op.code == "later":
                     self.origin = op.origin
                     op.attrs["build"]()
+                elif Pair in map(type, op.operands):
+                    raise CompileError("this cannot take a complex number", op.origin.span, TAKE_A_PART)
                 else:
                     block.ops.append(op)
             for values in [*(op.operands for op in block.ops), *(edge.arguments for edge in block.edges)]:

@@ -19,7 +19,7 @@ def function(*lines):
         ("yield x", "`yield`"),
         ("global g; g = x", "assigning to a global"),
         ("return {1, 2}", "a set"),
-        ("return 1j * x", "complex"),
+        ("return 1j * x < 1", "no order"),
         ("return np.fft.fft(x)", "`fft` is not supported"),
         ("return np.random.normal()", "random numbers"),
         ("return np.var(x, where=x > 0)", "'where'"),

@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from enzbench.diagnostics import CompileError
-from enzbench.frontends.python.calls import closures, foreign, functions, rules
+from enzbench.frontends.python.calls import closures, complex_versions, foreign, functions, rules
 from enzbench.frontends.python.calls.protocol import TRANSFORMS, Described, Transformed
 from enzbench.frontends.python.calls.registry import Elementwise, Primitive, implementation_of
 from enzbench.frontends.python.context import Context
@@ -231,6 +231,7 @@ def _call_from_user(
     package = name.partition(".")[0] if function is name else str(getattr(function, "__module__", ""))
     is_numpy = isinstance(function, np.ufunc) or package.startswith(("numpy", "scipy", "ndarray"))
     short_name = name.rpartition(".")[2]
+    found = complex_versions.chosen(cx, found, short_name, [*args, *keywords.values()], is_numpy=is_numpy)
     if short_name in _WRITERS or not (is_numpy or function in _TAKE_NUMBERS):
         return _call_library(cx, found, name, args, keywords)
 

@@ -12,9 +12,18 @@ from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.reading.source import Code, File
 from enzbench.frontends.python.statements import assignment, variables
 from enzbench.frontends.python.types import kinds
-from enzbench.frontends.python.types.shapes import FLOAT
+from enzbench.frontends.python.types.shapes import COMPLEX, FLOAT
 from enzbench.frontends.python.values import arrays, operators, scalars, sequences
-from enzbench.frontends.python.values.model import NONE, NULL, Array, Number, Value, in_words
+from enzbench.frontends.python.values.model import (
+    NONE,
+    NULL,
+    Array,
+    Number,
+    Tuple,
+    Value,
+    components,
+    in_words,
+)
 from enzbench.frontends.signature import Definition, Program, Shape
 from enzbench.ir import core as ir
 from enzbench.ir.types import PTR
@@ -51,6 +60,8 @@ def call(cx: Context, definition: Definition, args: Sequence[Value], keywords: M
         raise cx.refusal(f"`{definition.name}` returns a pointer", "have it fill an array that you pass in")
     copies: list[tuple[Array, Array]] = []
     arguments = [ref for v, a in zip(given, wanted, strict=True) for ref in _passed(cx, v, a.shape, copies)]
+    if isinstance(result, signature.Record) and program.signature.result.is_complex:
+        result = replace(result, kind=complex)
     kind = variables.kind_of_shape(result)
     types = [slot.type for slot in kinds.slots(kind)]
     refs = cx.code.external(symbol, arguments, types, name="call")
@@ -65,6 +76,8 @@ def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, A
             number = operators.integer(cx, value) if dtype.kind in "iu" else operators.number(cx, value)
             return [scalars.convert(cx, number, dtype).ref]
         case signature.Record(fields):
+            if isinstance(value, Number) and signature.is_complex(shape):
+                value = Tuple(components(scalars.convert(cx, value, COMPLEX)))
             pairs = zip(sequences.unpack(cx, value, len(fields)), fields, strict=True)
             return [ref for item, field in pairs for ref in _passed(cx, item, field, copies)]
         case signature.Pointer() if value == NONE:

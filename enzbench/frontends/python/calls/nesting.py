@@ -18,6 +18,8 @@ from enzbench.frontends.python.values.model import (
     Number,
     Tuple,
     Value,
+    by_components,
+    components,
 )
 from enzbench.ir import core as ir
 from enzbench.ir.builder import constant
@@ -149,13 +151,17 @@ def gradient(cx: Context, function: Closure, inputs: Value, name: str, choices: 
     call = _Call(cx, function, inputs, name, choices)
     (type_,) = functions.flat_types(call.result_kind())
     shadows = trees.mapped(cx, lambda leaf: trees.zeros_like(cx, leaf), inputs)
-    numbers = [leaf.ref.type for leaf in trees.leaves(inputs) if isinstance(leaf, Number)]
+    numbers = [
+        n.ref.type for leaf in trees.leaves(inputs) if isinstance(leaf, Number) for n in components(leaf)
+    ]
     value, *adjoints = call.request(
         Sweep.REVERSE, shadows, ["active"], [constant(type_, 1)], [type_, *numbers]
     )
-    found = trees.mapped(
-        cx, lambda z: Number(adjoints.pop(0), z.dtype, z.weak) if isinstance(z, Number) else z, shadows
-    )
+
+    def returned(zero: Number) -> Number:
+        return Number(adjoints.pop(0), zero.dtype, zero.weak)
+
+    found = trees.mapped(cx, lambda z: by_components(returned, z) if isinstance(z, Number) else z, shadows)
     return Tuple((functions.received(cx, call.result_kind(), [value]), found))
 
 

@@ -7,13 +7,15 @@ function of a package that may not be installed.
 import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from inspect import Signature, signature
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _TABLE: dict[object, Any] = {}
+_PACKAGES = ("scipy.special", "scipy.linalg", "scipy.fft", "numpy.fft")  # Those that have names for keys.
+_ON_COMPLEX: dict[object, Any] = {}  # By the same keys. None stands for the usual implementation.
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,31 @@ def elementwise(*keys: object) -> Callable[[Callable[..., Any]], Any]:
     return lambda scalar: register(Elementwise(scalar), *keys)
 
 
+def on_complex(*keys: object) -> Callable[[F], F]:
+    """Marks what these mean for complex arguments. It is elementwise if they are."""
+
+    def enter(function: F) -> F:
+        _ON_COMPLEX.update(dict.fromkeys(keys, function))
+        return function
+
+    return enter
+
+
+def take_complex(*keys: object) -> None:
+    """Says that these are right for complex arguments as they stand."""
+    _ON_COMPLEX.update(dict.fromkeys(keys))
+
+
+@cache
+def complex_versions() -> dict[Any, Any]:
+    """What runs in place of each implementation that has a meaning for complex arguments."""
+    pairs = ((_TABLE[key], own) for key, own in _ON_COMPLEX.items())
+    return {
+        usual: Elementwise(own) if own and isinstance(usual, Elementwise) else own or usual
+        for usual, own in pairs
+    }
+
+
 def implementation_of(function: Any) -> Any:
     """None if the library does not know it."""
     if isinstance(function, Primitive | Elementwise):
@@ -63,7 +90,7 @@ def implementation_of(function: Any) -> Any:
     if isinstance(function, Hashable) and not isinstance(function, tuple) and function in _TABLE:
         return _TABLE[function]
     name = getattr(function, "__name__", "")
-    for package in ("scipy.special", "scipy.linalg"):
+    for package in _PACKAGES:
         if getattr(sys.modules.get(package), name, None) is function:
             return _TABLE.get(f"{package}.{name}")
     return None

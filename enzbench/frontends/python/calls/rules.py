@@ -30,6 +30,8 @@ from enzbench.frontends.python.values.model import (
     Owner,
     Tuple,
     Value,
+    by_components,
+    components,
     constant,
 )
 from enzbench.ir import core as ir
@@ -131,6 +133,10 @@ class _Ruled:
         known: dict[ir.Value, Value] = {}
 
         def note(leaf: Value, own: Value) -> Value:
+            if isinstance(leaf, Number) and leaf.dtype.kind == "c":
+                given = cast(Number, trees.shaped_like(cx, leaf, own))
+                for pair in zip(components(leaf), components(given), strict=True):
+                    note(*pair)
             return known.setdefault(leaf.ref, own) if isinstance(leaf, Number) else NONE
 
         trees.mapped(cx, note, Tuple(tuple(args)), found)
@@ -150,7 +156,7 @@ class _Ruled:
     def _forward(self, cx: Context, args: Sequence[Value], parameter: Parameter) -> Value:
         def tangent_of(leaf: Value) -> Value:
             if isinstance(leaf, Number) and trees.is_float(leaf):
-                return replace(leaf, ref=parameter(leaf.ref.type, leaf.ref))
+                return by_components(lambda n: replace(n, ref=parameter(n.ref.type, n.ref)), leaf)
             if not (isinstance(leaf, Array) and trees.is_float(leaf)):
                 return NONE
             shadow, is_active = _shadow(cx, leaf, parameter)
@@ -203,9 +209,9 @@ class _Ruled:
                 cotangent = arrays.copy(cx, leaf)
                 assignment.fill(cx, leaf, constant(0))
                 return cotangent
-            return (
-                replace(leaf, ref=seeds.pop(0)) if isinstance(leaf, Number) and trees.is_float(leaf) else NONE
-            )
+            if isinstance(leaf, Number) and trees.is_float(leaf):
+                return by_components(lambda n: replace(n, ref=seeds.pop(0)), leaf)
+            return NONE
 
         def accumulate(leaf: Value, own: Value) -> Value:
             if isinstance(leaf, Array) and trees.is_float(leaf) and own != NONE:

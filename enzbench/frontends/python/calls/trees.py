@@ -39,7 +39,8 @@ def leaves(tree: Value) -> list[Value]:
 
 
 def is_float(value: Value) -> bool:
-    return isinstance(value, Number | Array | Lazy) and value.dtype.kind == "f"
+    """Whether it has a derivative. A complex number is two floats."""
+    return isinstance(value, Number | Array | Lazy) and value.dtype.kind in "fc"
 
 
 def packed(cx: Context, tree: Value) -> Value:

@@ -8,6 +8,8 @@ end in the routines of `ir/routines.py`, which have rules of their own.
 from enzbench.frontends.python.library import (
     assembling,
     builtin,
+    complex_arrays,
+    complex_functions,
     contractions,
     creation,
     linear_algebra,
@@ -28,6 +30,8 @@ from enzbench.frontends.python.library import (
 __all__ = [
     "assembling",
     "builtin",
+    "complex_arrays",
+    "complex_functions",
     "contractions",
     "creation",
     "linear_algebra",

@@ -33,7 +33,7 @@ from enzbench.frontends.python.library.primitives import (
 def array(object: Any, dtype: Any = None, *, copy: Any = True) -> Any:
     if not fixed(copy, "`copy`"):
         return asarray(object, dtype)
-    if isinstance(object, (np.ndarray, np.generic, int, float)) or is_global_list(object):
+    if isinstance(object, (np.ndarray, np.generic, int, float, complex)) or is_global_list(object):
         return cast_to(object, operand(object).dtype if dtype is None else dtype)
     made = from_items(object)
     if made is None:
@@ -54,7 +54,7 @@ def _from_rows(rows: Any) -> Any:
     if not isinstance(rows, list):
         refuse("this cannot be made into an array", "wrap it in list(...)")
     sample = sample_item(rows)
-    if not isinstance(sample, (np.generic, int, float)):
+    if not isinstance(sample, (np.generic, int, float, complex)):
         return np.stack(rows)
     made = allocate((len(rows),), np.result_type(sample))
     for i, item in enumerate(rows):
@@ -155,7 +155,7 @@ def linspace(
     last = select(intervals > 0, intervals, -1)
     points = tabulate((count,), lambda i: select(i == last, stop, i * step + start))
     if dtype is not None:
-        points = cast_to(points if np.result_type(dtype).kind == "f" else np.floor(points), dtype)
+        points = cast_to(points if np.result_type(dtype).kind in ("f", "c") else np.floor(points), dtype)
     return (points, select(intervals > 0, step, math.nan)) if retstep else points
 
 

@@ -53,14 +53,9 @@ def size(a: Any, axis: Any = None) -> Any:
     return operand(a).size if axis is None else operand(a).shape[axis]
 
 
-@implements(np.real, "ndarray.conj")
-def real(val: Any) -> Any:
-    return operand(val)
-
-
 @implements(np.isscalar)
 def isscalar(element: Any) -> Any:
-    return isinstance(element, (int, float, np.generic))
+    return isinstance(element, (int, float, complex, np.generic))
 
 
 @implements(np.reshape)
@@ -216,6 +211,8 @@ def item(a: Any) -> Any:
     if a.size != 1:
         raise ValueError(f"an array of size {a.size} is not one number")
     value = reshaped(a, ())
+    if a.dtype.kind == "c":
+        return complex(value)
     return float(value) if a.dtype.kind == "f" else bool(value) if a.dtype == bool else int(value)
 
 

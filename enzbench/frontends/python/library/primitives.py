@@ -23,6 +23,7 @@ from enzbench.frontends.python.values.model import (
     Number,
     Tuple,
     Value,
+    by_components,
     constant,
     in_words,
     sample,
@@ -39,7 +40,8 @@ def dtype_of(cx: Context, value: Value) -> DType:
         ) from None
     if not is_supported(dtype):
         raise cx.refusal(
-            f"arrays of {dtype} are not supported", "use float64, float32, an integer type or bool"
+            f"arrays of {dtype} are not supported",
+            "use float, float32, complex, complex64, an integer type or bool",
         )
     return dtype
 
@@ -172,25 +174,27 @@ def result_type(cx: Context, *values: Value) -> Value:
 
 @primitive()
 def float_type(cx: Context, *values: Value) -> Value:
-    """The type in which NumPy computes with these: their own if they are floats."""
+    """The type in which NumPy computes with these: their own if they are floats, or complex."""
     dtype = result_type.lower(cx, *values).value
-    return Known(dtype if dtype.kind == "f" else FLOAT)
+    return Known(dtype if dtype.kind in "fc" else FLOAT)
 
 
 @primitive()
 def sum_type(cx: Context, value: Value) -> Value:
     dtype = operators.operand(cx, value).dtype
-    return Known(dtype if dtype.kind == "f" else np.dtype(np.uint64) if dtype.kind == "u" else INT)
+    return Known(dtype if dtype.kind in "fc" else np.dtype(np.uint64) if dtype.kind == "u" else INT)
 
 
 @primitive()
 def add_in_any_order(cx: Context, total: Number, term: Number) -> Value:
     """NumPy does not sum from left to right either, and the freedom lets a sum be vectorised."""
-    total, term = scalars.common(cx, total, term)
-    if total.dtype.kind != "f":
-        return scalars.binary(cx, "add", total, term)
-    ref = cx.code.op("fadd", total.ref, term.ref, name="sum", flags=("reassoc",))
-    return Number(ref, total.dtype, total.weak)
+
+    def add(a: Number, b: Number) -> Number:
+        if a.dtype.kind != "f":
+            return scalars.binary(cx, "add", a, b)
+        return Number(cx.code.op("fadd", a.ref, b.ref, name="sum", flags=("reassoc",)), a.dtype, a.weak)
+
+    return by_components(add, *scalars.common(cx, total, term))
 
 
 @primitive()
@@ -303,7 +307,7 @@ def sample_item(cx: Context, items: List) -> Value:
 @primitive(np.finfo, np.iinfo)
 def type_limits(cx: Context, dtype: Value) -> Value:
     found = dtype_of(cx, dtype)
-    return Known(np.finfo(found) if found.kind == "f" else np.iinfo(found))
+    return Known(np.finfo(found) if found.kind in "fc" else np.iinfo(found))
 
 
 @primitive(np.where)
@@ -326,7 +330,7 @@ def _converter(dtype: Any) -> None:
     primitive(dtype)(lower)
 
 
-for _code in "df?bhilqBHILQ":
+for _code in "dfDF?bhilqBHILQ":
     _converter(np.dtype(_code).type)
 
 

@@ -21,6 +21,7 @@ from enzbench.frontends.python.values.model import (
     Text,
     Tuple,
     Value,
+    components,
     constant,
     in_words,
 )
@@ -48,6 +49,8 @@ def _show(cx: Context, value: Value, spec: str = "") -> Value:
             _write(cx, format(known, spec))
         case Number() if value.dtype == BOOL and not spec:
             flow.choose(cx, value, lambda truth: _write(cx, str(truth)))
+        case Number() if value.dtype.kind == "c":
+            _show_complex(cx, value, spec)
         case Number():
             _show_number(cx, value, spec)
         case Either():
@@ -78,8 +81,19 @@ def _show_number(cx: Context, n: Number, spec: str) -> None:
     cx.code.external(f"enzbench_print_{'float' if is_float else 'int'}", [wide.ref, _string(cx, spec)])
 
 
+def _show_complex(cx: Context, z: Number, spec: str) -> None:
+    if not spec:
+        _show_array(cx, arrays.copy(cx, arrays.as_lazy(cx, z)))
+        return
+    if not re.fullmatch(r"\+?(\.\d+)?[eEfFgG]", spec):
+        raise cx.refusal("a complex number cannot be formatted so", "format its .real and its .imag")
+    for part, own in zip(components(z), (spec, f"+{spec.lstrip('+')}"), strict=True):
+        _show_number(cx, part, own)
+    _write(cx, "j")
+
+
 def _show_array(cx: Context, value: Value) -> None:
-    given = operators.operand(cx, value)
+    given = value if isinstance(value, Array) else operators.operand(cx, value)
     assert not isinstance(given, Number)
     array = given if isinstance(given, Array) and given.strides is None else arrays.copy(cx, given)
     shape = cx.code.op("alloca", ONE.ref, type=PTR, name="shape", element=ArrayType(I64, len(array.shape)))

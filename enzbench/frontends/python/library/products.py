@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.frontends.python.calls.registry import implements
+from enzbench.frontends.python.library.complex_parts import as_complex, as_floats, paired
 from enzbench.frontends.python.library.primitives import (
     allocate,
     broadcast_shapes,
@@ -46,6 +47,8 @@ def matmul(a: Any, b: Any) -> Any:
         if a.ndim > 1:
             b = stored(b)
         return stored(tabulate(a.shape[:-1], lambda *index: inner_product(a[index], b)))
+    if dtype.kind == "c" and not by_loops:
+        return _complex_product(a, cast_to(b, dtype))
     b = converted(b, dtype)
     if not by_loops:
         a = converted(a, dtype)
@@ -67,12 +70,24 @@ def matmul(a: Any, b: Any) -> Any:
 
 
 def _suits_loops(a: Any, b: Any) -> Any:
-    """Integers do, and products in which one loop at most can be long."""
+    """Integers do, complex vectors, and products in which one loop at most can be long."""
     has_few_rows = a.ndim == 1 or is_short(a.shape[-2])
     has_few_columns = b.ndim == 1 or is_short(b.shape[-1])
     has_few_terms = is_short(a.shape[-1], b.shape[-2 if b.ndim > 1 else 0])
     is_small = (has_few_rows and has_few_columns) or (has_few_terms and (has_few_rows or has_few_columns))
-    return is_small or np.result_type(a, b).kind != "f"
+    kind = np.result_type(a, b).kind
+    return is_small or (1 in (a.ndim, b.ndim) if kind == "c" else kind != "f")
+
+
+def _complex_product(a: Any, b: Any) -> Any:
+    """One real product. Real parts of `a` multiply the rows of `b`, and imaginary ones those of i·b."""
+    if a.dtype.kind == "c":
+        b = stored(b)
+        rows = allocate((*b.shape[:-1], 2, b.shape[-1]), b.dtype)
+        rows[..., 0, :] = b
+        rows[..., 1, :] = paired(-b.imag, b.real)
+        a, b = as_floats(converted(a, b.dtype)), rows.reshape((*b.shape[:-2], 2 * b.shape[-2], b.shape[-1]))
+    return as_complex(matmul(converted(a, b.real.dtype), as_floats(b)))
 
 
 def _multiply_by_loops(result: Any, a: Any, b: Any) -> None:
@@ -100,7 +115,7 @@ def _multiply_by_routine(result: Any, a: Any, b: Any) -> None:
 
 @implements(np.vdot)
 def vdot(a: Any, b: Any) -> Any:
-    return matmul(np.ravel(a), np.ravel(b))
+    return matmul(np.ravel(a).conj(), np.ravel(b))
 
 
 @implements(np.outer)

@@ -100,9 +100,8 @@ def _in_type(a: Any, dtype: Any) -> Any:
 def total_of(a: Any, axes: Any = None) -> Any:
     """Floats are summed in double precision: NumPy's pairwise sum is as accurate."""
     dtype, gone = sum_type(a), unrolled(range(a.ndim)) if axes is None else axes
-    return _in_type(
-        reduced(add_in_any_order, cast_to(0, float if dtype.kind == "f" else dtype), a, gone), dtype
-    )
+    wide = np.result_type(dtype, float) if dtype.kind in ("f", "c") else dtype
+    return _in_type(reduced(add_in_any_order, cast_to(0, wide), a, gone), dtype)
 
 
 def _typed(a: Any, dtype: Any) -> Any:
@@ -175,11 +174,15 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = Fa
     return sum_(a * weights, axis, keepdims=keepdims) / total
 
 
+def _squared_size(a: Any) -> Any:
+    return (abs(a) if a.dtype.kind == "c" else a) ** 2
+
+
 @implements(np.var, "ndarray.var")
 def var(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
     def of(gone: Any) -> Any:
         centre = mean(a, gone, keepdims=len(gone) < a.ndim)
-        return total_of((a - centre) ** 2, gone) / max(_count(a, gone) - ddof, 0)
+        return total_of(_squared_size(a - centre), gone) / max(_count(a, gone) - ddof, 0)
 
     a = stored(a)
     return reducing(of, a, axis, keepdims)

@@ -13,6 +13,8 @@ from enzbench.frontends.python.calls.protocol import Described, Transformed
 from enzbench.frontends.python.calls.registry import implements, primitive
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.custom import NO_RULES, Rules
+from enzbench.frontends.python.library.complex_jacobians import complex_block
+from enzbench.frontends.python.library.complex_parts import paired
 from enzbench.frontends.python.library.primitives import (
     allocate,
     cast_to,
@@ -161,6 +163,8 @@ def derivative_for(leaf: Any, given: Any) -> Any:
     if np.ndim(given) != leaf.ndim:
         refuse("this derivative differs from its value in the number of axes", "give it the value's shape")
     given = operand(given)
+    if given.dtype.kind == "c" and leaf.dtype.kind != "c":
+        refuse("a complex derivative is given for a real value", "give its .real")
     for m, n in zip(given.shape, leaf.shape, strict=True):
         if m != n:
             raise ValueError(f"a derivative of length {m} is given for a value of length {n}")
@@ -189,6 +193,8 @@ def _by(f: Any, positions: Any, args: Any, keywords: Any) -> Any:
 
 
 def _one_float(value: Any) -> Any:
+    if isinstance(value, (complex, np.complexfloating)):
+        refuse("a gradient needs a function that returns a real number", "return its .real or its abs(...)")
     if not isinstance(value, (int, float, np.generic)):
         refuse("a gradient needs a function that returns one number", "use ez.jacobian, or sum the result")
     return cast_to(value, float_type(value))
@@ -251,13 +257,15 @@ def vjp(f: Any, *primals: Any, **options: Any) -> Any:
 
 
 def _is_differentiable(value: Any) -> Any:
-    return isinstance(value, (float, np.floating, np.ndarray, list, tuple)) and (
-        not isinstance(value, np.ndarray) or value.dtype.kind == "f"
+    return isinstance(value, (float, complex, np.inexact, np.ndarray, list, tuple)) and (
+        not isinstance(value, np.ndarray) or value.dtype.kind in ("f", "c")
     )
 
 
 def _weighted(result: Any, weights: Any) -> Any:
-    return sum(tree_leaves(tree_map(lambda a, b: np.sum(a * b), result, shaped_like(result, weights))))
+    return sum(
+        tree_leaves(tree_map(lambda a, b: np.sum((a * b.conj()).real), result, shaped_like(result, weights)))
+    )
 
 
 def _unit(like: Any, k: Any) -> Any:
@@ -268,6 +276,8 @@ def _unit(like: Any, k: Any) -> Any:
 
 def _block(f: Any, chosen: Any, function: Any, x: Any, y: Any, mode: Any) -> Any:
     """The Jacobian of one array or number by another. A Hessian's modes are "inner" and "outer"."""
+    if np.result_type(x, y).kind == "c":
+        return _block_by_parts(f, chosen, function, x, y, mode)
     matrix = allocate((y.size, x.size), np.result_type(x, y))
     usual = "reverse" if mode == "inner" or (mode == "auto" and y.ndim == 0) else "forward"
     if (mode if mode == "forward" or mode == "reverse" else served_mode(usual)) == "reverse":
@@ -277,6 +287,17 @@ def _block(f: Any, chosen: Any, function: Any, x: Any, y: Any, mode: Any) -> Any
         for j in range(x.size):
             matrix[:, j] = np.ravel(push(f, chosen, lambda given: function(given), x, _unit(x, j))[1])
     return np.reshape(matrix, y.shape + x.shape)
+
+
+def _block_by_parts(f: Any, chosen: Any, function: Any, x: Any, y: Any, mode: Any) -> Any:
+    def apart(z: Any) -> Any:
+        return stored(np.stack((z.real, z.imag)) if z.dtype.kind == "c" else np.expand_dims(z, 0))
+
+    def of_parts(parts: Any) -> Any:
+        return apart(function(stored(paired(parts[0], parts[1])) if x.dtype.kind == "c" else parts[0]))
+
+    found = np.moveaxis(_block(f, chosen, of_parts, apart(x), apart(y), mode), 1 + y.ndim, 1)
+    return complex_block(found, y.dtype.kind == "c", x.dtype.kind == "c")
 
 
 @implements("ez.jacobian")

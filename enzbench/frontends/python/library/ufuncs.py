@@ -29,7 +29,7 @@ def negative(x: Any) -> Any:
     return -x
 
 
-@elementwise(np.positive, np.conj)
+@elementwise(np.positive)
 def positive(x: Any) -> Any:
     return x
 

@@ -29,7 +29,7 @@ def put(cx: Context, array: Array, entries: list[Value], value: Value) -> None:
         raise cx.refusal("a global list cannot be changed", "make it a NumPy array")
     source = operators.operand(cx, value)
     is_whole = isinstance(source, Number) and source.const is not None and source.const % 1 == 0
-    cx.note_write(array.owner, has_fractions=source.dtype.kind == "f" and not is_whole)
+    cx.note_write(array.owner, has_fractions=source.dtype.kind in "fc" and not is_whole)
     if indexing.is_basic(entries):
         selection = indexing.select(cx, array, entries)
         if selection.shape:
@@ -85,6 +85,7 @@ def _same_view(cx: Context, a: Array, b: Array) -> bool:
     sizes = [(*array.shape, *(array.strides or ())) for array in (a, b)]
     return (
         a.data == b.data
+        and a.dtype == b.dtype
         and len(a.shape) == len(b.shape)
         and len(sizes[0]) == len(sizes[1])
         and all(map(cx.ints.same, *sizes))
@@ -128,6 +129,5 @@ def _extent(cx: Context, array: Array) -> tuple[ir.Value, ir.Value]:
     falls = [ints.compare("slt", stride, ZERO) for stride in array.strides or [ONE] * len(lasts)]
     lowest = tuple(ints.select(down, last, ZERO) for down, last in zip(falls, lasts, strict=True))
     highest = tuple(ints.select(down, ZERO, last) for down, last in zip(falls, lasts, strict=True))
-    return arrays.address(cx, array, lowest, inbounds=False), arrays.address(
-        cx, array, highest, inbounds=False
-    )
+    low = arrays.address(cx, array, lowest, inbounds=False)
+    return low, arrays.cells(cx, array, highest, inbounds=False)[-1]

@@ -36,6 +36,7 @@ from enzbench.frontends.python.values.model import (
     Number,
     Owner,
     Value,
+    components,
     owners,
 )
 from enzbench.frontends.python.values.widening import Widening
@@ -90,7 +91,7 @@ def _converted(cx: Context, array: Array | Lazy, dtype: DType) -> Array:
         held = [owner for frame in cx.frames for value in frame.variables.values() for owner in owners(value)]
         is_seen = isinstance(array, Array) and (not array.owner.fresh or held.count(array.owner) > 1)
         original = array.owner if isinstance(array, Array) and is_seen else None
-        of_integers = array.dtype.kind != "f" and not getattr(array, "is_list", False)
+        of_integers = array.dtype.kind in "biu" and not getattr(array, "is_list", False)
         widenings.made.append(Widening(cx.span, made.owner, original, of_integers, len(widenings.writes)))
         cx.undo.append(widenings.made.pop)
     return made
@@ -102,7 +103,10 @@ def label(cx: Context, name: str, value: Value) -> None:
         return
     # A comprehension is compiled in place, but its variables are not the function's.
     described = f"<{name}>" if cx.frame.is_comprehension else name
-    if not isinstance(value, Number | Array):
+    parts = components(value) if isinstance(value, Number) and value.dtype.kind == "c" else ()
+    for part, suffix in zip(parts, (".real", ".imag"), strict=False):
+        label(cx, name + suffix, part)
+    if parts or not isinstance(value, Number | Array):
         cx.code.describe(NULL, described)  # Whatever number it held is gone.
         return
     ref = value.ref if isinstance(value, Number) else value.data

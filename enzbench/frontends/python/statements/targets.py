@@ -89,7 +89,7 @@ def in_place(cx: Context, operation: str, old: Value, right: Value) -> Value:
     if operators.is_list(old) and isinstance(right, Array | Lazy) and not operators.is_list(right):
         return operators.binary(cx, operation, old, right)  # The array's own operator comes first.
     if isinstance(old, List | Array) and operators.is_list(old):
-        is_repeat = operation == "mul" and isinstance(right, Number) and right.dtype.kind != "f"
+        is_repeat = operation == "mul" and isinstance(right, Number) and right.dtype.kind in "biu"
         if not is_repeat and (operation != "add" or isinstance(right, Number)):
             raise cx.needs_array("lists have no such arithmetic")
     if operation == "add" and not isinstance(right, Number):
@@ -106,9 +106,10 @@ def in_place(cx: Context, operation: str, old: Value, right: Value) -> Value:
         return new
     new = operators.operand(cx, new)
     if not np.can_cast(new.dtype, old.dtype, "same_kind"):
+        wider = "complex" if new.dtype.kind == "c" else "float"
         raise cx.refusal(
             f"NumPy cannot put a result of type {new.dtype} back into an array of {old.dtype}",
-            "make the array one of floats, with dtype=float or .astype(float)",
+            f"make the array with dtype={wider}, or convert it with .astype({wider})",
         )
     assignment.fill(cx, old, new)
     return old

@@ -93,17 +93,13 @@ def from_python(cx: Context, value: Any) -> Value:
     whole_numbers.note_constant(cx, value)
     if type(value) is int and not -(2**63) <= value < 2**63:
         return replace(constant(value), marks=frozenset({Whole.TOO_LARGE}))
-    if isinstance(value, bool | int | float | np.number | np.bool_):
+    if isinstance(value, bool | int | float | complex | np.number | np.bool_):
         return constant(value, value.dtype, weak=False) if isinstance(value, np.generic) else constant(value)
     if isinstance(value, tuple):
         items, names = tuple(from_python(cx, item) for item in value), getattr(value, "_fields", ())
         return Tuple(items, names=names, record=type(value) if names else None)
     if isinstance(value, np.ndarray | list):
         return capture(cx, cx.unit.lessons.holders.setdefault(id(value), {"default": value}), "default")
-    if isinstance(value, complex):
-        raise cx.refusal(
-            "complex numbers are not supported", "keep the real and the imaginary part in two floats"
-        )
     return Known(value)
 
 
@@ -194,6 +190,8 @@ def kind_of_shape(shape: signature.Shape, site: Hashable = None) -> Kind:
             return NumberKind(dtype, weak=dtype in (BOOL, INT, FLOAT) and form != "numpy")
         case signature.Array(dtype, ndim, contiguous, is_list):
             return ArrayKind(dtype, (None,) * ndim, contiguous, is_list, is_global=is_list and site is None)
+        case signature.Record((signature.Scalar(dtype), _), kind=builtins.complex):
+            return NumberKind(np.promote_types(dtype, np.complex64), weak=dtype == FLOAT)
         case signature.Record(fields, names, kind):
             shell = Tuple((), list if kind is list else tuple, names, None if kind in (list, tuple) else kind)
             return GroupKind(shell, tuple(kind_of_shape(field, site) for field in fields))

@@ -28,9 +28,12 @@ from enzbench.frontends.python.values.model import (
     Tuple,
     Value,
     Whole,
+    components,
     constant,
     in_words,
     ir_type,
+    paired,
+    part_type,
     zero,
 )
 from enzbench.ir import core as ir
@@ -121,7 +124,7 @@ def join(a: Kind, b: Kind) -> Kind:
             return b
         case NumberKind(), NumberKind():
             dtype = promoted(a.dtype, a.weak, b.dtype, b.weak)
-            is_mixed = (a.dtype.kind == "f") != (b.dtype.kind == "f")
+            is_mixed = dtype.kind == "f" and a.dtype.kind != b.dtype.kind
             marks = a.marks | b.marks | ({Whole.ON_SOME_PATH} if is_mixed else set())
             return NumberKind(dtype, a.weak and b.weak, a.natural and b.natural and dtype == INT, None, marks)
         case ArrayKind(), ArrayKind() if len(a.shape) == len(b.shape):
@@ -198,6 +201,8 @@ def loosened(kind: Kind, *, lengths: bool = False, signs: bool = False) -> Kind:
 
 def slots(kind: Kind) -> list[Slot]:
     match kind:
+        case NumberKind(dtype) if dtype.kind == "c":
+            return [Slot(ir_type(part_type(dtype)), suffix) for suffix in (".real", ".imag")]
         case NumberKind(const=None):
             return [Slot(ir_type(kind.dtype), role="natural" if kind.natural else "")]
         case ArrayKind(_, shape):
@@ -224,7 +229,7 @@ def flatten(value: Value, kind: Kind) -> list[Leaf]:
     """The registers of a value that already has this kind, in the order of `slots`."""
     match value, kind:
         case Number(), NumberKind(const=None):
-            return [value.ref]
+            return [part.ref for part in components(value)]
         case Array(), ArrayKind():
             lengths = [n.ref for n, fixed in zip(value.shape, kind.shape, strict=True) if fixed is None]
             return [value.data, *lengths, *(stride.ref for stride in value.strides or ()), value.owner]
@@ -251,6 +256,9 @@ def assemble(kind: Kind, leaves: Iterator[Leaf]) -> Value:
         return leaf if isinstance(leaf, Owner) else Owner()
 
     match kind:
+        case NumberKind(dtype, weak, _, _, marks) if dtype.kind == "c":
+            real, imag = (Number(register(next(leaves)), part_type(dtype), weak) for _ in range(2))
+            return replace(paired(real, imag), marks=marks)
         case NumberKind(dtype, weak, _, None, marks):
             return Number(register(next(leaves)), dtype, weak, None, marks)
         case NumberKind(dtype, weak, _, const, marks):

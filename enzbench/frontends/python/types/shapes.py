@@ -6,16 +6,17 @@ from typing import Any, cast
 import numpy as np
 
 from enzbench.diagnostics import SignatureError
-from enzbench.frontends.signature import Array, Layout, Record, Scalar, Shape, Static
+from enzbench.frontends.signature import Array, Layout, Record, Scalar, Shape, Static, complex_shape
 
 BOOL, INT, FLOAT = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float64)
+COMPLEX = np.dtype(np.complex128)
 LARGE = 2**62  # From here on, adding a small integer may overflow.
 UNROLLED = 4  # So few elements get no loop, which lets LLVM keep them in registers.
 LONG = 8  # An axis of this length is still longer than 1 when a stencil has taken its slices.
 
 
 def is_supported(dtype: np.dtype[Any]) -> bool:
-    return dtype.isnative and (dtype.kind in "biu" or (dtype.kind == "f" and dtype.itemsize in (4, 8)))
+    return dtype.isnative and (dtype.kind in "biu" or dtype.char in "fdFD")
 
 
 def shape_of(value: object) -> Shape:
@@ -30,7 +31,7 @@ def shape_of(value: object) -> Shape:
     if isinstance(value, bool | int | float):
         return Scalar(BOOL if isinstance(value, bool) else INT if isinstance(value, int) else FLOAT)
     if isinstance(value, complex):
-        raise SignatureError("complex numbers are not supported", hint="pass the two parts as floats")
+        return complex_shape(COMPLEX)
     if isinstance(value, list) and _is_table(value):
         shape = cast(Array, _array_shape(np.asarray(value)))
         hides = _classes_in(value) & ({tuple, int} if shape.dtype.kind == "f" else {tuple})
@@ -54,6 +55,8 @@ def _array_shape(value: np.ndarray[Any, Any] | np.generic) -> Shape:
         )
     if value.ndim:
         return Array(value.dtype, value.ndim, value.flags.c_contiguous, layout=_layout_of(value))
+    if value.dtype.kind == "c":
+        return Array(value.dtype, 0) if isinstance(value, np.ndarray) else complex_shape(value.dtype)
     if isinstance(value, np.ndarray):
         return Scalar(value.dtype, "0-d array")
     return Scalar(value.dtype, "" if value.dtype.kind == "f" else "numpy")
@@ -93,7 +96,7 @@ def _is_table(rows: list[Any]) -> bool:
     """Whether a list holds numbers, or equally long lists of them. A list of arrays is no table."""
     if rows and all(isinstance(row, list | tuple) for row in rows):
         return len(set(map(len, rows))) == 1 and _is_table([item for row in rows for item in row])
-    return all(isinstance(item, int | float | np.number | np.bool_) for item in rows)
+    return all(isinstance(item, int | float | complex | np.number | np.bool_) for item in rows)
 
 
 def leaves_of(shape: Shape) -> list[Shape]:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
+from enzbench.frontends.python.types.shapes import BOOL, COMPLEX, FLOAT, INT
 from enzbench.frontends.python.values import layouts, scalars, traversal
 from enzbench.frontends.python.values.model import (
     ONE,
@@ -17,8 +18,11 @@ from enzbench.frontends.python.values.model import (
     Lazy,
     Number,
     Value,
+    components,
     constant,
     ir_type,
+    paired,
+    part_type,
     sample,
     zero,
 )
@@ -59,6 +63,14 @@ def address(cx: Context, array: Array, index: Index, *, inbounds: bool = True) -
     return step(cx, array.data, offset, stored_type(array.dtype), "at", inbounds=inbounds)
 
 
+def cells(cx: Context, array: Array, index: Index, *, inbounds: bool = True) -> list[ir.Value]:
+    """The address of each component of an element."""
+    first = address(cx, array, index, inbounds=inbounds)
+    if array.dtype.kind != "c":
+        return [first]
+    return [first, step(cx, first, ONE, ir_type(part_type(array.dtype)), "imag", inbounds=inbounds)]
+
+
 def step(
     cx: Context, pointer: ir.Value, count: Number, element: Type, name: str, *, inbounds: bool = True
 ) -> ir.Value:
@@ -72,15 +84,28 @@ def element(cx: Context, value: Operand, index: Index) -> Number:
         return value
     if isinstance(value, Lazy):
         return value.element(index)
-    ref = cx.code.load(address(cx, value, index), stored_type(value.dtype), "item")
-    if value.dtype == BOOL:
-        ref = cx.code.compare("ne", ref, zero(I8), "item")
-    return Number(ref, value.dtype, weak=value.is_list and value.dtype in (BOOL, INT, FLOAT))
+    dtype, weak = part_type(value.dtype), value.is_list and value.dtype in (BOOL, INT, FLOAT, COMPLEX)
+    refs = [cx.code.load(cell, stored_type(dtype), "item") for cell in cells(cx, value, index)]
+    if value.dtype.kind == "c":
+        return paired(*(Number(ref, dtype, weak) for ref in refs))
+    return Number(cx.code.compare("ne", refs[0], zero(I8), "item") if dtype == BOOL else refs[0], dtype, weak)
 
 
 def store(cx: Context, array: Array, index: Index, n: Number) -> None:
-    n = scalars.convert(cx, n, array.dtype)
-    cx.code.store(cx.code.cast("zext", n.ref, stored_type(array.dtype), "byte"), address(cx, array, index))
+    parts = components(scalars.convert(cx, n, array.dtype))
+    refs = [cx.code.cast("zext", part.ref, stored_type(part.dtype), "byte") for part in parts]
+    for ref, cell in zip(refs, cells(cx, array, index), strict=True):
+        cx.code.store(ref, cell)
+
+
+def part(cx: Context, value: Operand, which: int) -> Operand:
+    """The real part (0) or the imaginary part (1) of what is complex. That of an array is a view."""
+    if not isinstance(value, Array):
+        found = mapped(cx, lambda z: components(z)[which], [value])
+        return found if isinstance(value, Number) else replace(cast(Lazy, found), on_storing=value.on_storing)
+    data = cells(cx, value, (ZERO,) * len(value.shape), inbounds=False)[which]
+    strides = tuple(cx.ints.mul(stride, constant(2)) for stride in strides_of(cx, value))
+    return replace(value, data=data, dtype=part_type(value.dtype), strides=strides or None)
 
 
 def new_array(cx: Context, shape: Index, dtype: DType, *, zeroed: bool = False) -> Array:

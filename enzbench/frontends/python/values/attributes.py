@@ -30,6 +30,7 @@ FIXED_PACKAGES = {
     "numpy",
     "scipy",
     "math",
+    "cmath",
     "operator",
     "functools",
     "itertools",
@@ -96,9 +97,11 @@ def _array_property(cx: Context, value: arrays.Operand, name: str) -> Value | No
             return cx.ints.product(shape)
         case "dtype":
             return Known(value.dtype)
+        case "real" | "imag" if value.dtype.kind == "c":
+            return arrays.part(cx, value, int(name == "imag"))
         case "real":
             return value
-        case "T" | "mT" | "flat":
+        case "T" | "mT" | "flat" | "imag":
             return cx.apply(f"ndarray {name}", value)
     return None
 

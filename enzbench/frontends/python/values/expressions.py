@@ -183,7 +183,7 @@ def _binary(cx: Context, node: ast.BinOp) -> Value:
     left = _real(cx, node.left) if is_real else cx.evaluate(node.left)
     if isinstance(left, Lazy) and cx.may_write(node.right):
         left = arrays.settled(cx, left)
-    scales_float = operation == "mul" and getattr(left, "dtype", BOOL).kind == "f"
+    scales_float = operation == "mul" and getattr(left, "dtype", BOOL).kind in "fc"
     right = _real(cx, node.right) if operation == "truediv" or scales_float else cx.evaluate(node.right)
     with cx.within(node):
         return operators.binary(cx, operation, left, right, is_index=cx.in_index is cx.frame)
@@ -197,7 +197,7 @@ def _is_power_times_float(cx: Context, node: ast.BinOp) -> bool:
         return False
     rewind = cx.mark()
     try:
-        return getattr(cx.evaluate(node.right), "dtype", BOOL).kind == "f"
+        return getattr(cx.evaluate(node.right), "dtype", BOOL).kind in "fc"
     except PathEnded:
         return False
     finally:
@@ -215,7 +215,7 @@ def _real(cx: Context, node: ast.expr) -> Value:
                 left = arrays.settled(cx, left)
             right = cx.evaluate(node.right) if isinstance(node.op, ast.Pow) else _real(cx, node.right)
             if isinstance(left, Number) and isinstance(right, Number) and left.weak and right.weak:
-                left = scalars.as_float(cx, left)
+                left = scalars.inexact(cx, left)
             return operators.binary(cx, OPERATIONS[type(node.op)], left, right)
     return cx.evaluate(node)
 
@@ -231,6 +231,8 @@ def _unary(cx: Context, node: ast.UnaryOp) -> Value:
         return cx.ints.negation(condition(cx, node.operand))
     value = cx.evaluate(node.operand)
     if isinstance(node.op, ast.UAdd):
+        if getattr(value, "dtype", BOOL).kind == "c":
+            return arrays.mapped(cx, lambda n: n, [operators.operand(cx, value)])
         return operators.binary(cx, "mul", value, constant(1))
     function = scalars.negative if isinstance(node.op, ast.USub) else scalars.invert
     return arrays.mapped(cx, lambda n: function(cx, n), [operators.operand(cx, value)])

@@ -107,7 +107,7 @@ def expand(cx: Context, array: Array | Lazy, key: Value) -> list[Value]:
                 message = "a mask of length {0} does not fit an axis of length {1}"
                 cx.require(cx.ints.compare("eq", m, n), "IndexError", message, m, n)
             entries += cast(Tuple, cx.apply(np.nonzero, part)).items
-        elif isinstance(part, Array | Lazy) and part.dtype.kind == "f":
+        elif isinstance(part, Array | Lazy) and part.dtype.kind in "fc":
             raise cx.refusal("an array of floats cannot be an index", "convert it with .astype(int)")
         elif isinstance(part, Number) and part.dtype == BOOL:
             raise cx.refusal("a single boolean cannot index an array", "convert it with int(...)")

@@ -17,12 +17,12 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.frontends.python.output import Place
+from enzbench.frontends.python.output import Pair, Place
 from enzbench.frontends.python.reading.source import Code
-from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
+from enzbench.frontends.python.types.shapes import BOOL, COMPLEX, FLOAT, INT
 from enzbench.frontends.signature import Scalar
 from enzbench.ir import core as ir
-from enzbench.ir.types import PTR, Type, is_float
+from enzbench.ir.types import PTR, ArrayType, Type, is_float
 
 DType = np.dtype[Any]
 
@@ -33,7 +33,13 @@ class Value:
 
 @cache
 def ir_type(dtype: DType) -> Type:
-    return Scalar(dtype).leaves[0]
+    return ArrayType(ir_type(part_type(dtype)), 2) if dtype.kind == "c" else Scalar(dtype).leaves[0]
+
+
+@cache
+def part_type(dtype: DType) -> DType:
+    """That of `.real`."""
+    return dtype.type(0).real.dtype
 
 
 class Literal(ir.Constant):
@@ -71,7 +77,7 @@ class Whole(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Number(Value):
-    ref: ir.Value
+    ref: ir.Value  # A `Pair`, if it is complex.
     dtype: DType = INT
     weak: bool = True  # Python's own number, which takes on the precision of a NumPy operand.
     const: Any = None
@@ -82,6 +88,9 @@ def constant(value: Any, dtype: DType | None = None, weak: bool = True) -> Numbe
     if dtype is None:
         fits = isinstance(value, int) and -(2**63) <= value < 2**63
         dtype = BOOL if isinstance(value, bool) else INT if fits else FLOAT
+        dtype = COMPLEX if isinstance(value, complex) else dtype
+    if dtype.kind == "c":
+        return paired(*(constant(part, part_type(dtype), weak) for part in (value.real, value.imag)))
     if dtype.kind == "b":
         return Number(Literal(ir_type(dtype), value=int(bool(value))), dtype, weak, bool(value))
     if dtype.kind == "f":
@@ -95,7 +104,30 @@ def constant(value: Any, dtype: DType | None = None, weak: bool = True) -> Numbe
 
 def sample(dtype: DType) -> Number:
     """A number of which only the type matters, for code that will be taken back."""
+    if dtype.kind == "c":
+        return paired(*[sample(part_type(dtype))] * 2)
     return Number(Literal(ir_type(dtype)), dtype, weak=False)
+
+
+def paired(real: Number, imag: Number) -> Number:
+    """The complex number with these parts, which are floats of one type."""
+    dtype = np.promote_types(real.dtype, np.complex64)
+    return Number(Pair(ir_type(dtype), real=real.ref, imag=imag.ref), dtype, real.weak and imag.weak)
+
+
+def components(n: Number) -> tuple[Number, ...]:
+    """The two parts of a complex number. Any other is its own only component."""
+    if not isinstance(n.ref, Pair):
+        return (n,)
+    refs, dtype = (n.ref.real, n.ref.imag), part_type(n.dtype)
+    return tuple(Number(ref, dtype, n.weak, ref.value if isinstance(ref, Literal) else None) for ref in refs)
+
+
+def by_components(function: Callable[..., Number], *numbers: Number) -> Number:
+    """Applies a function to the real parts and to the imaginary ones, of numbers of one type."""
+    if numbers[0].dtype.kind != "c":
+        return function(*numbers)
+    return paired(*map(function, *map(components, numbers)))
 
 
 ZERO, ONE, TRUE, FALSE = constant(0), constant(1), constant(True), constant(False)
@@ -325,7 +357,7 @@ def in_words(value: Value) -> str:
     """What a message calls a value."""
     match value:
         case Number(_, dtype):
-            return {"f": "a float", "b": "a boolean"}.get(dtype.kind, "an integer")
+            return {"f": "a float", "c": "a complex number", "b": "a boolean"}.get(dtype.kind, "an integer")
         case Array(is_list=True):
             return "a list"
         case Array() | Lazy():

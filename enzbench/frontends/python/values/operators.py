@@ -167,9 +167,9 @@ def _is_list_operation(operation: str, a: Value, b: Value) -> bool:
         case []:
             return operation == "add" or operation in scalars.COMPARISONS
         case [Number(_, dtype, weak, const)] if operation in ("eq", "ne"):
-            return weak and (const is not None or dtype.kind != "f")  # A float may be one of NumPy's.
+            return weak and (const is not None or dtype.kind in "biu")  # A float may be one of NumPy's.
         case [Number(_, dtype) as count]:
-            return operation == "mul" and dtype.kind != "f" and not boxes.is_box(count)
+            return operation == "mul" and dtype.kind in "biu" and not boxes.is_box(count)
     return False
 
 

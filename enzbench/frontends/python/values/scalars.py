@@ -2,15 +2,28 @@
 
 import operator
 from dataclasses import replace
+from functools import partial
 from math import inf
 from typing import cast
 
 import numpy as np
 
 from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.output import TAKE_A_PART
 from enzbench.frontends.python.types.kinds import promoted
 from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
-from enzbench.frontends.python.values.model import FALSE, ZERO, DType, Number, constant, ir_type
+from enzbench.frontends.python.values.model import (
+    FALSE,
+    ZERO,
+    DType,
+    Number,
+    by_components,
+    components,
+    constant,
+    ir_type,
+    paired,
+    part_type,
+)
 from enzbench.ir.cfg import PURE
 from enzbench.ir.types import I1, I64
 
@@ -28,6 +41,14 @@ def convert(cx: Context, n: Number, dtype: DType, weak: bool = False) -> Number:
     """As NumPy's `astype`."""
     if n.dtype == dtype:
         return n if n.weak == weak else Number(n.ref, dtype, weak, n.const)
+    if dtype.kind == "c":
+        real, imag, *_ = (convert(cx, part, part_type(dtype), weak) for part in (*components(n), ZERO))
+        return paired(real, imag)
+    if n.dtype.kind == "c" and dtype.kind != "b":
+        raise cx.refusal(
+            "a real number is needed here, and this is complex",
+            f"{TAKE_A_PART}; an array that is to hold it needs dtype=complex",
+        )
     if n.const is not None and (dtype.kind in "fb" or abs(n.const) < 2**63):
         return constant(n.const, dtype, weak)
     source, target = ir_type(n.dtype), ir_type(dtype)
@@ -61,10 +82,17 @@ def as_float(cx: Context, n: Number) -> Number:
     return n if n.dtype.kind == "f" else convert(cx, n, FLOAT, n.weak)
 
 
+def inexact(cx: Context, n: Number) -> Number:
+    """A float, unless it is complex."""
+    return n if n.dtype.kind == "c" else as_float(cx, n)
+
+
 def compare(cx: Context, operation: str, a: Number, b: Number) -> Number:
     weak = a.weak and b.weak
     if a.const is not None and b.const is not None and weak:
         return constant(getattr(operator, operation)(a.const, b.const))
+    if "c" in (a.dtype.kind, b.dtype.kind):
+        return _complex(cx, operation, a, b)
     if operation in ("gt", "ge"):
         operation, a, b = operation.replace("g", "l"), b, a
     if "f" in (a.dtype.kind, b.dtype.kind):
@@ -79,7 +107,7 @@ def compare(cx: Context, operation: str, a: Number, b: Number) -> Number:
 
 
 def select(cx: Context, condition: Number, a: Number, b: Number) -> Number:
-    return cx.ints.select(condition, *common(cx, a, b))
+    return by_components(partial(cx.ints.select, condition), *common(cx, a, b))
 
 
 def math_call(cx: Context, name: str, *operands: Number) -> Number:
@@ -97,6 +125,8 @@ def binary(cx: Context, operation: str, a: Number, b: Number, *, is_index: bool 
     """`operation` is a name in Python's `operator` module. An index is trusted not to overflow."""
     if operation in COMPARISONS:
         return compare(cx, operation, a, b)
+    if "c" in (a.dtype.kind, b.dtype.kind):
+        return _complex(cx, operation, a, b)
     if a.weak and b.weak and (folded := _fold(operation, a, b)):
         return folded
     if operation == "pow":
@@ -124,6 +154,16 @@ def binary(cx: Context, operation: str, a: Number, b: Number, *, is_index: bool 
         )
     instruction = _FLOAT_INSTRUCTIONS[operation]
     return Number(cx.code.op(instruction, a.ref, b.ref, name=instruction[1:]), a.dtype, a.weak)
+
+
+def _complex(cx: Context, operation: str, a: Number, b: Number) -> Number:
+    """A real operand is made complex first, as in NumPy: the sign of a zero picks a branch cut's side."""
+    if operation not in ("add", "sub", "mul", "truediv", "pow", "eq", "ne"):
+        lacks = "order" if operation in COMPARISONS else "such operator"
+        raise cx.refusal(f"complex numbers have no {lacks}", TAKE_A_PART)
+    z, w = common(cx, a, b)
+    result = cast(Number, cx.apply(f"complex {operation}", z, b if operation == "pow" else w))
+    return convert(cx, result, BOOL if operation in COMPARISONS else z.dtype, z.weak)
 
 
 def _fold(operation: str, a: Number, b: Number) -> Number | None:
@@ -230,6 +270,9 @@ def _power(cx: Context, base: Number, exponent: Number) -> Number:
         base = as_float(cx, base)
     fixed = exponent.const
     base, exponent = common(cx, base, exponent)
+    if fixed == 2 and (root := base.ref.op) and root.attrs.get("callee") in ("hypot", "hypotf"):
+        x, y = (replace(base, ref=leg) for leg in root.operands)  # So abs(z) ** 2 takes no root.
+        return binary(cx, "add", binary(cx, "mul", x, x), binary(cx, "mul", y, y))
     if fixed in (1, 2, 3):
         power = base
         for _ in range(int(fixed) - 1):
@@ -258,6 +301,8 @@ def _integer_power(cx: Context, base: Number, exponent: Number) -> Number:
 
 
 def negative(cx: Context, n: Number) -> Number:
+    if n.dtype.kind == "c":
+        return by_components(partial(negative, cx), n)
     if n.dtype.kind == "f":
         if n.const is not None:
             return constant(-n.const, n.dtype, n.weak)
@@ -279,6 +324,8 @@ def invert(cx: Context, n: Number) -> Number:
 
 
 def stop_gradient(cx: Context, n: Number) -> Number:
+    if n.dtype.kind == "c":
+        return by_components(partial(stop_gradient, cx), n)
     if n.dtype.kind != "f" or n.const is not None:
         return n
     name = f"enzbench.stop_gradient.f{8 * n.dtype.itemsize}"

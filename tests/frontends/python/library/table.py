@@ -118,6 +118,9 @@ ARRAYS = {
         v[:1].item(); !np.shape(A); !np.size(A, 1); !np.ndim(A); !np.isscalar(v[0]); !np.finfo(float).eps;
         !np.iinfo(np.int8).max; !np.zeros(1, np.result_type(A, 1.5));
         !np.zeros(1, np.promote_types(int, bool)); !np.array([i + 2 * j for i, j in np.ndindex(A.shape)])""",
+    "parts of real numbers": """
+        !np.imag(A); !A.imag; !v[0].imag; A.conjugate(); !np.angle(A); !np.iscomplex(A); !np.isreal(A);
+        !np.iscomplexobj(A); !np.isrealobj(A)""",
     "sums": """
         A.sum(); A.sum(0); A.sum(-1, keepdims=True); np.sum(A, (0, 1)); np.sum(A, ()); np.sum(A[:0], 0);
         !np.sum(A, where=A > 1); np.sum(A, 1, initial=2, where=v > 1); !np.sum(k * 50, dtype=np.int8);
