@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lab test lint bench
+.PHONY: lab test test-aarch64 lint bench
 
 lab: .venv/lab
 	$(BIN)/enzbench lab
 
 test: .venv/test
 	$(BIN)/pytest -n auto
+
+test-aarch64:
+	tests/platforms/aarch64.sh
 
 lint: .venv/lint .venv/test
 	$(BIN)/ruff check .
