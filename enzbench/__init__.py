@@ -18,6 +18,7 @@ from enzbench.api.inplace import (
 )
 from enzbench.api.jacobians import hessian, hvp, jacobian
 from enzbench.api.sources import compile, jit
+from enzbench.api.to_jax import to_jax
 from enzbench.backend.runtime import memory_limit
 from enzbench.diagnostics import (
     CompileError,
@@ -84,6 +85,7 @@ __all__ = [
     "reverse_rule",
     "stop_gradient",
     "timing",
+    "to_jax",
     "value_and_grad",
     "vjp",
 ]
