@@ -11,6 +11,7 @@ from enzbench.driver.cache import COMPILING
 from enzbench.driver.stages import Stages
 from enzbench.driver.state import STATES, GlobalState
 from enzbench.frontends.c import compile_c
+from enzbench.frontends.c.project import Project
 from enzbench.frontends.llvm import compile_llvm
 from enzbench.frontends.llvm.registering import with_inactive, with_partials
 from enzbench.frontends.llvm.unit import CompiledDefinition
@@ -76,12 +77,17 @@ def _partials(callee: ForeignDefinition, rules: Rules, options: Options) -> Prog
 
 class ForeignUnit:
     def __init__(
-        self, source: Source, identity: str = "", contents: Mapping[str, bytes] | None = None
+        self,
+        source: Source,
+        project: Project,
+        identity: str = "",
+        contents: Mapping[str, bytes] | None = None,
     ) -> None:
         self.source = source
         self.identity = identity or uuid.uuid4().hex
         with COMPILING:
-            unit = compile_llvm(source) if source.lang == "llvm" else compile_c(source)
+            unit = compile_llvm(source) if source.lang == "llvm" else compile_c(source, project)
+        self.project = project.holding(unit.files)
         self.definitions: dict[str, ForeignDefinition] = {}
         for name, compiled in unit.definitions.items():
             self.definitions[name] = ForeignDefinition(compiled, self.definitions)
@@ -99,7 +105,11 @@ class ForeignUnit:
 
     def __reduce__(self) -> tuple[Any, ...]:
         rules = {name: rule_holder(definition)[RULES] for name, definition in self.definitions.items()}
-        return _restore, (self.source, self.identity, tuple(self.state.contents().items())), rules
+        contents, project = (
+            tuple(self.state.contents().items()),
+            None if self.project.is_empty else self.project,
+        )
+        return _restore, (self.source, self.identity, contents, project), rules
 
     def __setstate__(self, rules: Mapping[str, Rules]) -> None:
         for name, definition in self.definitions.items():
@@ -107,5 +117,7 @@ class ForeignUnit:
 
 
 @lru_cache(maxsize=16)  # Functions that were pickled one by one still share their globals.
-def _restore(source: Source, identity: str, contents: tuple[tuple[str, bytes], ...]) -> ForeignUnit:
-    return ForeignUnit(source, identity, dict(contents))
+def _restore(
+    source: Source, identity: str, contents: tuple[tuple[str, bytes], ...], project: Project | None = None
+) -> ForeignUnit:
+    return ForeignUnit(source, project or Project.of(), identity, dict(contents))

@@ -17,7 +17,8 @@ from enzbench.diagnostics import EnzymeError, Source
 from enzbench.frontends.python.reading.source import code_of
 from enzbench.frontends.python.reading.texts import KEPT_SOURCE, is_from_magic
 
-FORMAT = 2  # Format 1 lacks two fields of `Options`, which fills them in.
+# Format 1 lacks two fields of `Options`, which fills them in. Before 3, C and C++ had no `Project`.
+FORMAT = 3
 
 
 class Portable:

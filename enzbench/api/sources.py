@@ -5,7 +5,7 @@ import linecache
 import os
 import re
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -15,9 +15,10 @@ from enzbench.api.function import Foreign, Function, as_function
 from enzbench.calling.trees import describe_value
 from enzbench.diagnostics import CompileError, SignatureError, Source, Span
 from enzbench.driver.stages import warn
-from enzbench.frontends.llvm.unit import clean_text
+from enzbench.frontends.c.project import Project
 from enzbench.frontends.python import transform
 from enzbench.frontends.python.custom import RULES, rule_holder
+from enzbench.frontends.text import clean_text
 from enzbench.ir.options import Options
 
 LANGUAGES = {"python": "Python", "c": "C", "cpp": "C++", "llvm": "LLVM IR"}
@@ -40,16 +41,20 @@ class Defined:
     default: str | None  # The one to explain if none is named.
 
 
-def compile_source(source: Source, options: Options, namespace: dict[str, Any] | None = None) -> Defined:
+def compile_source(source: Source, options: Options, namespace: dict[str, Any], project: Project) -> Defined:
     """Binds a `Function` in `namespace` for each function of `source`. Python source is run there first."""
-    namespace = {"__name__": "<enzbench>"} if namespace is None else namespace
+    if source.lang not in ("c", "cpp") and not project.is_empty:
+        raise SignatureError(
+            f"include folders, macros and more sources are for C and C++, not for {LANGUAGES[source.lang]}",
+            hint='leave them out, or use `--lang c`, or lang="c" in ez.compile',
+        )
     text = clean_text(source)
     source = replace(source, text=_dedent(text) if source.lang == "python" else text)
     try:
         if source.lang == "python":
             code = _parse(source)
         else:
-            unit = ForeignUnit(source)
+            unit = ForeignUnit(source, project)
     except CompileError as error:
         raise _with_language_hint(error, source) from None
     if source.lang == "python":
@@ -140,10 +145,19 @@ def _run_python(code: CodeType, options: Options, namespace: dict[str, Any]) -> 
     return Defined(functions, candidates[-1] if candidates else None)
 
 
-def compile(source: str, lang: str = "python", **options: Any) -> ModuleType:
+def compile(
+    source: str,
+    lang: str = "python",
+    *,
+    include: Iterable[str | os.PathLike[str]] = (),
+    define: Mapping[str, str | float | None] | None = None,
+    sources: Iterable[str | os.PathLike[str]] = (),
+    **options: Any,
+) -> ModuleType:
     """A module with a `Function` for each function in `source`. `lang` is "python", "c", "cpp" or "llvm".
 
     Python source is run as ordinary Python first. Native code is generated when a function is first used.
+    C and C++ may have folders to `include` headers from, macros to `define`, and more `sources` to link.
     """
     if not isinstance(source, str):
         hint = (
@@ -156,9 +170,8 @@ def compile(source: str, lang: str = "python", **options: Any) -> ModuleType:
     if language not in LANGUAGES:
         raise SignatureError(f"lang is {lang!r}", hint=f"choose one of {', '.join(LANGUAGES)}")
     module = ModuleType(f"<{LANGUAGES[language]} source>")
-    compile_source(
-        Source(f"{LANGUAGES[language]} source", source, language), Options().updated(options), vars(module)
-    )
+    text = Source(f"{LANGUAGES[language]} source", source, language)
+    compile_source(text, Options().updated(options), vars(module), Project.of(include, define, sources))
     return module
 
 

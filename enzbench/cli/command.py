@@ -7,6 +7,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from enzbench.cli.lab import open_course
@@ -14,11 +15,10 @@ from enzbench.cli.options import OptionParser, Settings, UsageError, add_shared_
 from enzbench.cli.plain_warnings import show_warnings_plainly
 from enzbench.cli.session import compile_only, define, report_on, users_frames
 from enzbench.diagnostics import EnzymeError, Source
+from enzbench.frontends.c import project
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 128 + signal.SIGINT
-SUFFIXES = {".py": "python", ".c": "c", ".h": "c", ".ll": "llvm"} | dict.fromkeys(
-    [".cpp", ".cc", ".cxx", ".c++", ".hpp"], "cpp"
-)
+SUFFIXES = {".py": "python", ".h": "c", ".hpp": "cpp", ".ll": "llvm"} | project.SUFFIXES
 MAX_FILE_BYTES = 16_000_000
 COMMANDS_HELP = """commands:
   explain FILE [FUNCTION]  differentiate a function, and print or save the report
@@ -75,6 +75,7 @@ def _explain(words: Sequence[str]) -> None:
     parsed = parser.read(words)
     settings, file, page = Settings.of(parsed), parsed.file, parsed.out
     source = _read(file, settings.lang)
+    settings = replace(settings, project=settings.project.for_file(file))
     if page is not None and page.exists() and page.samefile(file):
         raise UsageError(f"-o would overwrite {file}", hint="give another name, such as report.html")
     namespace = {"__name__": f"<{file.name}>", "__file__": str(file)}

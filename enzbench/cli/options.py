@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from enzbench.analysis.request import Mode
 from enzbench.api.sources import LANGUAGES
 from enzbench.diagnostics import EnzymeError
+from enzbench.frontends.c.project import Project
 from enzbench.ir.options import DEFAULTS, MAX_WIDTH, TAPE_POLICIES, Options
 from enzbench.views.report import ALL_VIEWS, VIEWS
 
@@ -29,6 +30,7 @@ class Settings:
     at: str | None
     show: tuple[str, ...]
     options: dict[str, Any]  # Only those that were given, so that a function keeps its own for the rest.
+    project: Project
 
     @classmethod
     def of(cls, parsed: argparse.Namespace) -> "Settings":
@@ -44,6 +46,7 @@ class Settings:
             parsed.at,
             parsed.show,
             options,
+            Project.of(parsed.include, dict(parsed.define), parsed.sources),
         )
 
 
@@ -102,6 +105,13 @@ def add_shared_options(parser: OptionParser, default_language: str) -> None:
         default=VIEWS,
     )
 
+    def project_option(flag: str, help: str, **details: Any) -> None:
+        option(flag, f"{help}, for C and C++; may be repeated", action="append", default=[], **details)
+
+    project_option("-I", "a folder of headers", dest="include", metavar="DIR")
+    project_option("-D", "a macro", dest="define", metavar="NAME[=VALUE]", type=_macro)
+    project_option("--source", "another file to link", dest="sources", metavar="FILE")
+
     def compiler_option(flag: str, help: str, **details: Any) -> None:
         option(flag, help, default=argparse.SUPPRESS, **details)
 
@@ -139,6 +149,11 @@ def _attach_examples(words: Sequence[str]) -> list[str]:
 
 def _language(text: str) -> str:
     return text.lower().replace("c++", "cpp")
+
+
+def _macro(text: str) -> tuple[str, str | None]:
+    name, equals, value = text.partition("=")
+    return name, value if equals else None
 
 
 def _names(text: str) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from enzbench.views.report import BatchReport, Report, explain
 
 def define(source: Source, settings: Settings, namespace: dict[str, Any]) -> Compiled | None:
     """Binds the functions of `source`, runs a C-style `main`, and returns the function to explain."""
-    defined = compile_source(source, Options().updated(settings.options), namespace)
+    defined = compile_source(source, Options().updated(settings.options), namespace, settings.project)
     if settings.function is not None:
         chosen = find_function(settings.function, namespace | defined.functions, list(defined.functions))
     elif defined.default is not None:

@@ -134,5 +134,5 @@ def refusal(name: str, at: Span | None) -> CompileError:
         return CompileError(
             f"`{name}` cannot be used in a cell, where it could end the kernel", at, UNGUARDED[name]
         )
-    hint = "define it in the same cell; only the C library is linked in"
+    hint = "define it in the cell, or add its file: --source FILE in the magic, sources=[...] in ez.compile"
     return CompileError(f"`{name}` is used but never defined", at, hint)

@@ -91,6 +91,9 @@ class Magic:
         if cell is not None:
             source = Source(self._cell_name(), cell, settings.lang or "python", self.first_line)
             function = define(source, settings, namespace)
+        elif not settings.project.is_empty:
+            hint = "give them to the `%%enzyme` cell that defines the function"
+            raise UsageError("-I, -D and --source need a cell to compile", hint=hint)
         elif settings.function is not None:
             function = find_function(settings.function, namespace)
         else:

@@ -20,6 +20,10 @@ EXPECTED = {
     "format-2/python-gradient": np.sin(2 * x),
     "format-2/python-batch": np.sin(x) ** 2,
     "format-2/c-jacobian": [0.6, 0.3, 1.0],
+    "format-3/python-gradient": np.sin(2 * x),
+    "format-3/python-batch": np.sin(x) ** 2,
+    "format-3/c-jacobian": [0.6, 0.3, 1.0],
+    "format-3/c-project": [0.6, 0.3, 1.0],
 }
 
 

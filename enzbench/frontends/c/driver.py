@@ -1,5 +1,6 @@
 """Runs the clang that the `ziglang` package holds."""
 
+import hashlib
 import importlib.util
 import os
 import platform
@@ -11,12 +12,15 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import dropwhile, takewhile
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from enzbench import disk
-from enzbench.diagnostics import CompileError, Source, Span, describe
+from enzbench.diagnostics import CompileError, Source
+from enzbench.frontends.c.complaints import first_error
+from enzbench.frontends.c.project import Project
 
 TIME_LIMIT = 60  # Seconds.
 COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
@@ -46,27 +50,89 @@ _LANGUAGE_FLAGS = {
 _STANDARD_INCLUDE = re.compile(r"#\s*include\s*<\w[\w/]*(\.h)?>")
 _LOOKS_OUTSIDE = re.compile(r"\b((__has_)?(include(_next)?|import|embed)|__(DATE|TIME|TIMESTAMP)__)\b")
 _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "ZIG_LIB_DIR", "ZIG_LIBC")
-_DIAGNOSTIC = re.compile(
-    r"^(.*?):(\d+):(?:(\d+):)? (?:fatal )?(error|note): (.*?)(?: \[-[^\]]*\])?$", re.MULTILINE
-)
-_HINTS = {
-    "file not found": "a cell can include the C and C++ standard headers, and files in the current folder",
-    "identifier 'enzyme_": "declare each marker as a global, such as `int enzyme_dup;`",
-    "type name 'bool'": "include <stdbool.h>",
-    "'cin'": "a cell has no input: pass the values as arguments",
-    "nesting level": "name the inner parts with variables",
-    "call to undeclared": "include its header, or declare it before this line",
-    "non-void function does not return": "end every path with a `return`",
-}
+_HEADER_READ = re.compile(
+    r"^\.+ (.+)$", re.MULTILINE
+)  # As -H prints it, with backslashes and quotes escaped.
 
 
 def run_clang(text: str, source: Source, file: str, flags: Sequence[str] = ()) -> str:
-    """The LLVM text of `text`, whose lines are those of `source`. Debug information calls it `file`."""
-    if not _is_self_contained(text, flags):
-        return _translate(text, source, file, flags)
-    zig = os.stat(_zig())
-    key = ["clang", f"{zig.st_size} {zig.st_mtime_ns}", _zig(), *_FLAGS, source.lang, str(source.first_line)]
-    return disk.kept([*key, file, text, *flags], lambda: _translate(text, source, file, flags))
+    """The LLVM text of `text`, outside any project."""
+    return Translation(text, source, file, Project.of()).llvm(flags=flags)
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """What a file reads besides the headers that come with clang and with enzbench."""
+
+    headers: tuple[str, ...] = ()
+    digest: str = ""  # Of the preprocessed text, which changes with a header, a search path or the clock.
+
+
+@dataclass(frozen=True)
+class Translation:
+    """One file on its way through clang."""
+
+    text: str  # Its lines are those of `source`.
+    source: Source
+    file: str  # What debug information calls it.
+    project: Project
+
+    @cached_property
+    def own_headers(self) -> dict[str, Source]:
+        """By their names in the debug information."""
+        paths = self.project.own_headers(self._inputs.headers)
+        return {path: self.project.read(path, self.source.lang) for path in paths}
+
+    def llvm(self, addition: str = "", flags: Sequence[str] = ()) -> str:
+        zig = os.stat(_zig())
+        key = ["clang", f"{zig.st_size} {zig.st_mtime_ns}", _zig(), *_FLAGS, self.source.lang, self._input]
+        key += [addition, *flags, "of", *self.project.flags, self._inputs.digest]
+        key += [text for path, header in self.own_headers.items() for text in (path, header.text)]  # Columns.
+        return disk.kept(key, lambda: self._translate(addition, flags))
+
+    @property
+    def _input(self) -> str:
+        return f'#line {self.source.first_line} "{self.file}"\n{self.text}\n'
+
+    @cached_property
+    def _inputs(self) -> _Inputs:
+        if _is_self_contained(self.text, self.project.flags):
+            return _Inputs()
+        with tempfile.TemporaryDirectory(prefix="enzbench-") as folder:
+            flags = ["-Xclang", "-E", "-Xclang", "-H"]
+            status, messages = _compile(self._input, self.source.lang, folder, flags, self.project)
+            # After an error, the real run will report it.
+            output = b"" if status else Path(folder, "output").read_bytes()
+        read = _headers_in(messages)
+        bundled = (Path(_zig()).parent, Path(__file__).parent)
+        headers = (path for path in read if not any(map(Path(os.path.abspath(path)).is_relative_to, bundled)))
+        output = output.replace(os.fsencode(Path(folder).name), b"")
+        return _Inputs(tuple(headers), hashlib.sha256(output).hexdigest())
+
+    def _translate(self, addition: str, flags: Sequence[str]) -> str:
+        if self.source.lang == "cpp":
+            flags = [*flags, *self._precompiled_flags()]
+        with tempfile.TemporaryDirectory(prefix="enzbench-") as folder:
+            status, messages = _compile(self._input + addition, self.source.lang, folder, flags, self.project)
+            if status:
+                raise first_error(messages, self.source, self.file, self.own_headers)
+            return Path(folder, "output").read_text(encoding="utf-8")
+
+    def _precompiled_flags(self) -> list[str]:
+        """For the libraries' headers that are included before anything else could change their meaning."""
+
+        def is_library(line: str) -> bool:
+            found = re.fullmatch(r"#\s*include\s*<([\w./]+)>", line)
+            return bool(found and not any(Path(path).match(found[1]) for path in self.own_headers))
+
+        lines = filter(None, map(str.strip, COMMENTS_AND_STRINGS.sub(" ", self.text).split("\n")))
+        if not (includes := "\n".join(takewhile(is_library, lines))):
+            return []
+        libraries = sorted(set(self._inputs.headers) - self.own_headers.keys())
+        dates = tuple((path, os.stat(path).st_mtime_ns) for path in libraries)
+        headers = _precompiled(includes, replace(self.project, beside=(), sources=(), texts=()), dates)
+        # A library may read a header of the user's, such as a plug-in of Eigen's.
+        return headers.flags if self.own_headers.keys().isdisjoint(headers.read) else []
 
 
 def _is_self_contained(text: str, flags: Sequence[str]) -> bool:
@@ -79,31 +145,15 @@ def _is_self_contained(text: str, flags: Sequence[str]) -> bool:
     )
 
 
-def _translate(text: str, source: Source, file: str, flags: Sequence[str]) -> str:
-    if source.lang == "cpp" and (includes := _leading_includes(text)):
-        flags = [*flags, *_precompiled(includes).flags]
-    with tempfile.TemporaryDirectory(prefix="enzbench-") as folder:
-        status, messages = _compile(
-            f'#line {source.first_line} "{file}"\n{text}\n', source.lang, folder, flags
-        )
-        if status:
-            raise _first_error(messages, source, file)
-        return Path(folder, "output").read_text(encoding="utf-8")
-
-
-def _leading_includes(text: str) -> str:
-    """The standard headers that are included before anything else could change their meaning."""
-    lines = filter(None, map(str.strip, COMMENTS_AND_STRINGS.sub(" ", text).split("\n")))
-    return "\n".join(takewhile(re.compile(r"#\s*include\s*<[\w./]+>").fullmatch, lines))
-
-
 class _Headers:
     """Precompiled headers, in a folder that lives as long as this object."""
 
-    def __init__(self, includes: str) -> None:
+    def __init__(self, includes: str, project: Project, dates: object) -> None:
+        """`dates` only tells one state of the headers from another."""
         self.folder = tempfile.mkdtemp(prefix="enzbench-")
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
-        _compile(includes, "cpp", self.folder, ["-Xclang", "-emit-pch", "-fpch-instantiate-templates"])
+        flags = ["-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-Xclang", "-H"]
+        self.read = _headers_in(_compile(includes, "cpp", self.folder, flags, project)[1])
 
     @property
     def flags(self) -> list[str]:
@@ -116,14 +166,24 @@ class _Headers:
 _precompiled = lru_cache(maxsize=4)(_Headers)
 
 
-def _compile(text: str, lang: str, folder: str, flags: Sequence[str]) -> tuple[int, str]:
+def _headers_in(messages: str) -> list[str]:
+    return list(dict.fromkeys(re.sub(r"\\(.)", r"\1", path) for path in _HEADER_READ.findall(messages)))
+
+
+def _compile(text: str, lang: str, folder: str, flags: Sequence[str], project: Project) -> tuple[int, str]:
     input = Path(folder, f"input.{lang}")
     input.write_text(text, encoding="utf-8", errors="replace")
     # Naming the system selects the bundled headers, so that a cell compiles alike everywhere.
     target = f"native-{'macos' if platform.system() == 'Darwin' else 'linux-gnu'}"
-    command = [_zig(), *_LANGUAGE_FLAGS[lang], "-target", target, *_FLAGS, "-iquote", ".", *flags]
-    command += [f"-ffile-prefix-map={folder}=.", str(input), "-o", str(Path(folder, "output"))]
-    return _run(command, {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder})
+    project, stand_ins = project.unpacked(folder)
+    command = [_zig(), *_LANGUAGE_FLAGS[lang], "-target", target, *_FLAGS, *flags, *project.flags]
+    command += [word for path in project.beside for word in ("-iquote", path)]
+    command += [f"-ffile-prefix-map={old}={new}" for old, new in {folder: ".", **stand_ins}.items()]
+    command += [str(input), "-o", str(Path(folder, "output"))]
+    status, messages = _run(command, {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder})
+    for stand_in, root in stand_ins.items():
+        messages = messages.replace(stand_in, root)
+    return status, messages
 
 
 def _zig() -> str:
@@ -159,42 +219,3 @@ def _run(command: Sequence[str], environment: dict[str, str]) -> tuple[int, str]
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
     return process.returncode, messages
-
-
-def _first_error(messages: str, source: Source, file: str) -> CompileError:
-    """An error inside a header is shown at the user's line that led there."""
-    found = _DIAGNOSTIC.findall(messages)
-    diagnostics = list(dropwhile(lambda each: each[3] != "error", found))  # Not the notes of warnings.
-    errors = [message for *_, kind, message in diagnostics if kind == "error"]
-    if not errors:
-        return CompileError(
-            f"clang failed on {source.name}", hint=messages.strip()[-500:] or "it may be nested too deeply"
-        )
-    places = [(line, column) for name, line, column, *_ in diagnostics if name == file]
-    places += re.findall(rf"included from {re.escape(file)}:(\d+):()", messages.partition(errors[0])[0])[-1:]
-    at = _span(source, int(places[0][0]), int(places[0][1] or 0)) if places else None
-    hints = [hint for phrase, hint in _HINTS.items() if phrase in errors[0]]
-    notes = [
-        message for *_, kind, message in diagnostics if kind == "note" and "instantiation" not in message
-    ]
-    hint = next(iter(hints + notes), "mend the line and run the cell again")
-    name, line, column, *_ = diagnostics[0]
-    if name == file or not (header := _own_header(name)):
-        return CompileError(errors[0], at, hint)
-    inside = describe(errors[0], _span(header, int(line), int(column or 0)))
-    return CompileError(f"in {inside}\nby way of", at, hint) if at else CompileError(inside, None, hint)
-
-
-def _own_header(name: str) -> Source | None:
-    """A file of the user's, and none of those that come with clang or with enzbench."""
-    path = Path(name)
-    bundled = (Path(_zig()).parent, Path(__file__).parent)
-    if not path.is_file() or any(path.resolve().is_relative_to(folder.resolve()) for folder in bundled):
-        return None
-    return Source(str(path), path.read_text(encoding="utf-8-sig", errors="replace"), "c")
-
-
-def _span(source: Source, line: int, byte: int) -> Span:
-    """Clang counts columns in bytes."""
-    before = source.line(line).encode(errors="replace")[: max(0, byte - 1)].decode(errors="ignore")
-    return Span(source, line, len(before) + 1 if byte else 0)

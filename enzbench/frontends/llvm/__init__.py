@@ -9,8 +9,9 @@ from enzbench.frontends.llvm.inferred import inferred_prototype
 from enzbench.frontends.llvm.pasted import read_pasted
 from enzbench.frontends.llvm.rust import define_allocator
 from enzbench.frontends.llvm.support import with_support
-from enzbench.frontends.llvm.unit import Unit, clean_text, make_unit
+from enzbench.frontends.llvm.unit import Unit, make_unit
 from enzbench.frontends.signature import Signature
+from enzbench.frontends.text import clean_text
 from enzbench.ir.reader.listing import Listing
 
 

@@ -14,8 +14,6 @@ from enzbench.ir import requests
 from enzbench.ir.options import Options
 from enzbench.ir.reader.listing import Listing
 
-MAX_SOURCE = 2_000_000  # Characters.
-
 # Adds whatever a call of a symbol from Python needs to the listing, and gives the flat function to call.
 EntryMaker = Callable[[Listing, str], tuple[str, Signature]]
 
@@ -26,6 +24,7 @@ class Unit:
     default: str | None  # The last one, or the one that its `__enzyme_*` call differentiates.
     initializer: Definition | None  # Constructs the global objects. It must run once, before any other.
     warnings: tuple[str, ...]
+    files: tuple[Source, ...]  # The user's, besides the cell.
 
     @property
     def has_main(self) -> bool:
@@ -73,7 +72,7 @@ def make_unit(
     make_entry: EntryMaker,
 ) -> Unit:
     """`names` has the functions that Python sees, by symbol."""
-    (source,) = listing.sources.values()
+    source, *files = listing.sources.values()
     start = Span(source, source.first_line)
     spans = {symbol: listing.span_of(symbol) or start for symbol in names}
     startup.complete(listing)
@@ -93,6 +92,7 @@ def make_unit(
         _default(listing, names, findings.targets),
         initializer,
         tuple(dict.fromkeys(findings.warnings)),
+        tuple(files),
     )
 
 
@@ -126,12 +126,3 @@ def _default(listing: Listing, names: Mapping[str, str], targets: Mapping[str, l
 def debug_file_name(source: Source) -> str:
     """Programs from several cells may be linked, and their lines are told apart by this name."""
     return f"cell-{hashlib.sha256(ascii((source, source.text)).encode()).hexdigest()[:8]}.{source.lang}"
-
-
-def clean_text(source: Source) -> str:
-    if len(source.text) > MAX_SOURCE:
-        raise CompileError(
-            f"{source.name} has {len(source.text):,} characters, and the limit is {MAX_SOURCE:,}",
-            hint="keep only the functions that you need, and pass large data as arrays",
-        )
-    return source.text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
