@@ -16,6 +16,7 @@ BENCHMARKS = [
     "scaling.py",
     "batching.py",
     "check_cost.py",
+    "without_libmvec.py",
     "python_vs_c.py",
     "call_overhead.py",
     "compile_time.py",

@@ -19,7 +19,6 @@ from enzbench.api.gradients import Gradient, Pullback, grad
 from enzbench.calling.call import Call
 from enzbench.calling.plan import Copies
 from enzbench.calling.results import Outcome, read
-from enzbench.calling.trees import NDArray
 from enzbench.diagnostics import EnzymeError, SignatureError
 from enzbench.driver.job import Job
 from enzbench.driver.request import Goal
@@ -196,7 +195,7 @@ def _follow(tree: Any, path: Sequence[Any]) -> Any:
     return tree
 
 
-def _made_up(form: Any) -> NDArray:
+def _made_up(form: Any) -> Any:
     """Numbers that most functions accept: between 0 and 1, and as a square matrix positive definite."""
     if not jax.numpy.issubdtype(form.dtype, np.inexact):
         return np.full(form.shape, not form.shape, form.dtype)  # A count of 1, or indices of 0.

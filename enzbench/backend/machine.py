@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
@@ -65,6 +65,20 @@ def compiler_helpers() -> dict[str, int]:
 @cache
 def has_feature(name: str) -> bool:
     return bool(llvm.get_host_cpu_features().get(name))
+
+
+class Vectors(NamedTuple):
+    """What a CPU's vector registers can do."""
+
+    bits: int
+    have_fma: bool  # A fused multiply-add.
+
+
+@cache
+def vectors() -> Vectors:
+    if llvm.get_process_triple().startswith(("aarch64", "arm64")):
+        return Vectors(128, True)
+    return Vectors(512 if has_feature("avx512f") else 256 if has_feature("avx") else 128, has_feature("fma"))
 
 
 @contextmanager

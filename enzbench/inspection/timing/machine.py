@@ -5,6 +5,8 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
+from enzbench.backend.machine import vectors
+
 
 def cpu_name() -> str:
     """The maker's name for it where the system tells, and LLVM's name for its design."""
@@ -20,5 +22,4 @@ def cpu_name() -> str:
 
 def vector_bits() -> int:
     """The width of its widest vector registers."""
-    features = llvm.get_host_cpu_features()
-    return 512 if features.get("avx512f") else 256 if features.get("avx") else 128
+    return vectors().bits
