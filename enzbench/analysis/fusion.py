@@ -73,8 +73,7 @@ class _Finder:
     def weights(self, loop: Op) -> Weights | None:
         if not only_sums(loop):
             return None
-        later = {value for value in self.nesting.region_of if isinstance(value, Value)}
-        invariants = Invariants({value for value in later if not self.nesting.exists_before(value, loop)})
+        invariants = Invariants(lambda value: not self.nesting.exists_before(value, loop))
         links: dict[Value, list[Link]] = {}
         pending = list(loop.results)
         for value in pending:
@@ -113,6 +112,8 @@ class _Finder:
 
     def sites_if_unused(self, loop: Op, scratch: list[MemoryObject]) -> list[Op] | None:
         """The allocations of `scratch`, if nothing before the loop has written to it."""
+        if not scratch:
+            return []
         others = (op for op in self.entry.body.walk() if not self.nesting.is_inside(op, loop))
         sites = [target.site for target in scratch if target.site and target.site in self.entry.body.ops]
         if len(sites) < len(scratch) or any(map(self.memory.is_held, scratch)):

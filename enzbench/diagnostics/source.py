@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 LONGEST_SUBJECT = 36
 _STATEMENT = re.compile(r"(for|while|do|if|elif|else|switch|def)\b")
@@ -19,7 +20,7 @@ class Source:
     first_line: int = 1  # The user's number for the first line of `text`; a cell's magic is line 1.
 
     def line(self, number: int) -> str:
-        lines = self.text.split("\n")
+        lines = _lines_of(self.text)
         index = number - self.first_line
         return lines[index] if 0 <= index < len(lines) else ""
 
@@ -64,6 +65,12 @@ class Span:
         return f"    {text}\n    {' ' * start}{carets}"
 
 
+@lru_cache(maxsize=16)
+def _lines_of(text: str) -> list[str]:
+    return text.split("\n")
+
+
+@lru_cache(maxsize=1024)  # Every rule of a derivative names its operands.
 def _first_expression(text: str, *, whole: bool, brief: bool = False) -> str:
     """Unless `whole`, only up to the end of its first call. If `brief`, without what is in round brackets."""
     kept, brackets = "", ""

@@ -29,7 +29,9 @@ class Preheader:
                 break
             if not (changes and effects_of(op)):
                 certain.add(op)
-        self.invariants = Invariants(defined_in(loop), lambda op: op in certain or is_speculatable(op))
+        self.invariants = Invariants(
+            defined_in(loop).__contains__, lambda op: op in certain or is_speculatable(op)
+        )
 
     def form(self, form: Polynomial) -> Polynomial | None:
         """`form` in terms of values from before the loop, if it is invariant."""
@@ -111,7 +113,7 @@ def _continuing(value: Value, facts: Facts, modulo: int, preheader: Preheader, d
     form = facts.form(value, modulo=modulo)
     for (atom, signed), factor in form.linear_terms:
         op = atom.op
-        if op and op.code == "if" and signed and depth and atom in preheader.invariants.later:
+        if op and op.code == "if" and signed and depth and preheader.invariants.is_later(atom):
             choices = [side.yields[op.results.index(atom)] for side in op.regions]
             halved = depth - 1 if any(map(is_undefined, choices)) else depth // 4
             forms = [_continuing(v, facts, modulo, preheader, halved) for v in choices if not is_undefined(v)]

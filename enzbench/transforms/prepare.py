@@ -133,7 +133,7 @@ def hoist_invariant_indices(body: Region) -> None:
 
     def move_out(before: Builder, loop: Op) -> None:
         if loop.code in LOOPS:
-            invariants = Invariants(defined_in(loop), _is_index_arithmetic)
+            invariants = Invariants(defined_in(loop).__contains__, _is_index_arithmetic)
             moved = {op: None for op in loop.body.walk() if op.results and invariants.holds(op.results[0])}
             before.region.ops += moved
             rewrite(loop.body, lambda _, op: op.results if op in moved else None)
