@@ -19,7 +19,7 @@ from enzbench.api.inplace import (
 from enzbench.api.jacobians import hessian, hvp, jacobian
 from enzbench.api.sources import compile, jit
 from enzbench.api.to_jax import to_jax
-from enzbench.backend.runtime import memory_limit
+from enzbench.backend.bridge import memory_limit
 from enzbench.diagnostics import (
     CompileError,
     EnzymeError,

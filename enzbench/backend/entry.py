@@ -1,7 +1,7 @@
 """Calls any function of a module from Python, under the guard.
 
 Every function is reached through a *thunk*, `void thunk(ptr frame)`. A frame is a row of 8-byte slots:
-the parameters, then room for the results. So one native caller, in `entry.ll`, serves all signatures.
+the parameters, then room for the results. So one caller, in `runtime/guard/entry.c`, serves all signatures.
 """
 
 import ctypes
@@ -9,14 +9,13 @@ import struct
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
-from importlib.resources import files
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from enzbench import disk
-from enzbench.backend import jit, runtime
+from enzbench.backend import bridge, jit
 from enzbench.ir.builder import Builder, index
 from enzbench.ir.core import Function, Module, Origin, Region, Value
 from enzbench.ir.failure import RAISE
@@ -69,13 +68,13 @@ class Run:
 
     def __init__(self, record: int, results: tuple[Any, ...], frees_heap: bool) -> None:
         self._record, self._frees_heap = record, frees_heap
-        self._end = runtime.end  # Still at hand while the interpreter shuts down.
+        self._end = bridge.end  # Still at hand while the interpreter shuts down.
         self.results = results
 
     @property
     def tape_bytes(self) -> int:
         """What it still holds for the reverse sweep."""
-        return runtime.tape_bytes(self._record)
+        return bridge.tape_bytes(self._record)
 
     def close(self) -> None:
         record, self._record = self._record, 0
@@ -136,7 +135,7 @@ class Entry:
         loop = [self.thunk, ctypes.addressof(frame), calls, len(spans)]
         for (start, size), contents in zip(spans, saved, strict=True):
             loop += [start, ctypes.addressof(contents), size]
-        body, data = native_entries()["enzbench_repeat"], (ctypes.c_uint64 * len(loop))(*loop)
+        body, data = bridge.symbols()["enzbench_repeat"], (ctypes.c_uint64 * len(loop))(*loop)
         repeat = _caller("enzbench_rounds", ctypes.c_int64, ctypes.c_bool)
         started = time.perf_counter()
         try:
@@ -202,17 +201,10 @@ def _may_run_long(module: Module, function: Function, callers: tuple[str, ...] =
 
 
 @cache
-def native_entries() -> jit.Library:
-    text = files("enzbench.backend").joinpath("entry.ll").read_text(encoding="utf-8")
-    return jit.link(text, ["enzbench_guarded", "enzbench_rounds", "enzbench_repeat"])
-
-
-@cache
 def _caller(name: str, *last: type) -> Any:
     """PYFUNCTYPE keeps the GIL, as the guard expects, and raises the exception that a failure sets."""
     pointer = ctypes.c_void_p
-    prototype = ctypes.PYFUNCTYPE(pointer, pointer, pointer, ctypes.c_char_p, ctypes.c_int64, *last)
-    return prototype(native_entries()[name])
+    return bridge.function(name, pointer, pointer, pointer, ctypes.c_char_p, ctypes.c_int64, *last)
 
 
 def _table(extents: list[int]) -> tuple[bytes, int]:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from enzbench import disk
-from enzbench.backend import machine, routines, runtime
+from enzbench import disk, runtime
+from enzbench.backend import bridge, machine, routines
 from enzbench.backend.lines import LineTable, Place, places_of
 from enzbench.backend.outline import outline_loops
 from enzbench.backend.vector_math import with_vector_math
@@ -25,7 +25,6 @@ _LONG = 1000  # Lines of LLVM text.
 _ATTRIBUTES = 'uwtable null_pointer_is_valid "probe-stack"="inline-asm" "prefer-vector-width"="512"'
 _ATTRIBUTES += ' "disable-tail-calls"="true"'
 _DEFINITION = re.compile(r"^(define .*?)((?:!dbg !\d+ )?\{)$", re.MULTILINE)
-_NAME = re.compile(r"^(?:define|declare) [^@]*@(\w+)\(", re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -63,7 +62,7 @@ _ROUTINES: dict[str, Library] = {}
 
 
 def link(
-    module: Module | str,
+    module: Module,
     names: Sequence[str],
     *,
     roots: Iterable[str] | None = None,
@@ -71,8 +70,6 @@ def link(
     bind: Mapping[str, int] | None = None,
 ) -> Library:
     """Exports `names`. A symbol in `bind` gets that address, even a global that the module defines."""
-    if isinstance(module, str):
-        return load(Code(module), names, bind=bind)
     code, slots = write(module, names, roots=roots, fastmath=fastmath, bound=bind or ())
     return load(code, names, bind=bind, slots=lambda: slots)
 
@@ -104,14 +101,14 @@ def load(
     bind: Mapping[str, int] | None = None,
     slots: Callable[[], Sequence[Hashable]] = tuple,
 ) -> Library:
-    known = {**_addresses_of(code.routines), **runtime.symbols(), **(bind or {})}
+    known = {**_addresses_of(code.routines), **bridge.symbols(), **(bind or {})}
     text = _DEFINITION.sub(rf"\1{_ATTRIBUTES} \2", with_vector_math(code.text))
     optimised, object_code, undefined = disk.kept(
         ["library", str(code.is_worth_packing), text], lambda: _compile(text, code.is_worth_packing)
     )
     loaded = machine.load(object_code, names, _resolve(undefined, known, code))
     addresses = {name: int(loaded[name]) for name in names}
-    runtime.function("enzbench_warm_unwinder", None)()
+    bridge.function("enzbench_warm_unwinder", None)()
     return Library(optimised, addresses, LineTable(object_code, addresses, code.places, slots), loaded)
 
 
@@ -122,10 +119,10 @@ def _is_worth_packing(lines: Sequence[Line]) -> bool:
 
 def _compile(text: str, packs_scalars: bool) -> tuple[str, bytes, list[str]]:
     """The optimised text, its object code, and the symbols that it needs. No address is part of them."""
-    with machine.parsed(_joined(text, runtime.text_of("prelude"))) as module:
+    with machine.parsed(text, runtime.text_of("prelude")) as module:
         machine.optimise(module, packs_scalars=packs_scalars)
         optimised = str(module)
-    with machine.parsed(optimised, runtime.text_of("records", "bump")) as module:
+    with machine.parsed(optimised, runtime.text_of("bump")) as module:
         machine.run_passes(
             module, "always_inliner", "instruction_combine", "simplify_cfg", "global_dead_code_eliminate"
         )
@@ -149,12 +146,6 @@ def _refuse_unguarded(module: Module, used: Iterable[str], first_uses: Mapping[s
         if variable and variable.initializer and variable.type.size > MAX_GLOBAL_BYTES:
             message = f"`{name}` has {variable.type.size:,} bytes, and a global may have {MAX_GLOBAL_BYTES:,}"
             raise CompileError(message, first_uses.get(name), "pass a NumPy array instead")
-
-
-def _joined(text: str, prelude: str) -> str:
-    """`text` with the prelude in place of its own declarations of the runtime."""
-    provided = "|".join(_NAME.findall(prelude))
-    return re.sub(rf"^declare [^@]*@({provided})\(.*$", "", text, flags=re.MULTILINE) + "\n" + prelude
 
 
 def _resolve(undefined: Iterable[str], known: Mapping[str, int], code: Code) -> dict[str, int]:

@@ -1,31 +1,30 @@
 """A Python callable that unpacks its arguments, runs an entry and packs the result, all natively.
 
 It serves calls like one that has been seen, and hands any other to a Python function. Making one compiles
-nothing: it is a table of small steps over 8-byte slots, which `steps.ll` follows. The steps know objects
-only through CPython's stable ABI, and arrays through the buffer protocol.
+nothing: it is a table of small steps over 8-byte slots, which `runtime/guard/steps.c` follows. The steps
+know objects only through CPython's stable ABI, and arrays through the buffer protocol.
 """
 
 import ctypes
-import re
 import struct
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from types import CellType, MethodType
 from typing import Any
 
 import numpy as np
 
-from enzbench.backend import jit, runtime
-from enzbench.backend.entry import Entry, native_entries
+from enzbench.backend import bridge
+from enzbench.backend.entry import Entry
 from enzbench.calling.parameters import Arity
 from enzbench.frontends.python.types.shapes import LARGE
 from enzbench.frontends.signature import UNSET, Attributes, Holder
 
 _FASTCALL_WITH_KEYWORDS, _EQUALS, _WRITABLE, _C_CONTIGUOUS = 0x82, 2, 0x1, 0x38  # From `Python.h`.
 _ALL_BITS = 2**64 - 1
+_NAME = b"shortcut"
 
 
 class _View(ctypes.Structure):
@@ -241,7 +240,7 @@ class Steps:
         extents = self._row([*(word for array in arrays for word in (array.data, array.bytes)), Slot()])
         self._run = len(self._steps)
         record = self._value("run", entry.thunk, frame[0], extents[0], len(arrays), entry.may_run_long)
-        self._release(runtime.symbols()["enzbench_end"], record, entry.frees_heap)
+        self._release(bridge.symbols()["enzbench_end"], record, entry.frees_heap)
         self._kept.append(entry)
         return results
 
@@ -295,12 +294,12 @@ class Steps:
         words = [self._arity.fewest, self._arity.most, len(slots), number[result]]
         words += [self._run, len(self._steps), len(steps), id(fallback)]
         words += [slot.initial & _ALL_BITS for slot in slots]
-        library, definition = _native()
         for name, operands in steps:
-            words += [library[f"step_{name}"], *map(number.__getitem__, operands), *[0] * (6 - len(operands))]
+            action = bridge.symbols()[f"enzbench_step_{name}"]
+            words += [action, *map(number.__getitem__, operands), *[0] * (6 - len(operands))]
         new = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-        state = (struct.pack(f"{len(words)}Q", *words), fallback, self._kept, library, definition)
-        function: Callable[..., Any] = new(_c_function("PyCFunction_NewEx"))(definition, state, None)
+        state = (struct.pack(f"{len(words)}Q", *words), fallback, self._kept, _definition())
+        function: Callable[..., Any] = new(_c_function("PyCFunction_NewEx"))(_definition(), state, None)
         return function
 
 
@@ -314,10 +313,7 @@ def _c_function(name: str) -> int:
 
 
 @cache
-def _native() -> tuple[jit.Library, ctypes.Array[ctypes.c_uint64]]:
-    """The steps, and the `PyMethodDef` of every shortcut."""
-    text = files("enzbench.calling").joinpath("steps.ll").read_text(encoding="utf-8")
-    names = ["enzbench_shortcut", "shortcut_name", *re.findall(r"^define i1 @(step_\w+)", text, re.MULTILINE)]
-    library = jit.link(text, names, bind={"enzbench_guarded": native_entries()["enzbench_guarded"]})
-    fields = (library["shortcut_name"], library["enzbench_shortcut"], _FASTCALL_WITH_KEYWORDS, 0)
-    return library, (ctypes.c_uint64 * 4)(*fields)
+def _definition() -> ctypes.Array[ctypes.c_void_p]:
+    """The `PyMethodDef` of every shortcut."""
+    name = ctypes.cast(ctypes.c_char_p(_NAME), ctypes.c_void_p)
+    return (ctypes.c_void_p * 4)(name, bridge.symbols()["enzbench_shortcut"], _FASTCALL_WITH_KEYWORDS)

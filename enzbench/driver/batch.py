@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from enzbench.backend.bridge import run_in_threads
 from enzbench.backend.entry import Entry, Operand
-from enzbench.backend.runtime import run_in_threads
 from enzbench.calling.batches import BatchOperands, Items, Stacks
 from enzbench.calling.call import Call
 from enzbench.calling.plan import Copies, plan_primal

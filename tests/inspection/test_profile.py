@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import enzbench as ez
-from enzbench.backend.runtime import system
+from enzbench.backend.bridge import system
 from enzbench.inspection.profile import sampling
 
 SOURCE = """import numpy as np

@@ -4,8 +4,8 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from enzbench.backend import runtime
-from enzbench.backend.runtime.census import by_slot
+from enzbench.backend import bridge
+from enzbench.backend.bridge.census import by_slot
 from enzbench.calling.results import Outcome
 from enzbench.driver.job import Job
 from enzbench.plan.tape import AnySlot, KeptBlock, SavedTogether
@@ -22,7 +22,7 @@ class MeasuredRun:
 def measured_run(job: Job) -> MeasuredRun:
     labels = job.entries[0].library.lines.slots
     started = time.thread_time()
-    with runtime.counting() as census:
+    with bridge.counting() as census:
         outcome = job.run()
     seconds = time.thread_time() - started
     shares: Counter[AnySlot] = Counter()

@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from enzbench.analysis.request import Mode
+from enzbench.backend.bridge.sampler import CAPACITY, Sample, sample
 from enzbench.backend.lines import LineTable, Place
-from enzbench.backend.runtime.sampler import CAPACITY, Sample, sample
 from enzbench.diagnostics import EnzymeError
 from enzbench.inspection.examples import Example
 from enzbench.inspection.quiet import discarding_output

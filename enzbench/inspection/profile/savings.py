@@ -13,7 +13,7 @@ from typing import Any
 
 from enzbench.analysis.indices import address
 from enzbench.analysis.request import Mode
-from enzbench.backend.runtime import run_in_threads
+from enzbench.backend.bridge import run_in_threads
 from enzbench.diagnostics import EnzymeWarning, Source, Span
 from enzbench.inspection.examples import Example
 from enzbench.inspection.explain.derivative import Explanation

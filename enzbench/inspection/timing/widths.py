@@ -10,7 +10,7 @@ import numpy as np
 
 from enzbench.api.batch import batch, batch_job
 from enzbench.api.function import as_function
-from enzbench.backend.runtime import memory_limit
+from enzbench.backend.bridge import memory_limit
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.request import checked_width
 from enzbench.inspection.examples import Example

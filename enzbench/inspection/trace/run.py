@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.analysis.naming import name_of
-from enzbench.backend import runtime
+from enzbench.backend import bridge
 from enzbench.driver.job import Job, sweep
 from enzbench.inspection.examples import Example
 from enzbench.inspection.quiet import discarding_output
@@ -111,7 +111,7 @@ class _Tracer:
             (sum(lane_count(value.type) for value in probe.values) for probe in self.probes), default=0
         )
         self.lanes = np.zeros(most, np.int64)
-        self.settle = runtime.function("enzbench_settle", None)
+        self.settle = bridge.function("enzbench_settle", None)
         self.steps: list[Step] = []
         self.wanted: Iterator[int] = iter(())
 
@@ -141,7 +141,7 @@ class _Tracer:
         )
         self.memory = ArgumentMemory(self.function.params, space.operands())
         before = self.memory.snapshot()
-        with discarding_output(), runtime.counting() as self.census:
+        with discarding_output(), bridge.counting() as self.census:
             self.outcome = sweep(space, self.entries)
         results = tuple(map(Reading, self.function.body.yields, self.outcome.flat))
         after = self.memory.snapshot()

@@ -1,0 +1,28 @@
+"""What compiled code needs at run time, in C: a heap, the tape's arena, printing, and a guard against faults.
+
+| Folder     | Its job                                      | What it needs                       |
+|------------|----------------------------------------------|-------------------------------------|
+| `memory/`  | The heap, the arena, and the bounds of both  | malloc, and `memory/host.h`         |
+| `inlined/` | The fast paths, which each program takes in  | `memory/`                           |
+| `library/` | What the C library lacks                     | libm                                |
+| `guard/`   | Entering and leaving compiled code; printing | Python, and `systems/system.h`      |
+| `systems/` | Threads, faults and pages, for each system   | The system                          |
+
+A base install has no C compiler, so `build.py` turns the C into LLVM text, which is shipped in `built/`.
+`backend/bridge/` loads that, once for each process.
+"""
+
+from functools import cache
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+
+
+def path_of(unit: str) -> Path:
+    return FOLDER / "built" / f"{unit}.ll"
+
+
+@cache
+def text_of(unit: str) -> str:
+    """The LLVM text of one of `build.UNITS`. It names no triple and no data layout."""
+    return path_of(unit).read_text(encoding="utf-8")

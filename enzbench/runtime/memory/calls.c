@@ -1,0 +1,37 @@
+// The beginning and the end of a call's memory.
+
+#include <stdlib.h>
+
+#include "records.h"
+
+Call *enzbench_begin(void) {
+    Call *call = malloc(sizeof(Call));
+    char *bottom = bottom_of(call);
+    *call = (Call){.arena = {bottom, bottom, bottom}};
+    make_empty(&call->blocks);
+    make_empty(&call->chunks);
+    return call;
+}
+
+// Up to `spare` bytes stay mapped, so that the next call takes no page faults.
+static void end(Call *call, bool free_heap, int64_t spare) {
+    if (!is_empty(&call->blocks) || !is_empty(&call->chunks)) {
+        lock();
+        if (free_heap) {
+            while (!is_empty(&call->blocks)) return_block((Block *)call->blocks.next);
+            while (!is_empty(&call->chunks)) return_block((Block *)call->chunks.next);
+        } else {
+            pop_notes(call, bottom_of(call));
+            take_out(&call->blocks);  // The blocks stay in a ring that has no head.
+        }
+        trim(spare);
+        unlock();
+    }
+    free(call->extents);
+    free(call);
+}
+
+// With `free_heap` false, blocks from malloc outlive the call, as C expects.
+void enzbench_end(Call *call, bool free_heap) { end(call, free_heap, 256 * MB); }
+
+void enzbench_end_failed(Call *call) { end(call, true, 16 * MB); }
