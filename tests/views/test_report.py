@@ -15,6 +15,7 @@ import pytest
 from nbconvert.filters import clean_html
 
 import enzbench as ez
+from enzbench.views.graphs.svg import _laid_out
 from tests.views.programs import UNTIMED, energy, long_source, newton, power, squash, staircase
 
 
@@ -116,6 +117,7 @@ def test_a_sanitised_export_has_the_text_and_no_code():
 
 def test_the_other_views_survive_a_layout_that_takes_too_long(monkeypatch):
     monkeypatch.setattr("enzbench.views.graphs.dot.LAYOUT_SECONDS", 0)
+    _laid_out.cache_clear()
     html = ez.explain(squash).to_html()
     assert "could not lay this graph out" in html
     assert "d_x[i]" in html

@@ -184,7 +184,7 @@ def _cost(op: Op) -> float:
         callee = op.attrs["callee"]
         return LIBRARY_CALL if {callee, callee.removesuffix("f")} & libm.SIGNATURES.keys() else inf
     if op.code == "intrinsic" and op.attrs["function"] in libm.INTRINSICS:
-        return cost_of(Op("math", [], [], op.origin, op.attrs))
+        return cost_of(Op("math", op.operands, [], op.origin, op.attrs))
     return cost_of(op) if op.code in PURE or op.code == "load" else inf
 
 
