@@ -1,5 +1,6 @@
 """A workbench for learning and debugging compiler-level automatic differentiation."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,13 @@ from enzbench.diagnostics import (
     SignatureError,
 )
 from enzbench.frontends.python import forward_rule, inactive, partials, reverse_rule, stop_gradient
+
+if not getattr(sys, "_is_gil_enabled", lambda: True)():
+    raise ImportError(
+        "enzbench does not run on free-threaded Python with the GIL off: its native entry code reads your "
+        "objects without locking them. Set PYTHON_GIL=1, or use the usual build; compiled loops release "
+        "the GIL, so they run in parallel either way."
+    )
 
 if TYPE_CHECKING:
     from enzbench.inspection.check.verdict import check

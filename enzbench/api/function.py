@@ -25,6 +25,7 @@ from enzbench.driver.job import primal_workspace
 from enzbench.driver.stages import Stages
 from enzbench.frontends.python import Described, Transformed, definition_of, shape_of
 from enzbench.frontends.python.custom import NO_RULES, RULES, rule_holder
+from enzbench.frontends.python.reading.annotations import signature
 from enzbench.frontends.signature import Array, Capture, Definition, Shape, Static
 from enzbench.ir.options import Choices, Options
 
@@ -139,7 +140,7 @@ class Function(Compiled):
         if isinstance(self.origin, Foreign):
             stages = self.stages()
             return Parameters.declared(self.__name__, span, stages.arguments, stages.result)
-        return Parameters(self.__name__, span, inspect.signature(self.origin, follow_wrapped=False))
+        return Parameters(self.__name__, span, signature(self.origin, follow_wrapped=False))
 
     def remember(self, key: Hashable, build: Callable[[], T]) -> T:
         """Something made from this function, kept for as long as the function is."""

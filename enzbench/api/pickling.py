@@ -14,6 +14,7 @@ from typing import Any
 import cloudpickle
 
 from enzbench.diagnostics import EnzymeError, Source
+from enzbench.frontends.python.reading.annotations import has_readable_annotations, without_annotations
 from enzbench.frontends.python.reading.source import code_of
 from enzbench.frontends.python.reading.texts import KEPT_SOURCE, is_from_magic
 
@@ -46,6 +47,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 with suppress(EnzymeError):
                     code_of(value)  # Only this process can find its text.
             self._read |= vars(value).get(KEPT_SOURCE, {})
+            if not has_readable_annotations(value):  # cloudpickle would read them.
+                return super().reducer_override(without_annotations(value))
         if isinstance(value, CodeType):
             # cloudpickle drops the file's name, by which the front end finds the text.
             make, arguments = self.dispatch_table[CodeType](value)

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import sysconfig
 from collections.abc import Mapping, Sequence
-from inspect import Parameter, Signature, signature
+from inspect import Parameter, Signature
 from types import FunctionType, MethodType
 from typing import Any, cast
 
@@ -17,6 +17,7 @@ from enzbench.frontends.python.calls.protocol import TRANSFORMS, Described, Tran
 from enzbench.frontends.python.calls.registry import Elementwise, Primitive, implementation_of
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
+from enzbench.frontends.python.reading.annotations import signature
 from enzbench.frontends.python.reading.source import code_of, defaults_of
 from enzbench.frontends.python.statements import assignment, temporaries, variables
 from enzbench.frontends.python.values import arrays, boxes, operators

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from inspect import signature
 from typing import Any, cast
 
 import numpy as np
@@ -24,6 +23,7 @@ from enzbench.frontends.python.library.primitives import (
     refuse,
     stored,
 )
+from enzbench.frontends.python.reading.annotations import signature
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.values import arrays, operators
 from enzbench.frontends.python.values.model import Array, Closure, Known, Partial, Tuple, Value, constant
