@@ -194,8 +194,11 @@ class _Generator(Answer):
             raise Uncommon
         array, is_batched = steps.array(slot, example), example.ndim > len(shape)
         steps.require_shape(array, [Slot(width), *shape] if is_batched else shape)
-        if leaf.shadow is Shadow.COPIED_TANGENT:
+        is_primal = primal and np.may_share_memory(example, self.call.arrays[leaf.part])
+        if leaf.shadow is Shadow.COPIED_TANGENT or is_primal:
             array = steps.copy(array)
+        elif primal:
+            steps.require_apart(array, primal)
         lanes = steps.rows(array, width) if is_batched else [array]
         return lanes if primal else [steps.element(lane) for lane in lanes]
 

@@ -88,4 +88,6 @@ def _tangent_of(call: Call[Any], part: Part, tangent: Any, width: int | None) ->
         )
     if isinstance(part.shape, Pointer) and isinstance(tangent, ctypes.Structure | ctypes.Array):
         tangent = to_pointer(part, part.shape, tangent).array
-    return as_lanes(what, tangent, buffer.array.shape, buffer.array.dtype, width)
+    lanes = as_lanes(what, tangent, buffer.array.shape, buffer.array.dtype, width)
+    # An array that is its own shadow would be taken for a constant.
+    return lanes.copy() if np.may_share_memory(lanes, buffer.array) else lanes

@@ -119,3 +119,12 @@ def test_a_closure_variable_that_is_deleted_is_noticed():
     del k
     with pytest.raises((ez.CompileError, NameError), match="k"):
         slope(1.0)
+
+
+def test_an_array_may_be_its_own_tangent():
+    def same(x):
+        return x
+
+    x = np.arange(1.0, 4.0)
+    for tangent in (x.copy(), x, x, x.copy()):
+        assert ez.jvp(same, (x,), (tangent,))[1].tolist() == [1, 2, 3]
