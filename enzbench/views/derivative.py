@@ -243,6 +243,8 @@ def _spelled(shape: Shape) -> str:
             return dtype.name
         case Array(dtype, ndim):
             return f"{dtype.name}[{', '.join(':' * ndim)}]"
+        case Record((Scalar(dtype), _), kind=kind) if kind is complex:
+            return f"complex{16 * dtype.itemsize}"
         case Record(fields):
             return f"({', '.join(map(_spelled, fields))})"
     return "pointer" if isinstance(shape, Pointer) else "known when compiling"
@@ -253,7 +255,11 @@ def _numbers(value: Any) -> str:
         return f"({', '.join(map(_numbers, value))})"
     if isinstance(value, np.ndarray):
         text = np.array2string(
-            value, threshold=8, edgeitems=2, separator=", ", formatter={"float_kind": "{:.6g}".format}
+            value,
+            threshold=8,
+            edgeitems=2,
+            separator=", ",
+            formatter=dict.fromkeys(("float_kind", "complex_kind"), "{:.6g}".format),
         )
         return " ".join(text.split())
-    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+    return f"{value:.6g}" if isinstance(value, float | complex | np.inexact) else str(value)

@@ -76,7 +76,9 @@ class _Labels:
 def _frame(frame: Frame) -> tuple[Any, ...]:
     """Its title, its variables and their derivatives. Arrays have tables of their own."""
     numbers = [
-        tuple(f"{name}{mark} = {_shown(n)}" for name, n in known.items() if isinstance(n, int | float))
+        tuple(
+            f"{name}{mark} = {_shown(n)}" for name, n in known.items() if isinstance(n, int | float | complex)
+        )
         for mark, known in (("", frame.values), ("'", frame.adjoints))
     ]
     return frame.function + (f", line {frame.span.line}" if frame.span else ""), *numbers
@@ -105,10 +107,10 @@ def _contents(readings: Iterable[Reading]) -> list[str]:
     return [_shown(reading.content) for reading in readings]
 
 
-def _shown(content: Content) -> str:
+def _shown(content: Content | complex) -> str:
     if isinstance(content, tuple):
         return f"⟨{', '.join(map(_shown, content))}⟩"
-    return f"{content:.6g}" if isinstance(content, float) else str(content)
+    return f"{content:.6g}" if isinstance(content, float | complex) else str(content)
 
 
 def _cells(arrays: Arrays) -> dict[str, dict[int, str]]:

@@ -72,7 +72,14 @@ class _Call:
             values = self.values
             if self.is_reversing and (each.caller or not is_outermost):  # This call ended long ago.
                 values = self.look_up(self.places.steady(each.body), self.contents)
-            found.append(Frame(each.function, span, _visible(values, each), _visible(adjoints, each)))
+            found.append(
+                Frame(
+                    each.function,
+                    span,
+                    _paired(_visible(values, each)),
+                    _paired(_visible(adjoints, each), 0.0),
+                )
+            )
             span = each.call
         return found[::-1]
 
@@ -80,6 +87,16 @@ class _Call:
 def _visible(numbers: Mapping[Variable, int | float], scope: Scope) -> dict[str, Any]:
     outer = _visible(numbers, scope.enclosing) if scope.enclosing else {}
     return outer | {name: number for (home, name), number in numbers.items() if home is scope}
+
+
+def _paired(numbers: dict[str, Any], missing: float | None = None) -> dict[str, Any]:
+    """With one complex number for `z.real` and `z.imag`. A part that has no adjoint yet has `missing`."""
+    found = {name: number for name, number in numbers.items() if "." not in name}
+    for name in (name.partition(".")[0] for name in numbers if "." in name):
+        real, imag = (numbers.get(f"{name}.{part}", missing) for part in ("real", "imag"))
+        if real is not None and imag is not None:
+            found[name] = complex(real, imag)
+    return found
 
 
 def source_steps(derivative: Derivative, trace: Trace, result: Mapping[str, Any]) -> list[SourceStep]:

@@ -32,7 +32,8 @@ class _Argument:
 
     def cells(self, address: int, size: int) -> Iterator[tuple[int, int | float]]:
         """The index and content of each number that starts within `size` bytes of `address`."""
-        first, last = np.searchsorted(self.addresses, [address, address + size])
+        reach = self.array.itemsize // 2 if self.array.dtype.kind == "c" else 0  # To an imaginary part.
+        first, last = np.searchsorted(self.addresses, [address - reach, address + size])
         places, half = range(first, last), MAX_WRITES_PER_STEP // 2
         for place in [*places[:half], *places[half:][-half:]]:
             index = int(self.indices[place])

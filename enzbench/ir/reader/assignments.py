@@ -54,8 +54,9 @@ def _read(debug: DebugInfo, text: str, values: Mapping[str, Value]) -> Assignmen
     record = _RECORD.match(text)
     if not record or not debug.variable(record[3]):
         return None
-    if not (name := debug.node(record[3]).text("name")).isidentifier():  # A length, or a comprehension's own.
-        return None
+    name = debug.node(record[3]).text("name")
+    if not name.removesuffix(".real").removesuffix(".imag").isidentifier():
+        return None  # A length, or a comprehension's own.
     scope = debug.scope(debug.node(record[3]).fields["scope"], debug.node(record[5]))
     is_plain = record[1] != "declare" and not record[4]  # Neither an address, nor a part, nor a formula.
     return (scope, name), _held(*record[2].split(" ", 1), values=values) if is_plain and record[2][

@@ -104,8 +104,11 @@ def label(cx: Context, name: str, value: Value) -> None:
     # A comprehension is compiled in place, but its variables are not the function's.
     described = f"<{name}>" if cx.frame.is_comprehension else name
     parts = components(value) if isinstance(value, Number) and value.dtype.kind == "c" else ()
-    for part, suffix in zip(parts, (".real", ".imag"), strict=False):
-        label(cx, name + suffix, part)
+    if parts:
+        cx.code.complex_variables.add(name)
+    if name in cx.code.complex_variables:
+        for part, suffix in zip(parts or (UNBOUND, UNBOUND), (".real", ".imag"), strict=True):
+            label(cx, name + suffix, part)
     if parts or not isinstance(value, Number | Array):
         cx.code.describe(NULL, described)  # Whatever number it held is gone.
         return
