@@ -21,7 +21,7 @@ def in_floats(part: Part, value: Any) -> NDArray:
 
 
 def out_of_floats(part: Part, floats: NDArray) -> Any:
-    return complex_of(np.moveaxis(floats, -1, 0)) if has_two_parts(part) else floats
+    return complex_of((floats[..., 0], floats[..., 1])) if has_two_parts(part) else floats
 
 
 def with_complex_blocks(

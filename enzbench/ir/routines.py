@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from enzbench.ir.builder import Builder, constant, index
 from enzbench.ir.core import Op, Value
+from enzbench.ir.fourier import TRANSFORMS
 from enzbench.ir.types import F32, F64, Type
 
 
@@ -83,6 +84,9 @@ def _define(code: str, parameters: str, formula: str) -> None:
     matrices = tuple(Parameter(name, effects, tuple(shape)) for name, effects, *shape in found)
     ROUTINES[code] = Routine(matrices, "{s}" in formula, formula)
 
+
+for _code, _transform in TRANSFORMS.items():
+    _define(_code, _transform.parameters, _transform.formula)
 
 _define("matrix_clear", "C:writes[m,n]", "{C} = 0")
 _define("matrix_copy", "C:writes[m,n] A:reads[m,n]", "{C} = {A}")

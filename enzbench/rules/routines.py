@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from enzbench.ir.fourier import TRANSFORMS
 from enzbench.ir.routines import ROUTINES
 
 
@@ -150,6 +151,11 @@ def _log_determinant(code: str, total: View, a: View, lu: View, pivots: View) ->
     ]
 
 
+@rule(*TRANSFORMS)
+def _fourier(code: str, *views: View) -> list[Step]:
+    return [step(code, *(view.d for view in views))]
+
+
 def tangent_steps(code: str, active: Collection[str]) -> list[Step]:
     """Without the steps that would read a zero, or change a derivative that nobody wants."""
     views = [View(matrix.name) for matrix in ROUTINES[code].matrices]
@@ -172,6 +178,8 @@ def _transposed(linear: Step) -> Step:
     match code, views:
         case "matrix_product" | "strong_product", (c, a, b):
             views = (a, c, b.T) if a.is_derivative else (b, a.T, c)
+        case _ if code in TRANSFORMS:
+            code, views = TRANSFORMS[code].transpose, views[::-1]
         case "matrix_add" | "matrix_add_lower", (c, a):
             views = a, c
         case "lower_solve" | "upper_solve", (x, a):

@@ -5,14 +5,13 @@ It is built as IR, and calls the library's functions by their standard Fortran n
 
 from collections.abc import Collection, Iterable
 
-from enzbench.backend.routines import factors, products
+from enzbench.backend.routines import factors, fourier, numpy_fft, products, scipy_blas
 from enzbench.backend.routines.code import Code, wanted_routine
-from enzbench.backend.routines.scipy_blas import address_of
-from enzbench.ir.core import Function, Module
+from enzbench.ir.core import Function, Global, Module
 from enzbench.ir.routines import ROUTINES, symbol
-from enzbench.ir.types import PTR, Type
+from enzbench.ir.types import I8, PTR, Type
 
-__all__ = ["called_in", "definitions", "factors", "products"]
+__all__ = ["called_in", "definitions", "factors", "fourier", "products"]
 
 
 def called_in(module: Module, used: Collection[str]) -> list[tuple[str, Type]]:
@@ -32,5 +31,10 @@ def definitions(called: Iterable[tuple[str, Type]], known: Collection[str]) -> t
             pointers = {k for k, param in enumerate(wanted.params) if param.type == PTR}
             module.functions[wanted.name] = Function(wanted.name, code.region, None, {"noinline"}, pointers)
             pending += code.wanted
-            library |= code.library
-    return module, {name: address_of(name) for name in library}
+            module.globals |= {name: Global(name, I8, None) for name in code.data}
+            library |= code.library | code.data
+    return module, {name: _address_of(name) for name in library}
+
+
+def _address_of(name: str) -> int:
+    return numpy_fft.address_of(name) if name.startswith(numpy_fft.PREFIX) else scipy_blas.address_of(name)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from enzbench.backend.routines.scipy_blas import GET_THREADS, SET_THREADS, has_own_threads
 from enzbench.ir.builder import Builder, constant, index, number_in, twin
-from enzbench.ir.core import Origin, Region, Value
+from enzbench.ir.core import Origin, Region, Symbol, Value
 from enzbench.ir.routines import ROUTINES, Argument, Matrix, matrices_in, run, symbol
 from enzbench.ir.types import F64, I8, I32, I64, PTR, Type
 
@@ -54,7 +54,8 @@ class Code(Builder):
         super().__init__(Region(function.params), Origin())
         self.element = function.element
         self.wanted: list[Wanted] = []
-        self.library: set[str] = set()  # The functions of BLAS and LAPACK that it calls.
+        self.library: set[str] = set()  # The functions of BLAS, LAPACK and the FFT that it calls.
+        self.data: set[str] = set()  # The variables of theirs that it points to.
         function.build(self)
 
     def run(self, code: str, *arguments: Argument | float) -> None:
@@ -185,9 +186,14 @@ class Code(Builder):
                 values.append(constant(I8, ord(each)) if isinstance(each, str) else each)
         name = f"{'d' if self.element == F64 else 's'}{stem}_"
         references = list(map(self._by_reference, values))
+        with self.in_library(), self._threads_for(reduce(self.multiply, work)):
+            self.call_library(name, references)
+
+    @contextmanager
+    def in_library(self) -> Iterator[None]:
+        """An interrupt waits for the end of this."""
         thread = self.call("enzbench_enter_library", [], [PTR])
-        with self._threads_for(reduce(self.multiply, work)):
-            self._call_library(name, references)
+        yield
         self.call("enzbench_leave_library", thread, [])
 
     @contextmanager
@@ -196,17 +202,21 @@ class Code(Builder):
         if not has_own_threads():
             yield
             return
-        (usual,), one = self._call_library(GET_THREADS, [], I32), constant(I32, 1)
+        (usual,), one = self.call_library(GET_THREADS, [], I32), constant(I32, 1)
         is_limited = self.all(
             self.compare("sgt", usual, one), self.compare("slt", multiplications, _WORTH_THREADS)
         )
-        self.cases((is_limited, lambda: self._call_library(SET_THREADS, [one])))
+        self.cases((is_limited, lambda: self.call_library(SET_THREADS, [one])))
         yield
-        self.cases((is_limited, lambda: self._call_library(SET_THREADS, [usual])))
+        self.cases((is_limited, lambda: self.call_library(SET_THREADS, [usual])))
 
-    def _call_library(self, name: str, arguments: Sequence[Value], *results: Type) -> list[Value]:
+    def call_library(self, name: str, arguments: Sequence[Value], *results: Type) -> list[Value]:
         self.library.add(name)
         return self.call(name, arguments, results)
+
+    def library_data(self, name: str) -> Value:
+        self.data.add(name)
+        return Symbol(PTR, name)
 
     def cell(self, type: Type) -> Value:
         return self.op("alloca", ONE, type=PTR, element=type)

@@ -7,6 +7,7 @@ from enzbench.analysis.naming import factor, variable_name
 from enzbench.analysis.nesting import root_of
 from enzbench.ir.builder import index, number_in
 from enzbench.ir.core import Op, Role, Value
+from enzbench.ir.fourier import TRANSFORMS
 from enzbench.ir.routines import ROUTINES, Matrix, matrices_in, run
 from enzbench.ir.types import PTR
 from enzbench.rules.routines import Step, View, tangent_steps
@@ -130,6 +131,8 @@ class _Emitter:
 
     def _treats_lanes_as_columns(self, step: Step) -> bool:
         """n columns of adjacent lanes are n·W columns, for a step that takes each column by itself."""
+        if step.code in TRANSFORMS:
+            return False
         parameters = ROUTINES[step.code].matrices
         letter = parameters[0].shape[1]
         for view, (_, _, (rows, columns)) in zip(step.views, parameters, strict=True):

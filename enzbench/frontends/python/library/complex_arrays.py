@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.frontends.python.calls.registry import on_complex, take_complex
+from enzbench.frontends.python.library import linear_algebra
 from enzbench.frontends.python.library.complex_parts import paired
 from enzbench.frontends.python.library.primitives import allocate, float_type, refuse, several, stored
 
@@ -26,7 +27,7 @@ _FUNCTIONS = """
     ravel repeat reshape roll shape size split squeeze stack swapaxes take tile transpose vstack
 
     convolve cross dot einsum inner kron matmul outer polyval tensordot trace vdot"""
-_METHODS = "conj flatten item reshape tolist transpose"
+_METHODS = "conj flatten item reshape tolist transpose view"
 
 take_complex(*(getattr(np, name) for name in _FUNCTIONS.split()))
 take_complex(*(f"ndarray.{name}" for name in _METHODS.split()))
@@ -36,6 +37,11 @@ take_complex(*(f"ndarray.{name}" for name in _METHODS.split()))
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     """Each norm that the library has depends only on the sizes of the elements."""
     return np.linalg.norm(np.abs(x), ord, axis, keepdims)
+
+
+@on_complex("scipy.linalg.norm")
+def scaled_norm(a: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
+    return linear_algebra.scaled_norm(np.abs(a), ord, axis, keepdims)
 
 
 def as_real_matrix(a: Any) -> Any:

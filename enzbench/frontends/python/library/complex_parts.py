@@ -7,7 +7,14 @@ import numpy as np
 
 from enzbench.frontends.python.calls.registry import elementwise, implements, primitive
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.library.primitives import cast_to, operand
+from enzbench.frontends.python.library.primitives import (
+    cast_to,
+    is_contiguous,
+    operand,
+    refuse,
+    several,
+    stored,
+)
 from enzbench.frontends.python.types.shapes import COMPLEX
 from enzbench.frontends.python.values import arrays, model, operators, scalars
 from enzbench.frontends.python.values.model import NONE, ZERO, Array, Known, Number, Value, constant
@@ -53,6 +60,21 @@ def as_complex(cx: Context, array: Array) -> Value:
     *outer, last = array.shape
     half = cx.ints.quotient(last, constant(2))
     return replace(array, dtype=np.promote_types(array.dtype, np.complex64), shape=(*outer, half))
+
+
+@implements("ndarray.view")
+def view(a: Any, dtype: Any = None) -> Any:
+    a = stored(several(a))
+    if dtype is None or a.dtype == dtype:
+        return a
+    is_split = a.dtype.kind == "c" and a.real.dtype == dtype
+    if not (is_split or (a.dtype.kind == "f" and np.result_type(a, 1j) == dtype)):
+        refuse("this view would change what the bytes mean", "convert the numbers with .astype")
+    if not is_contiguous(a):
+        refuse("only an array that is known to be contiguous has such a view", "take it of a .copy()")
+    if not is_split and a.shape[-1] % 2:
+        raise ValueError(f"a row of {a.shape[-1]} floats is no whole number of pairs")
+    return as_floats(a) if is_split else as_complex(a)
 
 
 @implements(np.real)

@@ -39,7 +39,7 @@ def ir_type(dtype: DType) -> Type:
 @cache
 def part_type(dtype: DType) -> DType:
     """That of `.real`."""
-    return dtype.type(0).real.dtype
+    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
 
 
 class Literal(ir.Constant):

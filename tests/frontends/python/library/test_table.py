@@ -1,6 +1,7 @@
 """Every function of the library against the real one, and its first two derivatives against mpmath."""
 
 import ast
+import cmath
 import inspect
 import itertools
 import math
@@ -10,16 +11,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import linalg, special
+from scipy import fft, linalg, special
 
 import enzbench as ez
 from enzbench.frontends.python.calls import registry
-from tests.frontends.python.library import precise, table
+from tests.frontends.python.library import complex_table, precise, table
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-REAL = {"math": math, "np": np, "special": special, "linalg": linalg}
-IMPORTS = "import math\nimport numpy as np\nfrom scipy import linalg, special\n"
+REAL = {"math": math, "np": np, "special": special, "linalg": linalg, "cmath": cmath, "fft": fft}
+IMPORTS = "import cmath, math\nimport numpy as np\nfrom scipy import fft, linalg, special\n"
 HELPERS = """
 arctangents = np.vectorize(math.atan)
 
@@ -35,11 +36,20 @@ def described(r):
         overwrite(r)
     return elements, np.array(np.shape(r), int), dtype.kind == 'f', dtype.kind == 'b', dtype.itemsize
 
+def described_complex(r):
+    elements, dtype = np.ravel(r).astype(complex), np.asarray(r).dtype
+    if isinstance(r, np.ndarray):
+        overwrite(r)
+    return elements, np.array(np.shape(r), int), dtype.kind == 'c', dtype.itemsize
+
 def described_number(r):
     return float(r), np.result_type(r).kind == 'f', np.result_type(r).itemsize
 
 def weighted(r):
     return np.sum(np.ravel(r) * (np.arange(np.size(r)) * 3 % 7 - 2.5))
+
+def weighted_complex(r):
+    return (weighted(r) * (0.8 - 0.6j)).real
 
 def overwrite(r):
     r[...] = 1
@@ -203,10 +213,12 @@ def test_derivatives_of_arrays(group):
 # ---- The table is complete
 
 
-def names_in_table():
+EVERYTHING = [*table.NUMBERS.values(), table.INTEGERS, *ARRAYS.values(), *complex_table.EVERYTHING]
+
+
+def names_in_table(groups=EVERYTHING):
     """Each `np.linalg.det`, `np.add.at` and `.sum` that a row names."""
-    text = ";".join([*table.NUMBERS.values(), table.INTEGERS, *ARRAYS.values()])
-    trees = map(ast.parse, [*rows(text), "np.vectorize"])  # That is used in HELPERS.
+    trees = map(ast.parse, [*rows(";".join(groups)), "np.vectorize"])  # That is used in HELPERS.
     nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Attribute))
     spelled = {ast.unparse(node): node.attr for node in nodes}
     return {
@@ -246,19 +258,24 @@ def test_every_listed_function_has_a_row():
 def real_function(key):
     """What a key of the registry stands for, if that is in math, NumPy or SciPy."""
     if not isinstance(key, str):
-        is_ours = isinstance(key, np.ufunc) or re.match("math|numpy", str(getattr(key, "__module__", "")))
+        is_ours = isinstance(key, np.ufunc) or re.match("c?math|numpy", str(getattr(key, "__module__", "")))
         return key if is_ours and not (isinstance(key, type) and issubclass(key, np.generic)) else None
     owner, _, name = key.rpartition(".")
-    home = {"scipy.special": special, "scipy.linalg": linalg}.get(owner) or getattr(np, owner, None)
+    packages = {"scipy.special": special, "scipy.linalg": linalg, "scipy.fft": fft, "numpy.fft": np.fft}
+    home = packages.get(owner) or getattr(np, owner, None)
     return getattr(home, name, None) if home else None
 
 
-def test_every_registered_function_has_a_row():
+def functions_in(groups):
     called = [
         real_function(f"ndarray{name}") if name[0] == "." else eval(name, dict(REAL))
-        for name in names_in_table()
+        for name in names_in_table(groups)
     ]
-    called = [function for function in called if callable(function)]
+    return [function for function in called if callable(function)]
+
+
+def test_every_registered_function_has_a_row():
+    called = functions_in(EVERYTHING)
     assert not [key for key in registry.keys() if real_function(key) not in [None, *called]]  # noqa: SIM118
 
 
