@@ -35,6 +35,7 @@ SHADOW = "enzbench.shadow."  # [2 x ptr]: a global and its shadow.
 TAPE_ALLOC = "enzbench.tape_alloc"
 SERIES_LENGTH = "enzbench.series_length"  # i64 (i64 n, i64 k) is n, plus k for each differentiation.
 REFUSE = "enzbench.refuse"  # void (ptr site) stands for code that a front end could not compile.
+BAD_ARGUMENT = "enzbench.bad_argument"  # void (ptr message) raises a ValueError.
 THROW_INTO_TRY = "enzbench.throw_into_try"  # As __cxa_throw, where the program might have caught it.
 
 # For the declaration of a nested derivative. Merged calls would no longer name their function.

@@ -104,6 +104,8 @@ def lowering_for(name: str, op: Op) -> Lowering | None:
         return lambda builder, op, value, *_: value
     if stem == "enzbench.stop_gradient":
         return lambda builder, op, value: builder.op("stop_gradient", value)
+    if stem == "enzbench.strong_multiply":
+        return _strong_multiply
     if routine := routines.named(name):
         return partial(_routine, *routine)
     if name == "enzbench_digamma":
@@ -147,6 +149,16 @@ def _pure(builder: Builder, call: Op, code: str, function: str, operands: Sequen
 
 def _routine(code: str, element: Type, builder: Builder, call: Op, *operands: Value) -> None:
     builder.emit(code, operands, element=element)
+
+
+def _strong_multiply(builder: Builder, call: Op, scale: Value, x: Value) -> Value:
+    """Zero if `scale` is, whatever `x` holds. Unlike a branch, it keeps the derivative by `scale`."""
+    zero = constant(x.type, 0)
+    if (number := number_in(scale)) is not None:
+        return zero if number == 0 else x if number == 1 else builder.op("fmul", scale, x)
+    product = builder.op("fmul", scale, x, strong=True)
+    is_lost = builder.op("and", builder.compare("oeq", scale, zero), builder.compare("uno", product, product))
+    return builder.select(is_lost, zero, product)
 
 
 def _math(builder: Builder, function: str, *operands: Value) -> Value:

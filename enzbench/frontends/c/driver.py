@@ -45,6 +45,8 @@ _LANGUAGE_FLAGS = {
         # Without locales libc++ has no streams, which leaves room for the ones in `clang/include`.
         *["-U_LIBCPP_HAS_LOCALIZATION", "-D_LIBCPP_HAS_LOCALIZATION=0"],
         "-DEIGEN_NO_CPUID",  # Eigen would ask for the caches' sizes in assembly.
+        # Its own kernels are vast, and its vector `exp` is an approximation. Our BLAS has rules instead.
+        *["-DEIGEN_DONT_VECTORIZE", "-DEIGEN_USE_BLAS"],
     ],
 }
 _STANDARD_INCLUDE = re.compile(r"#\s*include\s*<\w[\w/]*(\.h)?>")

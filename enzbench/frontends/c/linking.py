@@ -27,7 +27,7 @@ def exported(listing: Listing) -> list[str]:
     functions = [
         name for name, function in listing.functions.items() if function.body and not function.linkage
     ]
-    variables = filter(listing.is_initialised, listing.globals)
+    variables = [name for name in listing.globals if listing.is_initialised(name) and name[:5] != "llvm."]
     return [*functions, *(name for name in variables if not listing.global_linkage(name))]
 
 

@@ -10,6 +10,8 @@ from enzbench.ir.llvm import parsed
 from enzbench.ir.reader.listing import Listing
 
 _COMPLEX = "__(mul|div){letter}c3|c(abs|arg|proj|exp|log|sqrt|pow|a?(sin|cos|tan)h?){suffix}"
+_BLAS = "cblas_i?{letter}[a-z2]+|{letter}(dot|nrm2|axpy|scal|copy|ger|(ge|sy|he|tr)[ms][mv]|(sy|he)rk)_"
+_BLAS_TYPES = [("s", "float", 32), ("d", "double", 64), ("c", "float", 32), ("z", "double", 64)]
 # Each part of the support library: the names that call for it, its file, and its macros.
 _PARTS = [
     ("qsort|bsearch", "stdlib.c", ""),
@@ -20,6 +22,14 @@ _PARTS = [
         r"__dynamic_cast|_ZN.*(shared_weak_count|next_prime|hash_memory|to_string|_clock|random_device).*",
         "libcxx.c",
         "",
+    ),
+    *(
+        (
+            _BLAS.format(letter=letter),
+            "blas.c",
+            f"LETTER={letter} REAL={real} ELEMENT=f{bits} COMPLEX={int(letter in 'cz')}",
+        )
+        for letter, real, bits in _BLAS_TYPES
     ),
 ]
 
@@ -40,10 +50,16 @@ def with_support(listing: Listing) -> Listing:
 @cache
 def _compiled(file: str, macros: str) -> str:
     """Everything in it is `linkonce`, so the linker takes only what the program lacks."""
-    source = Source(file, (Path(__file__).with_name("c_support") / file).read_text(encoding="utf-8"), "c")
-    part = Listing(
-        run_clang(source.text, source, file, ["-g0", *(f"-D{macro}" for macro in macros.split())]), {}
+    folder = Path(__file__).with_name("c_support")
+    text = re.sub(
+        r'#include "(.*)"',
+        lambda found: (folder / found[1]).read_text(encoding="utf-8"),
+        (folder / file).read_text(encoding="utf-8"),
     )
+    llvm = run_clang(
+        text, Source(file, text, "c"), file, ["-g0", *(f"-D{macro}" for macro in macros.split())]
+    )
+    part = Listing(re.sub(r'@"?enzbench\$[\w$]+', lambda name: name[0].replace("$", "."), llvm), {})
     for function in part.functions.values():
         if function.body and function.linkage != "internal":
             function.set_linkage("linkonce")

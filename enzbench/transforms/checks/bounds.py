@@ -8,7 +8,7 @@ from enzbench.ir.core import Function, Module, Op, Origin, Region, Role, Symbol,
 from enzbench.ir.effects import Access, accesses
 from enzbench.ir.failure import Site
 from enzbench.ir.rewrite import rewrite
-from enzbench.ir.routines import ROUTINES
+from enzbench.ir.routines import Matrix
 from enzbench.transforms.checks.extents import Extents
 from enzbench.transforms.checks.library import VAST, check_library_call
 from enzbench.transforms.checks.runtime import needs_checks
@@ -35,13 +35,13 @@ class _Checker(Extents):
         self.checked: dict[object, Region] = {}  # Where each range was last checked.
 
     def guard(self, builder: Builder, op: Op) -> list[Value] | None:
-        if op.code in ("realloc", *ROUTINES) or not needs_checks(op, self.bounds_checked):
+        if op.code == "realloc" or not needs_checks(op, self.bounds_checked):
             return None
         builder.origin = Origin(op.origin.span, Role.CHECK)
         if op.code == "call" and op.attrs["callee"] not in self.module.functions and self.only is None:
             return check_library_call(builder, self.module, op, self.room_at)
         for access in accesses(op):
-            self.access(builder, access)
+            (self.matrix if access.matrix else self.access)(builder, access)
         return None
 
     def room_at(self, builder: Builder, pointer: Value) -> tuple[Value, str]:
@@ -68,6 +68,23 @@ class _Checker(Extents):
             builder, root, start.emit(builder), length, extent.size
         )
 
+    def matrix(self, builder: Builder, access: Access) -> None:
+        """Unless it is empty, its lowest and its highest element must be inside."""
+        (root, moved), matrix = address(access.pointer), access.matrix
+        assert matrix is not None
+        if not (self.only is None or root in self.only) or not (extent := self.extent(root, builder.origin)):
+            return
+        length = index(access.op.attrs["element"].size)
+
+        def check() -> None:
+            first = (moved + Polynomial.of(extent.offset)).emit(builder)
+            for furthest in ("smin", "smax"):
+                start = builder.add(first, builder.multiply(_reach(builder, matrix, furthest), length))
+                self._check_element(builder, root, start, length, extent.size)
+
+        shortest = builder.op("intrinsic", matrix.rows, matrix.columns, function="smin")
+        builder.if_(builder.compare("sgt", shortest, index(0)), check)
+
     def _check_element(self, builder: Builder, root: Value, start: Value, length: Value, size: Value) -> None:
         bytes = int(number_in(length) or 1)
         limit = builder.op("intrinsic", size, index(bytes - 1), name="limit", function="usub.sat")
@@ -88,6 +105,17 @@ class _Checker(Extents):
         message = f"{{0}} bytes are copied or set, but {_name(root)} has room for {{1}}"
         site = Site.at(builder.origin.span, "IndexError", message, _HINT)
         builder.raise_if(builder.compare("ugt", length, room, "outside"), self.module, site, length, room)
+
+
+def _reach(builder: Builder, matrix: Matrix, furthest: str) -> Value:
+    """How many elements away its lowest ("smin") or its highest ("smax") element lies."""
+    down, across = (
+        builder.op(
+            "intrinsic", builder.multiply(builder.add(n, index(-1)), step), index(0), function=furthest
+        )
+        for n, step in ((matrix.rows, matrix.down), (matrix.columns, matrix.across))
+    )
+    return builder.add(down, across)
 
 
 def _name(root: Value) -> str:

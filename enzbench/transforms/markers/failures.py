@@ -7,7 +7,7 @@ from dataclasses import replace
 from enzbench.ir.builder import Builder, undefined
 from enzbench.ir.core import Constant, Module, Op, Symbol, Value
 from enzbench.ir.failure import RAISE, Site
-from enzbench.ir.requests import THROW_INTO_TRY
+from enzbench.ir.requests import BAD_ARGUMENT, THROW_INTO_TRY
 from enzbench.ir.types import I64, PTR, IntType
 from enzbench.transforms.markers.rewriting import callee_of, rewrite_callers
 
@@ -79,6 +79,8 @@ def _site(module: Module, op: Op, operands: list[Value], messages: dict[Value, s
     if callee.startswith("__assert_"):
         condition = f": {texts[-1 if callee.endswith('rtn') else 0]}" if texts else ""
         return Site.at(at, "AssertionError", f"assertion failed{condition}", _CHECK_ARGUMENTS)
+    if callee == BAD_ARGUMENT:
+        return Site.at(at, "ValueError", "".join(texts), _CHECK_ARGUMENTS)
     if callee in ("__cxa_throw", THROW_INTO_TRY):
         type, message = _type_name(operands[1]), messages.get(operands[0])
         site = Site.at(
