@@ -80,7 +80,8 @@ class DerivativeContents(Contents):
         rows = [] if value is None else [(f"{self.name}(…)", _numbers(value))]
         for name, derivative in self.job.derivatives_by_name(outcome).items():
             if self.has_tape:
-                label = f"∂{self.name}/∂{name}" if np.isscalar(value) else f"adjoint of {name} (all seeds 1)"
+                is_gradient = np.isscalar(value) and np.isrealobj(value)
+                label = f"∂{self.name}/∂{name}" if is_gradient else f"adjoint of {name} (all seeds 1)"
             else:
                 label = f"tangent of {name} (all seeds 1)"
             rows.append((label, _numbers(derivative)))

@@ -10,8 +10,8 @@ import numpy as np
 from enzbench.frontends.python.calls.protocol import Described
 from enzbench.frontends.python.reading import syntax
 from enzbench.frontends.python.reading.source import code_of, defaults_of
-from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, shape_of
-from enzbench.frontends.signature import Array, Pointer, Record, Scalar, Shape
+from enzbench.frontends.python.types.shapes import BOOL, COMPLEX, FLOAT, INT, shape_of
+from enzbench.frontends.signature import Array, Pointer, Record, Scalar, Shape, complex_shape
 
 _TAKE_ARRAYS = {
     "len",
@@ -55,15 +55,21 @@ def default_shapes(function: FunctionType, callers: tuple[FunctionType, ...] = (
 
 def _annotated(annotation: str, used: Shape) -> Shape:
     words = re.findall(r"\w+", annotation)
-    dtypes = {"float": FLOAT, "int": INT, "bool": BOOL, "bool_": BOOL}
-    dtypes |= {name: np.dtype(name) for name in ("float32", "float64", "int32", "int64")}
+    dtypes = {"float": FLOAT, "int": INT, "bool": BOOL, "bool_": BOOL, "complex": COMPLEX}
+    dtypes |= {
+        name: np.dtype(name) for name in ("float32", "float64", "complex64", "complex128", "int32", "int64")
+    }
     found = [dtypes[word] for word in words if word in dtypes]
     if {"tuple", "Tuple"} & set(words) and "ndarray" not in words and "..." not in annotation:
-        return Record(tuple(map(Scalar, found))) if found else used
+        return Record(tuple(map(_number, found))) if found else used
     if {"ndarray", "NDArray", "ArrayLike", "array", "list", "List", "Sequence", "tuple"} & set(words):
         guess = used if isinstance(used, Array) else Array(FLOAT, 1)
         return Array(found[-1] if found else guess.dtype, guess.ndim)
-    return Scalar(found[0]) if found else used
+    return _number(found[0]) if found else used
+
+
+def _number(dtype: np.dtype[Any]) -> Shape:
+    return complex_shape(dtype) if dtype.kind == "c" else Scalar(dtype)
 
 
 class _Uses:

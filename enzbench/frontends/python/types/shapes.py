@@ -45,8 +45,9 @@ def shape_of(value: object) -> Shape:
 
 def _array_shape(value: np.ndarray[Any, Any] | np.generic) -> Shape:
     if not is_supported(value.dtype):
+        usual = "complex" if value.dtype.kind == "c" else "float"
         raise SignatureError(
-            f"values of type {value.dtype} are not supported", hint="convert them with .astype(float)"
+            f"values of type {value.dtype} are not supported", hint=f"convert them with .astype({usual})"
         )
     is_subclass = isinstance(value, np.ndarray) and type(value) is not np.ndarray  # `np.ma` is slow to load.
     if is_subclass and isinstance(value, np.matrix | np.ma.MaskedArray):
