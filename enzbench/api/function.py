@@ -12,11 +12,12 @@ from typing import Any, TypeVar, cast
 from enzbench.api.callables import compiled_from
 from enzbench.api.foreign import ForeignUnit
 from enzbench.api.pickling import Portable
+from enzbench.calling.assignments import write_back
 from enzbench.calling.call import Call
 from enzbench.calling.parameters import Parameters
 from enzbench.calling.plan import Copies
 from enzbench.calling.results import Answer
-from enzbench.calling.shapes import as_python, floated
+from enzbench.calling.shapes import as_python, floated, key_of
 from enzbench.calling.shortcuts import Learner, shortcut
 from enzbench.calling.trees import describe_value
 from enzbench.diagnostics import CompileError, SignatureError
@@ -24,8 +25,11 @@ from enzbench.driver.cache import Specialisations, once
 from enzbench.driver.job import primal_workspace
 from enzbench.driver.stages import Stages
 from enzbench.frontends.python import Described, Transformed, definition_of, shape_of
+from enzbench.frontends.python.context import NeedsConstant
 from enzbench.frontends.python.custom import NO_RULES, RULES, rule_holder
+from enzbench.frontends.python.definition import returning_assignments
 from enzbench.frontends.python.reading.annotations import signature
+from enzbench.frontends.python.types.shapes import with_fixed_integers
 from enzbench.frontends.signature import Array, Capture, Definition, Shape, Static
 from enzbench.ir.options import Choices, Options
 
@@ -158,6 +162,11 @@ class Function(Compiled):
 
     def apply(self, values: Sequence[Any]) -> Any:
         call = self.call(values)
+        if call.callee.assigns:
+            assigning = once(self._cache, "assigning", lambda: _Assigning(self.origin, self.options))
+            value, assignments = assigning.apply(values)
+            write_back(call, assignments)
+            return value
         space, entry = primal_workspace(call, Copies.NONE), call.callee.primal
         value = space.run(entry).value()
         self._learn(shortcut(space.plan, call, entry, self.parameters.arity(len(values)), Answer.value))
@@ -181,9 +190,33 @@ class Function(Compiled):
             shapes = [shape_of(value) for value in values]
         except SignatureError as error:
             raise SignatureError(error.message, self.parameters.span, error.hint) from None
-        for number, wanted in floats.items():
-            shapes[number] = floated(shapes[number], values[number], wanted)
-        return Call(self._with_room_for_floats(shapes, values), values)
+
+        def reading(keeps_counts: bool) -> list[Shape]:
+            return [
+                floated(shape, values[k], floats[k], keeps_counts=keeps_counts) if k in floats else shape
+                for k, shape in enumerate(shapes)
+            ]
+
+        return Call(self._as_integers_require(reading, values), values)
+
+    def _as_integers_require(self, reading: Callable[[bool], list[Shape]], values: Sequence[Any]) -> Stages:
+        """The function may turn out to need a tuple's integers as integers, or even to need their values."""
+        shapes, known = reading(False), self._cache.setdefault("integers", {})
+        keeps_counts, fixes = known.get(key := tuple(map(key_of, shapes)), (False, False))
+        while True:
+            shapes = reading(True) if keeps_counts else shapes
+            fixed = list(map(with_fixed_integers, shapes, values)) if fixes else shapes
+            try:
+                return self._with_room_for_floats(fixed, values)
+            except CompileError as error:
+                if not keeps_counts and list(map(key_of, reading(True))) != list(key):
+                    keeps_counts = True
+                elif isinstance(error, NeedsConstant) and not fixes:
+                    fixes = True
+                else:
+                    known.pop(key, None)
+                    raise
+                known[key] = keeps_counts, fixes
 
     def _with_room_for_floats(self, shapes: Sequence[Shape], values: Sequence[Any]) -> Stages:
         """Unlike an array, a list of integers can take a float. So one that is written holds floats."""
@@ -240,6 +273,13 @@ class Function(Compiled):
             arguments = self.parameters.spread(arguments)
         state = self.origin.unit.state if isinstance(self.origin, Foreign) else None
         return Stages(self.__name__, self.definition.span, program, arguments, self.options, state)
+
+
+class _Assigning(Function):
+    """A function that assigns to its caller's objects. The assignments are a second result."""
+
+    def _define(self) -> Definition:
+        return returning_assignments(super()._define())
 
 
 class Transform(Compiled):

@@ -48,18 +48,24 @@ def resolve(function: Function, argnums: Argnums) -> int | tuple[int, ...]:
 
 
 class Gradient(ByArguments):
-    def __init__(self, function: Function, argnums: int | tuple[int, ...], with_value: bool) -> None:
+    def __init__(
+        self, function: Function, argnums: int | tuple[int, ...], with_value: bool, has_aux: bool = False
+    ) -> None:
         self.with_value = with_value
         kind, what = ("value_and_grad", "value and gradient") if with_value else ("grad", "gradient")
         doc = f"The {what} of `{function.__name__}`, for argnums={argnums}."
-        super().__init__(kind, function, doc, argnums)
+        super().__init__(kind, function, doc, argnums, has_aux=has_aux)
+
+    @property
+    def has_aux(self) -> bool:
+        return bool(self.details.get("has_aux"))
 
     def job(self, values: Sequence[Any]) -> Job:
         call, chosen = self.prepare(values)
-        _require_one_float(call.callee)
-        return Job(
-            call.callee, Goal(Mode.REVERSE, call.chosen_parts(chosen), want_value=self.with_value), call
-        )
+        _require_one_float(call.callee, self.has_aux)
+        wants_value = self.with_value or self.has_aux
+        goal = Goal(Mode.REVERSE, call.chosen_parts(chosen), want_value=wants_value, has_aux=self.has_aux)
+        return Job(call.callee, goal, call)
 
     def apply(self, values: Sequence[Any]) -> Any:
         job, answer = self.job(values), partial(self._answer, len(values))
@@ -69,46 +75,60 @@ class Gradient(ByArguments):
 
     def _answer(self, count: int, found: Answer) -> Any:
         gradient = self.by_argnums([found.adjoint(n) for n in self.parameters.positions(self.argnums, count)])
-        return (found.value(), gradient) if self.with_value else gradient
+        if self.with_value:
+            return found.value(), gradient
+        return (gradient, found.value()[1]) if self.has_aux else gradient
 
 
-def _require_one_float(stages: Stages) -> None:
+def _require_one_float(stages: Stages, has_aux: bool) -> None:
+    value, name = stages.result.shape, stages.name
+    if has_aux:
+        if not (isinstance(value, Record) and value.kind is tuple and len(value.fields) == 2):
+            raise stages.refusal(
+                f"with has_aux=True, `{name}` must return a tuple of two", "write `return value, aux`"
+            )
+        value = value.fields[0]
     stages.require_derivable_result()
-    if getattr(stages.result.shape, "kind", None) is complex:
-        raise SignatureError(
-            f"a gradient needs a real result, but `{stages.name}` returns a complex number",
-            stages.span,
-            hint="return its .real or its abs(...), or use ez.jacobian or ez.jvp",
+    if isinstance(value, Record) and value.kind is complex:
+        raise stages.refusal(
+            f"a gradient needs a real result, but `{name}` returns a complex number",
+            "return its .real or its abs(...), or use ez.jacobian or ez.jvp",
         )
-    if not isinstance(stages.result.shape, Scalar):
-        what = "several values" if isinstance(stages.result.shape, Record) else "an array"
-        raise SignatureError(
-            f"a gradient needs a function that returns one float, but `{stages.name}` returns {what}",
-            stages.span,
-            hint="use ez.jacobian or ez.vjp, or return a sum",
+    if not (isinstance(value, Scalar) and value.dtype.kind == "f"):
+        what = {Record: "several values", Array: "an array"}.get(type(value), "no float")
+        hint = "use ez.jacobian or ez.vjp, or return a sum"
+        if isinstance(value, Record) and len(value.fields) == 2 and not has_aux:
+            hint += "; if the second is only to be passed on, give has_aux=True"
+        raise stages.refusal(
+            f"a gradient needs a function that returns one float, but `{name}` returns {what}", hint
         )
 
 
-def _gradient(f: Any, argnums: Argnums, with_value: bool, options: dict[str, Any]) -> Gradient:
+def _gradient(f: Any, argnums: Argnums, with_value: bool, has_aux: bool, options: dict[str, Any]) -> Gradient:
     function = as_function(f, options)
-    chosen = resolve(function, argnums)
-    return function.remember(("grad", chosen, with_value), lambda: Gradient(function, chosen, with_value))
+    details = resolve(function, argnums), with_value, bool(has_aux)
+    return function.remember(("grad", *details), lambda: Gradient(function, *details))
 
 
 @transform
-def grad(f: Callable[..., Any], argnums: Argnums = 0, **options: Any) -> Callable[..., Any]:
+def grad(
+    f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False, **options: Any
+) -> Callable[..., Any]:
     """A function that takes the arguments of `f` and returns its gradient, by reverse mode.
 
     `f` must return one float. `argnums` is the position or name of the argument to differentiate by;
-    with a tuple of them, the result is a tuple too.
+    with a tuple of them, the result is a tuple too. With `has_aux`, `f` returns `(value, aux)`, and the
+    result is `(gradient, aux)`.
     """
-    return _gradient(f, argnums, False, options)
+    return _gradient(f, argnums, False, has_aux, options)
 
 
 @transform
-def value_and_grad(f: Callable[..., Any], argnums: Argnums = 0, **options: Any) -> Callable[..., Any]:
-    """As `grad`, but the function returns `(value, gradient)`."""
-    return _gradient(f, argnums, True, options)
+def value_and_grad(
+    f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False, **options: Any
+) -> Callable[..., Any]:
+    """As `grad`, but the function returns `(value, gradient)`, or `((value, aux), gradient)`."""
+    return _gradient(f, argnums, True, has_aux, options)
 
 
 @transform

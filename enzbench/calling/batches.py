@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,10 @@ from enzbench.calling.conversion import to_array, to_pointer
 from enzbench.calling.parameters import Parameters
 from enzbench.calling.plan import Leaf, Plan
 from enzbench.calling.results import view_of
-from enzbench.calling.trees import NDArray, Part, describe_value, join, mapped, split
+from enzbench.calling.trees import NDArray, Part, describe_value, items_of, join, mapped, split
 from enzbench.diagnostics import SignatureError, describe
+from enzbench.frontends.python import shape_of
+from enzbench.frontends.python.types.nodes import children_of, entries_of
 from enzbench.frontends.signature import Array, Pointer, Record, Scalar, Static
 from enzbench.transforms.batch import Passing
 
@@ -34,13 +35,13 @@ class Items:
         self._lengths: dict[str, int] = {}
         names = [*parameters.names, *(f"argument {k}" for k in range(len(values)))]
         self.stacks = {
-            number: mapped(partial(self._stacked, axis), names[number], value)
+            number: self._stack(axis, names[number], value)
             for number, (value, axis) in enumerate(zip(values, self._axes(in_axes, values), strict=True))
             if axis is not None
         }
         self.count = self._common_length()
         self.first = [
-            mapped(_first, "", self.stacks[k]) if k in self.stacks else value
+            mapped(_first, "", self.stacks[k], _is_table) if k in self.stacks else value
             for k, value in enumerate(values)
         ]
 
@@ -61,6 +62,18 @@ class Items:
             message = f"in_axes has {len(in_axes)} entries, but the call has {count} arguments"
             raise self._refusal(message, "give an axis, or None, for each argument")
         return axes
+
+    def _stack(self, axis: int, name: str, value: Any) -> Any:
+        """An argument that is a list holds the items. So does any list of numbers within a tree."""
+        if children_of(value) is None or (isinstance(value, list) and not _holds_trees(value)):
+            return self._stacked(axis, name, value)
+
+        def stacked(name: str, leaf: Any) -> Any:
+            is_shared = leaf is None or isinstance(leaf, str) or callable(leaf)
+            return leaf if is_shared else self._stacked(axis, name, leaf)
+
+        is_of_stacks = isinstance(value, tuple) and not _holds_trees(value)
+        return mapped(stacked, name, value, _is_list if is_of_stacks else _is_table)
 
     def _stacked(self, axis: int, name: str, value: Any) -> NDArray:
         try:
@@ -86,16 +99,36 @@ class Items:
         return next(iter(self._lengths.values()))
 
 
-def _first(name: str, stack: NDArray) -> Any:
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list)
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, list) and isinstance(shape_of(value), Array)
+
+
+def _holds_trees(items: Sequence[Any]) -> bool:
+    """Whether it is more than rows of numbers: it has a dictionary, a dataclass or a tuple of arrays."""
+    return any(
+        entries_of(item) is not None
+        or (isinstance(item, tuple) and any(isinstance(inner, np.ndarray) for inner in item))
+        or (isinstance(item, tuple | list) and _holds_trees(item))
+        for item in items
+    )
+
+
+def _first(name: str, stack: Any) -> Any:
     """The first item decides the types. An empty batch has one made up. Its integers are Python's."""
+    if not isinstance(stack, np.ndarray):
+        return stack
     first = stack[0] if len(stack) else np.zeros((1, *stack.shape[1:]), stack.dtype)[0]
     return type(first.item())() if isinstance(first, np.int64 | np.bool_) else first
 
 
 def _stacked_fields(name: str, record: Record, stack: Any) -> Any:
     """An array has a struct's fields by name, or on its second axis."""
-    if isinstance(stack, tuple):
-        return stack
+    if not isinstance(stack, np.ndarray):
+        return items_of(name, record, stack)
     if stack.dtype.kind == "c":
         return stack.real, stack.imag
     return [stack[field] for field in stack.dtype.names] if stack.dtype.names else stack.swapaxes(0, 1)

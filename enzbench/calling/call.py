@@ -9,7 +9,8 @@ from enzbench.backend.entry import Operand
 from enzbench.calling.callee import Callee
 from enzbench.calling.conversion import Buffer, to_array, to_number, to_pointer
 from enzbench.calling.floats import holds_floats
-from enzbench.calling.trees import Part, describe_value, split
+from enzbench.calling.trees import Part, describe_value, objects_in, split
+from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Pointer, Scalar, Static
 
 C = TypeVar("C", bound=Callee)
@@ -25,12 +26,32 @@ class Call(Generic[C]):
         self.buffers: dict[Part, Buffer] = {}
         self.lent: dict[Part, list[Buffer]] = {}  # The lanes of each shadow that the caller provides.
         with callee.quoted():
+            if callee.changes_arguments:
+                self._require_distinct_objects()
             for number, (argument, value) in enumerate(zip(callee.inputs, self.values, strict=True)):
                 items = split(argument.name, argument.shape, value)
                 for part, item in zip(callee.input_parts[number], items, strict=True):
                     self._convert(part, item, number in floats)
         self.arrays = {part: each.array for part, each in self.buffers.items() if each.array is not None}
         self.opaque = frozenset(part for part, buffer in self.buffers.items() if buffer.opacity)
+
+    def _require_distinct_objects(self) -> None:
+        """To compiled code, a dictionary or a dataclass in two places of a tree is two objects."""
+        holders = (getattr(capture.holder, "target", capture.holder) for capture in self.callee.captures)
+        statics = (getattr(capture.shape, "value", None) for capture in self.callee.captures)
+        seen = {id(known): "a global" for known in (*holders, *statics)}
+        arguments: set[int] = set()
+        for number, (argument, value) in enumerate(zip(self.callee.inputs, self.values, strict=True)):
+            is_argument = number < len(self.callee.arguments)
+            for name, node in objects_in(argument.name, argument.shape, value):
+                keys = {id(node), id(getattr(node, "__dict__", node))}
+                if met := keys & (seen.keys() if is_argument else arguments):
+                    raise SignatureError(
+                        f"`{name}` is the same object as {seen[met.pop()]}, and the function may change it",
+                        hint="pass a copy, made with copy.copy",
+                    )
+                seen |= dict.fromkeys(keys, f"`{name}`")
+                arguments |= keys if is_argument else set()
 
     def _convert(self, part: Part, value: Any, floats: bool) -> None:
         shape = part.shape
@@ -95,7 +116,7 @@ class Call(Generic[C]):
                 if isinstance(argument.shape, Static):
                     raise self.callee.refusal(
                         f"`{argument.name}` is {describe_value(argument.shape.value)}, with no derivative",
-                        hint="pass a number, an array, or a tuple or named tuple of them",
+                        hint="pass a number, an array, or a tuple, list, dictionary or dataclass of them",
                     )
                 raise self.callee.refusal(
                     f"`{argument.name}`{declared} holds no floats, so it has no derivative",

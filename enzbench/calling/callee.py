@@ -19,6 +19,7 @@ class Callee(ABC):
         self.arguments = tuple(arguments)  # As the caller counts them: `*args` is spread out.
         self.result, self.captures = signature.result, signature.captures
         self.knows_layouts = signature.knows_layouts
+        self.changes_arguments, self.assigns = signature.changes_arguments, signature.assigns
         self.passed = [capture for capture in self.captures if not isinstance(capture.shape, Static)]
         # The arguments, then the captured variables that are passed like them.
         self.inputs = (*self.arguments, *(Argument(capture.name, capture.shape) for capture in self.passed))

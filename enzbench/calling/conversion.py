@@ -92,8 +92,8 @@ def _mismatch(part: Part, wanted: str, value: object, hint: str = "") -> Signatu
 def to_number(part: Part, dtype: np.dtype[Any], value: Any) -> int | float:
     if isinstance(value, ctypes._SimpleCData):
         value = value.value
-    elif isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
-        value = value.item()
+    elif hasattr(type(value), "__array__") and np.ndim(value) == 0:
+        value = np.asarray(value).item()
     if dtype.kind == "f":
         if not isinstance(value, float | int):
             raise _mismatch(part, "a number", value)
@@ -119,7 +119,7 @@ def to_number(part: Part, dtype: np.dtype[Any], value: Any) -> int | float:
 
 def to_array(part: Part, shape: Array, value: Any) -> Buffer:
     """For a Python function. The shape was chosen for the value, so only its layout may be wrong."""
-    original = value if isinstance(value, np.ndarray) else None
+    original = np.asarray(value) if hasattr(value, "__array__") else None
     array = _numbers(part, value) if original is None else original
     if array.ndim != shape.ndim:
         raise _mismatch(part, f"a {shape.ndim}-D array", value)

@@ -56,6 +56,8 @@ class Plan:
     width: int = 1
     wants_value: bool = True
     changed_shadows: frozenset[Part] = frozenset()
+    # The results whose seeds follow the operands of a reverse sweep.
+    seeded: tuple[Part, ...] = ()
 
     def operands(
         self,
@@ -72,12 +74,6 @@ class Plan:
                 operands += shadows.get(leaf.part) or [null] * self.width
             operands += sizes.get(leaf.part, ())
         return operands
-
-    @property
-    def seeded(self) -> list[Part]:
-        """The results whose seeds follow the operands of a reverse sweep."""
-        is_reverse = self.mode in (Mode.REVERSE, Mode.SPLIT)
-        return [part for part in self.callee.float_results if is_reverse and not part.is_memory]
 
     def results(self, flat: Sequence[W]) -> tuple[Words[W], Words[W]]:
         """The words of each part of the value, and the lanes of each derivative that is returned."""
@@ -114,6 +110,7 @@ def plan_derivative(primal: Plan, derivative: Interface, active: Collection[Part
     request, grouped = derivative.request, frozenset[Part]().union(*primal.groups)
     is_forward = request.mode is Mode.FORWARD
     used = frozenset(primal.callee.parts) - primal.callee.parts_at(derivative.unused_shadows)
+    outputs = (part for part in primal.callee.float_results if request.results[part.position] is Use.ACTIVE)
 
     def shadow(part: Part) -> Shadow:
         if request.params[part.position] is Use.CONSTANT:
@@ -135,5 +132,6 @@ def plan_derivative(primal: Plan, derivative: Interface, active: Collection[Part
         active=tuple(active),
         width=request.width,
         wants_value=request.want_value,
+        seeded=() if is_forward else tuple(part for part in outputs if not part.is_memory),
         changed_shadows=used & primal.written if is_forward else used,
     )

@@ -1,4 +1,4 @@
-"""The fast path: turns a plan into native steps, for calls on numbers, contiguous arrays and tuples of them.
+"""The fast path: turns a plan into native steps, for calls on numbers, contiguous arrays and trees of them.
 
 The general path serves the first call. Its plan holds for every call with the same types and no overlaps,
 so the steps need only check for those.
@@ -6,6 +6,7 @@ so the steps need only check for those.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import attrgetter
 from types import MethodType
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ from enzbench.calling.plan import Leaf, Plan, Shadow
 from enzbench.calling.results import Answer
 from enzbench.calling.steps import ArraySlots, Slot, Steps, Uncommon
 from enzbench.calling.trees import Part, split
+from enzbench.frontends.python.types.nodes import children_of
 from enzbench.frontends.signature import Array, Capture, Record, Scalar, Static
 
 MAX_SHORTCUTS = 6
@@ -68,6 +70,8 @@ def shortcut(
 
     With `tangents`, it takes two arguments: the tuple of the primals, and a tuple like `tangents`.
     """
+    if plan.callee.changes_arguments:  # Each call is searched for aliases.
+        return None
     if arity is None or plan.groups or not all(_is_plain(b.given, b.array) for b in call.buffers.values()):
         return None
     steps = Steps(arity)
@@ -85,6 +89,12 @@ def _is_plain(given: Any, passed: Any) -> bool:
     return (
         given is passed and given.dtype.kind in "biufc" and given.flags.c_contiguous and given.flags.aligned
     )
+
+
+def _opened(kind: type, keys: tuple[Any, ...], node: Any) -> tuple[Any, ...] | None:
+    """The items of a node, if it is like the one that was seen."""
+    children = children_of(node) if type(node) is kind else None
+    return tuple(children.values()) if children is not None and tuple(children) == keys else None
 
 
 class _Generator(Answer):
@@ -142,9 +152,12 @@ class _Generator(Answer):
             slot, example = given
             if example is None:
                 return [given] * len(record.fields)
-            if not isinstance(example, tuple):
+            if isinstance(example, tuple):
+                return list(zip(self.steps.items(slot, example), example, strict=True))
+            if (children := children_of(example)) is None or tuple(children) != record.keys:
                 raise Uncommon
-            return list(zip(self.steps.items(slot, example), example, strict=True))
+            opened = self.steps.called(partial(_opened, type(example), record.keys), slot)
+            return list(zip(self.steps.items(opened, (*children,)), children.values(), strict=True))
 
         callee, found = self.plan.callee, dict[Part, Given]()
         for argument, parts, *given in zip(callee.inputs, callee.input_parts, slots, examples, strict=False):

@@ -73,7 +73,7 @@ def seeds_of(callee: Callee, cotangent: Any, forms: Forms) -> dict[Part, NDArray
 def _tangent_of(call: Call[Any], part: Part, tangent: Any, width: int | None) -> NDArray | None:
     what = f"the tangent of `{part.name}`"
     if not call.differentiable(part):
-        if np.any(tangent):
+        if not isinstance(tangent, str) and not callable(tangent) and np.any(tangent):
             raise SignatureError(
                 f"`{part.name}` holds no floats, so it has no tangent", hint="pass None for it"
             )

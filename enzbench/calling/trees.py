@@ -7,12 +7,14 @@ import ctypes
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Complex
 from typing import Any
 
 import numpy as np
 
 from enzbench.diagnostics import SignatureError
+from enzbench.frontends.python.types.nodes import children_of, entries_of, node_of, suffix_for
 from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Shape, Static, is_complex
 
 NDArray = np.ndarray[Any, Any]
@@ -58,9 +60,7 @@ def parts_of(arguments: Iterable[Argument]) -> list[list[Part]]:
 
 
 def _field_names(name: str, record: Record) -> list[str]:
-    return [f"{name}.{field}" for field in record.names] or [
-        f"{name}[{k}]" for k in range(len(record.fields))
-    ]
+    return [name + suffix_for(record.kind, field) for field in record.keys]
 
 
 def items_of(name: str, record: Record, value: Any) -> Sequence[Any]:
@@ -73,13 +73,20 @@ def items_of(name: str, record: Record, value: Any) -> Sequence[Any]:
         value = [lanes.real, lanes.imag]
     elif isinstance(value, ctypes.Structure):
         value = [getattr(value, field[0]) for field in value._fields_]
-    elif isinstance(value, dict) and record.names and value.keys() == set(record.names):
-        value = [value[field] for field in record.names]
+    elif (entries := entries_of(value)) is not None and (record.names or not record.fields):
+        if entries.keys() != set(record.names):
+            raise SignatureError(
+                f"`{name}` takes the entries {list(record.names)}, but got {list(entries)}",
+                hint="give each entry; in a tangent, None stands for zeros",
+            )
+        return [entries[field] for field in record.names]
     is_row = isinstance(value, tuple | list | np.void | ctypes.Array) or np.ndim(value) > 0
     if not is_row or len(value) != len(record.fields):
-        fields = f" ({', '.join(record.names)})" if record.names else ""
+        fields = f" ({', '.join(map(str, record.names))})" if record.names else ""
         got = describe_value(value) + (f" of {len(value)}" if is_row else "")
-        raise SignatureError(f"`{name}` takes a tuple of {len(record.fields)}{fields}, but got {got}")
+        raise SignatureError(
+            f"`{name}` takes a {record.kind.__name__} of {len(record.fields)}{fields}, but got {got}"
+        )
     return list(value)
 
 
@@ -96,8 +103,17 @@ def split(name: str, shape: Shape, value: Any, items: Items = items_of) -> list[
     return [leaf for field in fields for leaf in split(*field, items)]
 
 
+def objects_in(name: str, shape: Shape, value: Any) -> Iterator[tuple[str, Any]]:
+    """The dictionaries and the dataclasses that were opened, with their names. Inner ones come first."""
+    if isinstance(shape, Record):
+        for field in zip(_field_names(name, shape), shape.fields, items_of(name, shape, value), strict=True):
+            yield from objects_in(*field)
+        if entries_of(value) is not None:
+            yield name, value
+
+
 def join(shape: Shape, leaves: Iterable[Any], model: Any = None, apply: Apply = operator.call) -> Any:
-    """Undoes `split`. The tree is made of tuples, or of the classes that `model` has in their places."""
+    """Undoes `split`. A struct of C becomes a tuple, or what `model` has in its place."""
     remaining = iter(leaves)
     if not isinstance(shape, Record):
         return next(remaining)
@@ -106,8 +122,10 @@ def join(shape: Shape, leaves: Iterable[Any], model: Any = None, apply: Apply = 
     items = tuple(join(field, remaining, own, apply) for field, own in zip(shape.fields, model, strict=True))
     if shape.kind is complex:
         return apply(complex_of, items)
-    make = getattr(model, "_make", list if isinstance(model, list) else None)
-    return apply(make, items) if make else items
+    kind = shape.kind
+    if kind is tuple and (isinstance(model, list) or hasattr(model, "_make")):
+        kind = type(model)
+    return items if kind is tuple else apply(partial(node_of, kind, shape.names), items)
 
 
 def complex_of(parts: Sequence[Any]) -> Any:
@@ -122,11 +140,13 @@ def complex_of(parts: Sequence[Any]) -> Any:
     return made[()]
 
 
-def mapped(change: Callable[[str, Any], Any], name: str, value: Any) -> Any:
+def mapped(change: Callable[[str, Any], Any], name: str, value: Any, is_leaf: Callable[[Any], bool]) -> Any:
     """A tree that has no shape yet, with `change(name, leaf)` in place of each leaf."""
-    if isinstance(value, tuple):
-        return tuple(mapped(change, f"{name}[{k}]", item) for k, item in enumerate(value))
-    return change(name, value)
+    children, kind = children_of(value), type(value)
+    if children is None or is_leaf(value):
+        return change(name, value)
+    items = [mapped(change, name + suffix_for(kind, key), item, is_leaf) for key, item in children.items()]
+    return node_of(kind, children, items)
 
 
 def describe_value(value: object) -> str:

@@ -28,6 +28,7 @@ class Goal:
     copies: Copies = Copies.WRITTEN
     constant: frozenset[Part] = frozenset()  # These get no shadow, even for data that passes through them.
     unneeded: frozenset[Part] = frozenset()  # Outputs of which only the shadow is wanted.
+    has_aux: bool = False  # Only the first result is an output. The others are just returned.
 
 
 def request_for(
@@ -59,7 +60,7 @@ def request_for(
         sizes = len(part.shape.leaves) - 1
         params += [use_of(part), *[Use.CONSTANT] * sizes]
         elements += [_element(part), *[None] * sizes]
-    floats = {part.position for part in stages.float_results}
+    floats = {part.position for part in stages.float_results[: 1 if goal.has_aux else None]}
     results = (Use.ACTIVE if k in floats else Use.CONSTANT for k in range(len(stages.result.shape.leaves)))
     return Request(
         stages.entry,

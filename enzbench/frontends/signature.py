@@ -71,11 +71,15 @@ class Array:
 
 @dataclass(frozen=True)
 class Record:
-    """A tuple, or a struct passed by value."""
+    """A node of a tree, or a struct passed by value."""
 
     fields: tuple["Shape", ...]
-    names: tuple[str, ...] = ()
-    kind: type = tuple  # Or `list`, `complex`, or the class of a named tuple.
+    names: tuple[Any, ...] = ()  # Of its fields, or the keys of a dictionary.
+    kind: type = tuple  # Its class in Python.
+
+    @property
+    def keys(self) -> tuple[Any, ...]:
+        return self.names or tuple(range(len(self.fields)))
 
     @property
     def leaves(self) -> tuple[Type, ...]:
@@ -91,6 +95,13 @@ class Static:
     @property
     def leaves(self) -> tuple[Type, ...]:
         return ()
+
+
+class GivenObject:
+    """In a result, stands for the n-th dictionary or dataclass in the arguments, or for one from outside."""
+
+    def __init__(self, number: int, outside: object = None) -> None:
+        self.number, self.outside = number, outside
 
 
 Shape = Scalar | Pointer | Array | Record | Static
@@ -170,6 +181,8 @@ class Signature:
     result: Argument  # Its shape is Static(None) if nothing is returned.
     captures: tuple[Capture, ...] = ()
     knows_layouts: bool = False  # It serves only the layouts that it was lowered for.
+    changes_arguments: bool = False  # It changes objects that it is given, so none may be given twice.
+    assigns: bool = False  # It leaves an attribute or a key of the caller's objects with a new value.
 
 
 @dataclass(frozen=True)

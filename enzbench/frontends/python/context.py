@@ -34,11 +34,13 @@ from enzbench.frontends.python.values.model import (
     Either,
     Frame,
     Group,
+    Keys,
     Known,
     Lazy,
     List,
     Number,
     Owner,
+    Reference,
     Value,
     by_components,
     components,
@@ -70,12 +72,31 @@ class NeedsArray(CompileError):
     """A list is used as only an array can be, so Python would raise."""
 
 
+class NeedsConstant(CompileError):
+    """A key or the like must be known when compiling. It may be, if a loop is unrolled or integers fixed."""
+
+
+@dataclass
+class Assigned:
+    """An object from outside, and those of its attributes or keys that the program assigns to."""
+
+    target: Any
+    reference: Reference
+    names: list[Any] = field(default_factory=list)
+
+
 @dataclass
 class Lessons:
     """What one attempt at a program passes on to the next."""
 
     cells: dict[Hashable, Cell] = field(default_factory=dict)
     changing_lists: set[Hashable] = field(default_factory=set)
+    # Lists that are wanted item by item, each with the refusal that holds if that fails.
+    followed_lists: dict[Hashable, CompileError | None] = field(default_factory=dict)
+    unfollowed_lists: set[Hashable] = field(default_factory=set)
+    shared_fields: dict[type, list[Any]] = field(default_factory=dict)  # These must live on the heap.
+    assigned: dict[int, Assigned] = field(default_factory=dict)  # By `id`.
+    own_methods: set[str] = field(default_factory=set)  # Of the user's classes, with the name of an array's.
     changing_boxes: set[Hashable] = field(default_factory=set)
     shared: dict[Code, frozenset[str]] = field(default_factory=dict)  # Variables that must live on the heap.
     unrolled_loops: set[Hashable] = field(default_factory=set)
@@ -86,6 +107,9 @@ class Lessons:
     stored: set[Hashable] = field(default_factory=set)  # Assignments whose arrays cannot stay lazy.
     has_large_integers: bool = False
     fixes_numbers: bool = False  # Global numbers are constants, since the caller cannot pass them.
+    fixes_integers: bool = False  # Global integers are constants, since a key or a length depends on one.
+    closes_objects: bool = False  # Global dictionaries and dataclasses are known by identity.
+    hides_writes: bool = False  # An operator or a property changes an array.
     knows_layouts: bool = False
     unrolls_arrays: bool = False  # A loop over many arrays needs a copy of its body for each.
 
@@ -99,10 +123,13 @@ class Unit:
     program: ProgramCode = field(default_factory=ProgramCode)
     heap: Heap = field(default_factory=Heap)
     widenings: Widenings = field(default_factory=Widenings)
-    functions: dict[Hashable, Any] = field(default_factory=dict)  # By function and kinds of arguments.
+    functions: dict[tuple[Hashable, ...], Any] = field(
+        default_factory=dict
+    )  # By function and kinds of arguments.
     foreign: dict[Any, Any] = field(default_factory=dict)  # Programs in other languages, to be linked.
     guessed: set[Cell] = field(default_factory=set)  # Lists that were read before their kind was known.
     has_rolled_arrays: bool = False  # A loop over many arrays has one body for all.
+    changes_arguments: bool = False  # It relies on the objects that it is given being different ones.
     outdated: bool = False  # A lesson came too late for some of the code.
 
 
@@ -120,6 +147,9 @@ class Context(ABC):
         self.path: tuple[Hashable, ...] = (identity,)  # Tells apart the times that a node is compiled.
         self.loop_kinds: dict[Hashable, dict[str, Kind]] = {}
         self.resized: set[tuple[Hashable, str]] = set()  # Loops, each with an array whose shape it changes.
+        # For each loop, the fields that it changes, and the variables that hold ever new objects.
+        self.loop_objects: dict[Hashable, tuple[set[str], set[str]]] = {}
+        self.loop_depth = 0
         self.counters: dict[ir.Value, Hashable] = {}  # Of the loops that could be unrolled.
         self.in_index: Frame | None = None  # The frame that is evaluating a subscript.
         self.undo: list[Callable[[], object]] = []
@@ -179,6 +209,9 @@ class Context(ABC):
 
     def refusal(self, message: str, hint: str) -> CompileError:
         return CompileError(message, self.span, hint)
+
+    def needs_constant(self, message: str, hint: str) -> NeedsConstant:
+        return NeedsConstant(message, self.span, hint)
 
     def needs_array(self, message: str) -> NeedsArray:
         return NeedsArray(message, self.span, "convert the list with np.array(...)")
@@ -245,7 +278,7 @@ class Context(ABC):
                 return ListKind(value.cell.root, value.is_variable)
             case Either():
                 return EitherKind(self.kind_of(value.usual), self.kind_of(value.other))
-            case Known() | Conflict():
+            case Known() | Reference() | Keys() | Conflict():
                 return value
         raise self.refusal(
             f"{in_words(value)} cannot be kept or passed on", "wrap it in list(...), or loop over it here"

@@ -4,6 +4,7 @@ import ast
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from types import FunctionType, MappingProxyType
 from typing import Any, cast
 
@@ -11,13 +12,14 @@ import numpy as np
 
 from enzbench.diagnostics import CompileError, SignatureError, Span
 from enzbench.frontends import signature
+from enzbench.frontends.python.calls import assignments, crossing, foreign, functions, rules, trees
 from enzbench.frontends.python.calls import dispatch as calls
-from enzbench.frontends.python.calls import foreign, functions, rules, trees
 from enzbench.frontends.python.calls.protocol import Described, Transformed
 from enzbench.frontends.python.context import (
     Context,
     Lessons,
     NeedsArray,
+    NeedsConstant,
     PathEnded,
     StartAgain,
     Unit,
@@ -30,7 +32,16 @@ from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.inference import default_shapes
 from enzbench.frontends.python.types.kinds import Leaf
 from enzbench.frontends.python.types.shapes import FLOAT, with_real_arrays, without_lists
-from enzbench.frontends.python.values import arrays, boxes, expressions, layouts, lists, operators
+from enzbench.frontends.python.values import (
+    arrays,
+    boxes,
+    expressions,
+    fields,
+    layouts,
+    lists,
+    objects,
+    operators,
+)
 from enzbench.frontends.python.values.model import (
     Array,
     Closure,
@@ -40,6 +51,7 @@ from enzbench.frontends.python.values.model import (
     List,
     Number,
     Range,
+    Reference,
     Tuple,
     Value,
     in_words,
@@ -76,6 +88,8 @@ class Lowering(Context):
 
 
 class PythonDefinition:
+    returns_assignments = False
+
     def __init__(self, function: Callable[..., Any]) -> None:
         if not isinstance(function, FunctionType):
             raise SignatureError(
@@ -100,24 +114,27 @@ class PythonDefinition:
         parameters = code.signature.parameters
         names = [name for name, given in parameters.items() if given.kind != given.VAR_KEYWORD]
         # A decorator's wrapper has `**keywords`, which is empty: arguments come here by position.
-        unused: dict[str, Value] = {name: Tuple((), dict) for name in parameters if name not in names}
+        unused = [name for name in parameters if name not in names]
 
         def body(cx: Context, values: list[Value]) -> Value:
             variables.rely_on_function(cx, self.python)
 
             def run(inner: Context, given: Sequence[Value]) -> Value:
                 closure = Closure((), code, self.python)
-                return functions.run(inner, closure, dict(zip(names, given, strict=True)) | unused)
+                empty = {name: objects.new(inner, dict, {}) for name in unused}
+                return functions.run(inner, closure, dict(zip(names, given, strict=True)) | empty)
 
             return rules.call(cx, self.python, values, run)
 
-        return _lower(code, self.python, self.name, dict(zip(names, shapes, strict=True)), body, options)
+        whole = assignments.returned_too(body) if self.returns_assignments else body
+        return _lower(code, self.python, self.name, dict(zip(names, shapes, strict=True)), whole, options)
 
 
 class TransformedDefinition:
     """A function that applies a transform, so that it can be transformed in turn."""
 
     python = None
+    returns_assignments = False
 
     def __init__(self, transformed: Transformed) -> None:
         self._transformed, self._inner = transformed, definition_of(transformed.inner)
@@ -154,7 +171,8 @@ class TransformedDefinition:
                     args += cast(Tuple, value).items if how and how.kind == how.VAR_POSITIONAL else [value]
             return cx.call(Known(self._transformed), args, keywords)
 
-        return _lower(code, home, self.name, dict(zip(names, shapes, strict=True)), body, options)
+        whole = assignments.returned_too(body) if self.returns_assignments else body
+        return _lower(code, home, self.name, dict(zip(names, shapes, strict=True)), whole, options)
 
 
 def definition_of(function: Any) -> Definition:
@@ -164,6 +182,13 @@ def definition_of(function: Any) -> Definition:
     if isinstance(function, Transformed):
         return TransformedDefinition(function)
     return cast(Definition, function) if hasattr(function, "default_shapes") else PythonDefinition(function)
+
+
+def returning_assignments(definition: Definition) -> Definition:
+    """The same function, whose second result is what it has assigned to its caller's objects."""
+    assert isinstance(definition, PythonDefinition | TransformedDefinition)
+    definition.returns_assignments = True
+    return definition
 
 
 def lower_partials(definition: Definition, rule: Callable[..., Any], options: Options) -> Program:
@@ -215,7 +240,7 @@ def _lower_exactly(
             except StartAgain:
                 pass
             except WantsLayouts:
-                lessons = Lessons(knows_layouts=True)
+                lessons = Lessons(knows_layouts=True, fixes_integers=lessons.fixes_integers)
             except kinds.ListsDiffer as differ:
                 if not lists.reconcile(lessons, differ.kinds):
                     unlike = CompileError("a variable holds two unlike lists", code.span, "use two variables")
@@ -234,10 +259,14 @@ def _lower_exactly(
 
 
 def _after_refusal(unit: Unit, error: CompileError) -> Lessons:
-    """What was refused may compile if each array of a long list gets its own copy of a loop's body."""
-    if not unit.has_rolled_arrays:
-        raise error from None
-    return Lessons(knows_layouts=unit.lessons.knows_layouts, unrolls_arrays=True)
+    """What was refused may compile if a loop has a body for each array, or if global integers are fixed."""
+    known = unit.lessons
+    kept = Lessons(knows_layouts=known.knows_layouts, fixes_integers=known.fixes_integers)
+    if unit.has_rolled_arrays:
+        return replace(kept, unrolls_arrays=True)
+    if isinstance(error, NeedsConstant) and not known.fixes_integers:
+        return replace(kept, fixes_integers=True, unrolls_arrays=known.unrolls_arrays)
+    raise error from None
 
 
 def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
@@ -245,16 +274,23 @@ def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
     changing = cx.unit.lessons.changing_boxes
     shapes = {name: with_real_arrays(shape) if name in changing else shape for name, shape in shapes.items()}
     shapes = {name: layouts.assumed(cx, shape) for name, shape in shapes.items()}
-    values = [variables.given(cx, name, shape, declared, site=name) for name, shape in shapes.items()]
+    trees_given = [variables.given(cx, name, shape, declared, site=name) for name, shape in shapes.items()]
+    values = list(cast(Tuple, objects.adopted(cx, Tuple(tuple(trees_given)), is_given=True)).items)
+    objects.start_outside(cx)
+    before, assigned = dict(cx.frame.variables), False
     result = Argument("return", signature.Scalar(FLOAT))  # Of a function that can only raise.
     cx.code.graph.exit.params = [ir.Value(F64)]
     try:
         returned = cx.definite(boxes.unboxed(cx, body(cx, values)))
-        value = _exported(cx, returned)
+        assigned = bool(assignments.made_since(cx, before))
+        value = _exported(cx, trees.as_tree(cx, returned))
+        crossing.forget(cx, fields.among(cx.frame.variables))
         kind = _plain(cx.kind_of(value))
         cx.release(keeping=value)
         cx.code.give_back(kinds.registers(flow.coerce(cx, value, kind), kind))
-        is_list = operators.is_list(returned) and getattr(returned, "type", list) is list
+        is_list = (operators.is_list(returned) or isinstance(returned, Reference)) and getattr(
+            returned, "type", list
+        ) is list
         result = Argument("return", _shape(value), "list" if is_list and isinstance(value, Array) else "")
     except PathEnded:
         pass
@@ -263,7 +299,9 @@ def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
     declared += [leaf for capture in captures for leaf in cx.hidden.get(capture, ())]
     cx.code.graph.function.params[:] = map(kinds.register, declared)
     arguments = tuple(Argument(name, shape) for name, shape in shapes.items())
-    return Signature(arguments, result, captures, cx.unit.lessons.knows_layouts)
+    return Signature(
+        arguments, result, captures, cx.unit.lessons.knows_layouts, cx.unit.changes_arguments, assigned
+    )
 
 
 def _plain(kind: kinds.Kind) -> kinds.Kind:
@@ -276,8 +314,10 @@ def _exported(cx: Context, value: Value) -> Value:
     match value:
         case Tuple(items) if value.type is list and items and all(isinstance(item, Number) for item in items):
             return _exported(cx, cx.apply(np.array, value))
-        case Tuple(items) if value.type is not dict:
-            return Tuple(tuple(_exported(cx, item) for item in items), names=value.names)
+        case Tuple(items) if value.site in cx.unit.lessons.followed_lists and _have_one_shape(cx, items):
+            return _exported(cx, cx.apply(np.array, value))
+        case Tuple(items):
+            return replace(value, items=tuple(_exported(cx, item) for item in items))
         case List() | Range():
             return _exported(cx, cx.apply(np.array, value))
         case Array() | Lazy():
@@ -285,7 +325,14 @@ def _exported(cx: Context, value: Value) -> Value:
         case Number() | Known():
             return value
     raise cx.refusal(
-        f"{in_words(value)} cannot be returned to Python", "return numbers, arrays or a tuple of them"
+        f"{in_words(value)} cannot be returned to Python", "return numbers, arrays or a tree of them"
+    )
+
+
+def _have_one_shape(cx: Context, items: Sequence[Value]) -> bool:
+    shapes = [item.shape for item in items if isinstance(item, Array)]
+    return len(shapes) == len(items) > 0 and all(
+        len(shape) == len(shapes[0]) and all(map(cx.ints.same, shape, shapes[0])) for shape in shapes
     )
 
 
@@ -296,5 +343,5 @@ def _shape(value: Value) -> Shape:
         case Array():
             return signature.Array(value.dtype, len(value.shape), value.strides is None)
         case Tuple():
-            return signature.Record(tuple(map(_shape, value.items)), value.names)
+            return signature.Record(tuple(map(_shape, value.items)), value.names, value.python_class)
     return signature.Static(cast(Known, value).value)

@@ -160,7 +160,7 @@ class ProgramCode:
         return write_graphs(self.module, [code.graph for code in reached], roots, self._files)
 
 
-def name_after(ref: Value, variable: str) -> None:
+def name_after(ref: Value, variable: str, *, replacing: bool = False) -> None:
     """A register keeps the name of the first variable that holds it."""
-    if type(ref) is Value and not ref.variable:
+    if type(ref) is Value and (replacing or not ref.variable):
         ref.name = ref.variable = variable

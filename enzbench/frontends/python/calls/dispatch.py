@@ -12,15 +12,21 @@ from typing import Any, cast
 import numpy as np
 
 from enzbench.diagnostics import CompileError
-from enzbench.frontends.python.calls import closures, complex_versions, foreign, functions, rules
+from enzbench.frontends.python.calls import (
+    closures,
+    complex_versions,
+    construction,
+    foreign,
+    functions,
+    rules,
+)
 from enzbench.frontends.python.calls.protocol import TRANSFORMS, Described, Transformed
 from enzbench.frontends.python.calls.registry import Elementwise, Primitive, implementation_of
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
-from enzbench.frontends.python.reading.annotations import signature
 from enzbench.frontends.python.reading.source import code_of, defaults_of
 from enzbench.frontends.python.statements import assignment, temporaries, variables
-from enzbench.frontends.python.values import arrays, boxes, operators
+from enzbench.frontends.python.values import arrays, boxes, classes, objects, operators
 from enzbench.frontends.python.values.model import (
     NONE,
     Array,
@@ -40,7 +46,7 @@ _WRITERS = ("at", "copyto", "fill", "fill_diagonal")
 
 
 def call(cx: Context, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
-    match cx.definite(function):
+    match function := cx.definite(function):
         case Closure() as closure:
             return _call_closure(cx, closure, args, keywords, closure.code.name)
         case Partial((first, *rest), names):
@@ -50,6 +56,9 @@ def call(cx: Context, function: Value, args: Sequence[Value], keywords: Keywords
             )
         case Known(known):
             return _call_known(cx, known, args, keywords)
+        case _ if classes.has_special(function, "__call__"):
+            method = variables.class_attribute(cx, classes.class_of(function), "__call__")
+            return _call_known(cx, method, [function, *args], keywords)
     raise cx.refusal(
         f"{in_words(function)} cannot be called", "for a product, write *; for an item, use [...]"
     )
@@ -80,6 +89,7 @@ def _transformed(cx: Context, made: Transformed) -> Value:
     if made.kind == "call":
         return Known(made.inner)
     settings = {"batch": ["in_axes"], "jacobian": ["argnums", "mode"]}.get(made.kind, ["argnums"])
+    settings += ["has_aux"] * made.has_aux
     keywords = {name: variables.from_python(cx, getattr(made, name)) for name in settings}
     keywords |= {name: Known(value) for name, value in made.choices}
     return call(cx, Known(f"ez.{made.kind}"), [Known(made.inner)], keywords)
@@ -87,6 +97,8 @@ def _transformed(cx: Context, made: Transformed) -> Value:
 
 def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
     package = str(getattr(function, "__module__", None)).partition(".")[0]
+    if classes.is_generated(function) and name == "__init__":
+        return construction.initialise(cx, function, args, keywords)
     if isinstance(function, FunctionType) and package not in (
         "numpy",
         "scipy",
@@ -118,25 +130,20 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
         given = {key: variables.from_python(cx, value) for key, value in function.keywords.items()}
         first = [variables.from_python(cx, value) for value in function.args]
         return _call_known(cx, function.func, [*first, *args], {**given, **keywords})
-    if isinstance(function, type) and (fields := _fields_of(function)):
-        variables.class_attribute(
-            cx, function, "__init__" if dataclasses.is_dataclass(function) else "__new__"
-        )
-        wanted = signature(function)
-        bound = _bind(cx, wanted, name, args, keywords)
-        items = (
-            bound.get(key) or variables.from_python(cx, wanted.parameters[key].default) for key in fields
-        )
-        return Tuple(tuple(arrays.settled(cx, item) for item in items), names=fields, record=function)
     if hasattr(function, "cache_info"):
         return _call_known(cx, function.__wrapped__, args, keywords)
     if isinstance(function, np.vectorize):
         return _call_library(cx, Elementwise(function.pyfunc), name, args, keywords)
-    if isinstance(type(function).__call__, FunctionType) and package not in (
-        "numpy",
-        "scipy",
-        "jax",
-        "torch",
+    if (
+        isinstance(type(function).__call__, FunctionType)
+        and not isinstance(function, type)
+        and package
+        not in (
+            "numpy",
+            "scipy",
+            "jax",
+            "torch",
+        )
     ):
         method = variables.class_attribute(cx, variables.class_of(cx, function), "__call__")
         return _call_known(cx, method, [Known(function), *args], keywords)
@@ -146,26 +153,9 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
     ):
         raise cx.refusal(f"`{name}` draws random numbers", "draw them outside the function, and pass them in")
     if isinstance(function, type):
-        raise cx.refusal(
-            f"a `{name}` cannot be made in compiled code",
-            "use a named tuple or a plain dataclass, or make it outside",
-        )
+        return construction.construct(cx, function, args, keywords)
     raise cx.refusal(
         f"`{name}` is not supported", "write it with loops and the functions that are, or call it outside"
-    )
-
-
-def _fields_of(record: type) -> tuple[str, ...]:
-    """The fields of a named tuple, or of a dataclass that only stores what it is given."""
-    if not dataclasses.is_dataclass(record):
-        return tuple(getattr(record, "_fields", ()))
-    fields = dataclasses.fields(record)
-    is_plain = all(field.init and field.default_factory is dataclasses.MISSING for field in fields)
-    is_generated = record.__init__.__code__.co_filename == "<string>"
-    return (
-        tuple(f.name for f in fields)
-        if is_plain and is_generated and not hasattr(record, "__post_init__")
-        else ()
     )
 
 
@@ -180,7 +170,7 @@ def closure_of(cx: Context, function: FunctionType) -> Closure:
     return Closure(tuple(variables.from_python(cx, default) for default in defaults), code, function)
 
 
-def _bind(
+def bind(
     cx: Context, wanted: Signature, name: str, args: Sequence[Any], keywords: Keywords
 ) -> dict[str, Any]:
     try:
@@ -196,16 +186,17 @@ def _bind_closure(
     cx: Context, closure: Closure, args: Sequence[Value], keywords: Keywords, name: str
 ) -> dict[str, Value]:
     wanted, defaults = closure.code.signature, closures.opened(closure)[0]
-    given, bound = _bind(cx, wanted, name, args, keywords), {}
+    given, bound = bind(cx, wanted, name, args, keywords), dict[str, Value]()
     for key, parameter in wanted.parameters.items():
         if parameter.kind == Parameter.VAR_POSITIONAL:
             bound[key] = Tuple(tuple(arrays.settled(cx, item) for item in given.get(key, ())))
         elif parameter.kind == Parameter.VAR_KEYWORD:
             extra = given.get(key, {})
-            bound[key] = Tuple(tuple(arrays.settled(cx, item) for item in extra.values()), dict, tuple(extra))
+            entries = Tuple(tuple(arrays.settled(cx, item) for item in extra.values()), dict, tuple(extra))
+            bound[key] = entries if closure.code.file.is_library else objects.new(cx, dict, extra)
         else:
             bound[key] = given[key] if key in given else defaults[parameter.default]
-    return cast(dict[str, Value], bound)
+    return bound
 
 
 def _call_closure(
@@ -232,12 +223,15 @@ def _call_from_user(
     package = name.partition(".")[0] if function is name else str(getattr(function, "__module__", ""))
     is_numpy = isinstance(function, np.ufunc) or package.startswith(("numpy", "scipy", "ndarray"))
     short_name = name.rpartition(".")[2]
+    if function is abs and args and (own := classes.special(cx, args[0], "__abs__")):
+        return own
+    args = [objects.as_list(cx, value) for value in args] if is_numpy else args
     found = complex_versions.chosen(cx, found, short_name, [*args, *keywords.values()], is_numpy=is_numpy)
     if short_name in _WRITERS or not (is_numpy or function in _TAKE_NUMBERS):
         return _call_library(cx, found, name, args, keywords)
 
     def plain(value: Value) -> Value:
-        if isinstance(value, Tuple):
+        if isinstance(value := objects.as_list(cx, value), Tuple):
             return dataclasses.replace(value, items=tuple(map(plain, value.items)))
         if isinstance(value, Array) and value.is_list and is_numpy and not cx.in_library:
             return arrays.mapped(cx, lambda n: n, [arrays.as_array(value)])
@@ -271,7 +265,7 @@ def _call_library(cx: Context, found: Any, name: str, args: Sequence[Value], key
             raise cx.refusal("`out` must be an array", "leave it out")
         return result if target == NONE else target
     if isinstance(found, Primitive):
-        _bind(cx, found.signature, name, [cx, *args], keywords)
+        bind(cx, found.signature, name, [cx, *args], keywords)
         return cast(Value, found.lower(cx, *args, **keywords) or NONE)
     if isinstance(found, Elementwise):
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from enzbench.frontends.python.calls import closures
+from enzbench.frontends.python.calls import closures, crossing
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.reading.source import Code
@@ -13,7 +13,7 @@ from enzbench.frontends.python.statements import dispatch as statements
 from enzbench.frontends.python.statements import flow, temporaries, variables
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, Leaf, ListKind
-from enzbench.frontends.python.values import heap, lists
+from enzbench.frontends.python.values import fields, heap, lists
 from enzbench.frontends.python.values.model import (
     NULL,
     Closure,
@@ -64,6 +64,8 @@ def enter(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Frame:
     """Starts a frame for a call; the caller pops it."""
     code = closure.code
     frame = Frame(code, closure.home, code.locals, closures.opened(closure)[1])
+    fields.hand_over(cx.frame, frame)
+    frame.first_object = fields.next_number(frame.variables)
     cx.frames.append(frame)
     for name in sorted(code.shared | cx.unit.lessons.shared.get(code, frozenset())):
         frame.variables[name] = lists.new_list(cx, (cx.path, code, name), is_variable=True)
@@ -78,11 +80,15 @@ def run(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
     if depth > MAX_DEPTH:
         raise cx.refusal(f"`{closure.code.name}` calls itself", "define a recursive function with `def`")
     try:
+        before = dict(cx.frame.variables)
         enter(cx, closure, arguments)
         flow.resume(cx, statements.run_body(cx), "return")
         result = cx.frame.variables[flow.RESULT]
+        fields.hand_over(cx.frame, cx.frames[depth - 1])
     finally:
         del cx.frames[depth:]
+    for name in fields.changed(cx.frame.variables, before):
+        flow.label(cx, name, cx.frame.variables[name])
     if isinstance(result, Conflict):
         message = f"`{closure.code.name}` returns {result.first} on one path and {result.second} on another"
         raise cx.refusal(message, "return the same kind of value from each `return`")
@@ -181,8 +187,13 @@ def _compile(cx: Context, compiled: Compiled, given: dict[str, Kind], body: Call
     values = [variables.parameter(cx, name, kind, declared, owned=True) for name, kind in given.items()]
     compiled.parameters, compiled.returned = declared, []
     cx.borrowed += [leaf for leaf in compiled.parameters if isinstance(leaf, Owner)]
+    before = crossing.arrived(cx, values)
     with suppress(PathEnded):
-        _return(cx, compiled, body(cx, *values))
+        result = body(cx, *values)
+        if not compiled.flat:
+            result = crossing.with_changes(cx, result, before, is_recursive=compiled.recursive)
+        crossing.forget(cx, fields.among(cx.frame.variables))
+        _return(cx, compiled, result)
     for position, owner in compiled.awaited:
         owner.incoming += [
             leaf for leaf in compiled.returned[position : position + 1] if isinstance(leaf, Owner)
@@ -206,10 +217,15 @@ def call(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
     values["closure.vars"] = closures.sealed(
         cx, replace(closure, items=closure.items if closure.captured else ())
     )
+    may_recur = code.name in code.free or any(
+        not compiled.finished and key[0] is code for key, compiled in cx.unit.functions.items()
+    )
+    if may_recur:
+        values = {name: fields.copied(cx, cx.frame.variables, value) for name, value in values.items()}
+        values = {name: closures.sealed(cx, value) for name, value in values.items()}
+    values, order = crossing.outwards(cx, values)
     given = {name: cx.kind_of(value) for name, value in values.items()}
-    if code.name in code.free or any(
-        not f.finished and f.code.name == code.name for f in cx.unit.functions.values()
-    ):
+    if may_recur:
         given = {name: kinds.loosened(kind, lengths=True) for name, kind in given.items()}
 
     def body(inner: Context, *parameters: Value) -> Value:
@@ -220,7 +236,7 @@ def call(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
     result = invoke(cx, compiled, list(values.values()), list(given.values()))
     if any(isinstance(part, Closure) and part.captured for part in parts(result)):
         closures.share_rebound(cx, Tuple((closure, *arguments.values())))
-    return result
+    return crossing.returned(cx, result, order)
 
 
 def invoke(cx: Context, compiled: Compiled, values: Sequence[Value], given: Sequence[Kind]) -> Value:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from enzbench.frontends.python.calls import closures, functions, trees
+from enzbench.frontends.python.calls import closures, crossing, functions, trees
 from enzbench.frontends.python.calls.functions import Compiled
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.statements import flow, variables
@@ -53,18 +53,34 @@ def options_inside(cx: Context, choices: Choices) -> Options:
     return inner
 
 
+def _has_shared_fields(kind: Kind, *, is_field: bool = False) -> bool:
+    match kind:
+        case kinds.GroupKind(shell, items):
+            is_object = isinstance(shell, crossing.Fields) or getattr(shell, "type", None) in (dict, object)
+            return any(_has_shared_fields(item, is_field=is_object) for item in items)
+        case kinds.ListKind(cell, is_variable):
+            return (is_field and is_variable) or _has_shared_fields(cell.root.kind)
+    return isinstance(kind, kinds.EitherKind) and _has_shared_fields(kind.usual, is_field=is_field)
+
+
 class _Call:
-    """`function(inputs)`, compiled as a function of its own. The caller's arrays are left as they were."""
+    """`function(inputs)`, compiled as a function of its own. It changes nothing of the caller's."""
 
     def __init__(self, cx: Context, function: Closure, inputs: Value, name: str, choices: Choices) -> None:
         self.cx, self.inputs, self.options = cx, inputs, options_inside(cx, choices)
-        sealed = closures.sealed(cx, function)
-        self.input_kind, closure_kind = kinds.loosened(cx.kind_of(inputs), signs=True), cx.kind_of(sealed)
+        passed = crossing.outwards(cx, {"fixed": closures.sealed(cx, function)})[0]
+        fixed = {name: cx.kind_of(value) for name, value in passed.items()}
+        self.input_kind = kinds.loosened(cx.kind_of(inputs), signs=True)
+        if any(map(_has_shared_fields, fixed.values())):
+            raise cx.refusal(
+                "an inner transform cannot use objects that are changed after they were in a list",
+                "make these objects inside the function that is differentiated, or pass it their arrays",
+            )
 
         def body(inner: Context, given: Value, closure: Value) -> Value:
             return trees.packed(inner, inner.call(closure, [given]))
 
-        given = {"inputs": self.input_kind, "fixed": closure_kind}
+        given = {"inputs": self.input_kind, **fixed}
         outer, cx.unit.options = cx.unit.options, self.options  # For the transforms inside this one.
         try:
             self.compiled: Compiled = functions.specialise(
@@ -79,7 +95,7 @@ class _Call:
         captured = [
             (variables.captured(cx, c), variables.kind_of_shape(c.shape)) for c in self.compiled.captures
         ]
-        self.fixed = [(sealed, closure_kind), *captured]
+        self.fixed = [*zip(passed.values(), fixed.values(), strict=True), *captured]
 
     def fixed_operands(self, *, shadows: bool) -> list[tuple[str, list[ir.Value]]]:
         """The use and operands of each other parameter. What may be written is copied, as scratch."""
@@ -147,22 +163,22 @@ def value_of(cx: Context, function: Closure, inputs: Value, name: str, choices: 
 
 
 def gradient(cx: Context, function: Closure, inputs: Value, name: str, choices: Choices) -> Value:
-    """(value, gradient) of a function that returns one float. The inputs are floats in packed form."""
+    """(result, gradient) of a function whose result starts with one float. The inputs are in packed form."""
     call = _Call(cx, function, inputs, name, choices)
-    (type_,) = functions.flat_types(call.result_kind())
+    types = functions.flat_types(call.result_kind())
     shadows = trees.mapped(cx, lambda leaf: trees.zeros_like(cx, leaf), inputs)
     numbers = [
         n.ref.type for leaf in trees.leaves(inputs) if isinstance(leaf, Number) for n in components(leaf)
     ]
-    value, *adjoints = call.request(
-        Sweep.REVERSE, shadows, ["active"], [constant(type_, 1)], [type_, *numbers]
-    )
+    uses = ["active", *["constant"] * len(types[1:])]
+    refs = call.request(Sweep.REVERSE, shadows, uses, [constant(types[0], 1)], [*types, *numbers])
+    values, adjoints = refs[: len(types)], refs[len(types) :]
 
     def returned(zero: Number) -> Number:
         return Number(adjoints.pop(0), zero.dtype, zero.weak)
 
     found = trees.mapped(cx, lambda z: by_components(returned, z) if isinstance(z, Number) else z, shadows)
-    return Tuple((functions.received(cx, call.result_kind(), [value]), found))
+    return Tuple((functions.received(cx, call.result_kind(), values), found))
 
 
 def tangent(

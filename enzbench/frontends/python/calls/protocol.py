@@ -25,6 +25,7 @@ class Transformed:
     mode: str = "auto"
     width: int | None = None
     in_axes: int | tuple[int | None, ...] | None = 0
+    has_aux: bool = False
 
 
 class Described(ABC):

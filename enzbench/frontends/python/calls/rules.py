@@ -20,7 +20,7 @@ from enzbench.frontends.python.statements import assignment, flow, targets, vari
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, registers
 from enzbench.frontends.python.types.shapes import BOOL
-from enzbench.frontends.python.values import arrays, boxes, operators
+from enzbench.frontends.python.values import arrays, boxes, objects
 from enzbench.frontends.python.values.model import (
     NONE,
     NULL,
@@ -44,16 +44,20 @@ Parameter = Callable[..., ir.Value]  # Given a type, an extra parameter; given a
 
 def call(cx: Context, target: Any, args: Sequence[Value], run: Run) -> Value:
     """Calls a plain function or a foreign definition; `run` compiles the call of its body."""
-    rules = operators.fixed(cx, variables.capture(cx, rule_holder(target), RULES), "")
+    rules = variables.relied_on(cx, rule_holder(target), RULES)
     if rules == NO_RULES:
         return run(cx, args)
-    unchanging = (boxes.unboxed(cx, value, frozenset({Box(None)})) for value in args)
+    unchanging = (boxes.unboxed(cx, _unchanging(cx, value), frozenset({Box(None)})) for value in args)
     values = [closures.sealed(cx, arrays.settled(cx, cx.definite(value))) for value in unchanging]
     ruled = _Ruled(
         cx, target, rules, [kinds.loosened(cx.kind_of(v), lengths=True, signs=True) for v in values], run
     )
     result = ruled.invoke(cx, values)
-    return cx.apply(stop_gradient, result) if rules.inactive else result
+    return objects.adopted(cx, cx.apply(stop_gradient, result) if rules.inactive else result)
+
+
+def _unchanging(cx: Context, value: Value) -> Value:
+    return closures.sealed(cx, objects.plain(cx, closures.sealed(cx, value)))
 
 
 class _Ruled:
@@ -234,7 +238,8 @@ class _Ruled:
 def one_each(cx: Context, name: str, args: Sequence[Value], found: Value) -> Tuple:
     """A rule may leave out the tuple if there is one argument, and the entries for trailing integers."""
     found = arrays.settled(cx, cx.definite(found))
-    items = found.items if isinstance(found, Tuple) else (found,)
+    found = objects.as_list(cx, found)
+    items = found.items if isinstance(found, Tuple) and found.type in (tuple, list) else (found,)
     if len(args) == 1 and isinstance(args[0], Tuple | Array) and len(items) > 1:
         items = (found,)
     if len(items) > len(args) or any(map(trees.is_float, args[len(items) :])):

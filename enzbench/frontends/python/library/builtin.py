@@ -1,6 +1,5 @@
 """The built-in functions that work on the structure of values, and so run while compiling."""
 
-import dataclasses
 import functools
 from dataclasses import replace
 
@@ -10,15 +9,18 @@ from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
 from enzbench.frontends.python.statements import loops
+from enzbench.frontends.python.types.shapes import MAX_UNROLLED
 from enzbench.frontends.python.values import (
     arrays,
     boxes,
+    classes,
     lists,
+    objects,
     operators,
     scalars,
     sequences,
 )
-from enzbench.frontends.python.values.classes import require_one_answer
+from enzbench.frontends.python.values.class_doubts import require_one_answer
 from enzbench.frontends.python.values.model import (
     FALSE,
     NONE,
@@ -33,6 +35,7 @@ from enzbench.frontends.python.values.model import (
     Number,
     Partial,
     Range,
+    Reference,
     Sequence,
     Slice,
     Tuple,
@@ -45,6 +48,8 @@ from enzbench.frontends.python.values.model import (
 @primitive(len)
 def length(cx: Context, value: Value) -> Value:
     value = cx.definite(value)
+    if own := classes.special(cx, value, "__len__"):
+        return own
     if isinstance(value, Number):
         raise cx.refusal(
             f"{in_words(value)} has no length", "pass an array, or annotate the parameter as np.ndarray"
@@ -67,7 +72,7 @@ def slice_(cx: Context, first: Value, stop: Value | None = None, step: Value = N
 def _fixed(cx: Context, value: Value) -> tuple[Value, ...] | None:
     if isinstance(value, Generator):
         return loops.fixed_comprehension(cx, value)
-    return sequences.fixed_items(cx, cx.definite(value))
+    return sequences.fixed_items(cx, sequences.iterated(cx, value))
 
 
 @primitive(zip)
@@ -114,13 +119,13 @@ def tuple_(cx: Context, iterable: Value = Tuple(())) -> Value:  # noqa: B008
     """A tuple whose length is not known when compiling is a list."""
     if isinstance(iterable, Generator) and isinstance(iterable.first, Range):
         count = sequences.as_sequence(cx, iterable.first).length().const
-        if count is not None and count <= loops.MAX_UNROLLED:
+        if count is not None and count <= MAX_UNROLLED:
             iterable = replace(iterable, first=Tuple(sequences.unpack(cx, iterable.first)))
     if (items := _fixed(cx, iterable)) is not None:
         return Tuple(items)
     if (
         not isinstance(iterable, Generator)
-        and (sequences.as_sequence(cx, iterable).length().const or 99) <= loops.MAX_UNROLLED
+        and (sequences.as_sequence(cx, iterable).length().const or 99) <= MAX_UNROLLED
     ):
         return Tuple(sequences.unpack(cx, arrays.settled(cx, iterable)))
     if not cx.in_library:
@@ -135,19 +140,6 @@ def list_(cx: Context, iterable: Value = Tuple(())) -> Value:  # noqa: B008
     return cx.apply("collect", iterable)
 
 
-@primitive(dict)
-def dict_(cx: Context, **entries: Value) -> Value:
-    return Tuple(tuple(arrays.settled(cx, value) for value in entries.values()), dict, tuple(entries))
-
-
-@primitive("list._replace", dataclasses.replace)
-def replaced(cx: Context, record: Value, /, **changes: Value) -> Value:
-    if not isinstance(record, Tuple) or not set(changes) <= set(record.names):
-        raise cx.refusal(f"{in_words(record)} does not have these fields", "check their spelling")
-    items = (changes.get(name, item) for name, item in zip(record.names, record.items, strict=True))
-    return replace(record, items=tuple(arrays.settled(cx, item) for item in items))
-
-
 @primitive("list.append")
 def append(cx: Context, items: List, value: Value) -> None:
     lists.append(cx, items, value)
@@ -159,10 +151,10 @@ def shorten(cx: Context, items: List, count: Number) -> None:
 
 
 @primitive(isinstance)
-def isinstance_(cx: Context, value: Value, classes: Value) -> Value:
+def isinstance_(cx: Context, value: Value, wanted: Value) -> Value:
     if not cx.in_library:
-        require_one_answer(cx, value, operators.fixed(cx, classes, "a class"))
-    match cx.definite(value) if classes != Known(type(None)) else value:
+        require_one_answer(cx, value, operators.fixed(cx, wanted, "a class"))
+    match cx.definite(value) if wanted != Known(type(None)) else value:
         case Number() if boxes.is_box(value) and not cx.in_library:
             found: type = np.ndarray
         case Number(_, dtype, weak):
@@ -172,18 +164,22 @@ def isinstance_(cx: Context, value: Value, classes: Value) -> Value:
         case Array() | Lazy():
             found = np.ndarray
         case Tuple() as group:
-            found = group.record or group.type
+            found = group.python_class
+        case Reference(type=found):
+            pass
         case Known(known):
             found = type(known)
         case other:
             found = range if isinstance(other, Range) else object
-    return constant(issubclass(found, operators.fixed(cx, classes, "a class")))
+    return constant(issubclass(found, operators.fixed(cx, wanted, "a class")))
 
 
 @primitive(callable)
 def callable_(cx: Context, value: Value) -> Value:
     return constant(
-        isinstance(value, Closure | Partial) or (isinstance(value, Known) and callable(value.value))
+        isinstance(value, Closure | Partial)
+        or classes.has_special(value, "__call__")
+        or (isinstance(value, Known) and callable(value.value))
     )
 
 
@@ -197,8 +193,8 @@ def partial(cx: Context, function: Value, *args: Value, **keywords: Value) -> Va
 @primitive(stop_gradient)
 def stopped(cx: Context, x: Value) -> Value:
     x = cx.definite(x)
-    if isinstance(x, Tuple):
-        return replace(x, items=tuple(arrays.settled(cx, stopped.lower(cx, item)) for item in x.items))
+    if isinstance(x, Tuple | Reference):
+        return objects.cloned(cx, x, lambda leaf: arrays.settled(cx, stopped.lower(cx, leaf)))
     if isinstance(x, Known):
         return x
     result = arrays.mapped(cx, lambda n: scalars.stop_gradient(cx, n), [operators.operand(cx, x)])

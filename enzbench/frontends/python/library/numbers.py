@@ -10,7 +10,7 @@ import numpy as np
 from enzbench.frontends.python.calls.registry import Elementwise, Primitive, primitive, register
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.types.shapes import FLOAT, INT
-from enzbench.frontends.python.values import operators, scalars
+from enzbench.frontends.python.values import classes, operators, scalars
 from enzbench.frontends.python.values.model import Number, Value, constant
 
 _SAME_NAME = [
@@ -125,6 +125,7 @@ def digamma(cx: Context, x: Number) -> Value:
 
 @primitive(float)
 def to_float(cx: Context, x: Value = constant(0.0)) -> Value:  # noqa: B008
+    x = classes.special(cx, x, "__float__") or x
     if isinstance(getattr(x, "value", None), str):
         return constant(float(operators.fixed(cx, x, "")))
     return scalars.convert(cx, operators.number(cx, x), FLOAT, weak=True)
@@ -132,7 +133,9 @@ def to_float(cx: Context, x: Value = constant(0.0)) -> Value:  # noqa: B008
 
 @primitive(int)
 def to_int(cx: Context, x: Value = constant(0)) -> Value:  # noqa: B008
-    n = operators.number(cx, x)
+    if isinstance(text := getattr(x, "value", None), str) and text.isdecimal():
+        return constant(int(text))
+    n = operators.number(cx, classes.special(cx, x, "__int__") or x)
     if n.dtype.kind == "f" and cx.checks and not (n.const is not None and abs(n.const) < 2**63):
         cx.require(scalars.compare(cx, "eq", n, n), "ValueError", "NaN cannot be converted to an integer")
         fits = scalars.compare(cx, "lt", scalars.math_call(cx, "fabs", n), constant(2.0**63))

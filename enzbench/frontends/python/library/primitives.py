@@ -278,7 +278,7 @@ def from_items(cx: Context, value: Value) -> Value:
             return (), [item]
         rows = (
             [flat(inner) for inner in item.items]
-            if isinstance(item, Tuple) and item.type is not dict
+            if isinstance(item, Tuple) and operators.is_list(item)
             else [None]
         )
         found = [row for row in rows if row]
@@ -300,8 +300,7 @@ def from_items(cx: Context, value: Value) -> Value:
 
 @primitive()
 def sample_item(cx: Context, items: List) -> Value:
-    """A value of the kind that a list holds, even if the list is empty. Only its type may be used."""
-    return kinds.blank(lists.item_kind(cx, items))
+    return lists.sample(cx, items)
 
 
 @primitive(np.finfo, np.iinfo)

@@ -58,7 +58,7 @@ def _show(cx: Context, value: Value, spec: str = "") -> Value:
         case Text(items, formats):
             for item, own in zip(items, formats, strict=True):
                 _show(cx, item, own)
-        case Tuple(items) if value.type is not dict:
+        case Tuple(items) if operators.is_list(value):
             _write(cx, "[" if value.type is list else "(")
             for position, item in enumerate(items):
                 _write(cx, ", " if position else "")

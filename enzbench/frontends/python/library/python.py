@@ -15,9 +15,9 @@ from enzbench.frontends.python.library.builtin import shorten
 from enzbench.frontends.python.library.numbers import c, select, times
 from enzbench.frontends.python.library.primitives import checked_index, fixed, present, refuse
 from enzbench.frontends.python.types.shapes import INT
-from enzbench.frontends.python.values import operators, scalars
+from enzbench.frontends.python.values import lists, operators, scalars, sequences
 from enzbench.frontends.python.values.integers import COUNT
-from enzbench.frontends.python.values.model import Number, Value
+from enzbench.frontends.python.values.model import NONE, Number, Tuple, Value, constant
 
 
 @primitive()
@@ -122,8 +122,8 @@ def prod(iterable: Any, *, start: Any = 1) -> Any:
 
 
 def _extreme(is_better: Any, args: Any, key: Any, default: Any) -> Any:
-    if len(args) > 1 and key is None and not isinstance(args[0], (tuple, np.ndarray)):
-        best = args[0]
+    if len(args) > 1 and key is None and isinstance(args[0], (int, float, complex, np.generic)):
+        best: Any = args[0]
         for item in args[1:]:
             best = select(is_better(item, best), item, best)
         return best
@@ -232,8 +232,34 @@ def pairwise(items: Any) -> Any:
     return zip(items[:-1], items[1:], strict=False)  # noqa: RUF007
 
 
+def _leading(cx: Context, iterable: Value) -> list[tuple[Value, Value]]:
+    """Each item of something that is fixed, after its first part, by which it is sorted."""
+    items = sequences.fixed_items(cx, cx.definite(iterable)) or ()
+    return [(item.items[0] if isinstance(item, Tuple) and item.items else item, item) for item in items]
+
+
+@primitive()
+def has_text_keys(cx: Context, iterable: Value, key: Value) -> Value:
+    """Whether the items are like the keys or the items of a dictionary, and so are sorted while compiling."""
+    keys = [first for first, _ in _leading(cx, iterable)]
+    are_fixed = all(isinstance(getattr(first, "value", None), str) for first in keys)
+    return constant(key == NONE and bool(keys) and are_fixed and len(set(keys)) == len(keys))
+
+
+@primitive()
+def sorted_by_text(cx: Context, iterable: Value, reverse: Value) -> Value:
+    pairs = sorted(
+        _leading(cx, iterable),
+        key=lambda pair: operators.fixed(cx, pair[0], ""),
+        reverse=operators.fixed(cx, reverse, "`reverse`"),
+    )
+    return lists.display(cx, tuple(item for _, item in pairs), cx.path)
+
+
 @implements(sorted)
 def sorted_(iterable: Any, key: Any = None, reverse: Any = False) -> Any:
+    if has_text_keys(iterable, key):
+        return sorted_by_text(iterable, reverse)
     items = collect(iterable)
     keys = np.array(items if key is None else [key(item) for item in items])
     if keys.ndim > 1:
@@ -320,23 +346,3 @@ def repeated(items: Any, count: Any) -> Any:
 @implements("list slice")
 def sliced(items: Any, start: Any, count: Any, step: Any) -> Any:
     return [items[start + i * step] for i in range(count)]
-
-
-@implements("dict.keys")
-def keys_(entries: Any) -> Any:
-    return tuple(entries)
-
-
-@implements("dict.values")
-def values_(entries: Any) -> Any:
-    return tuple(entries[key] for key in entries)
-
-
-@implements("dict.items")
-def items_(entries: Any) -> Any:
-    return tuple((key, entries[key]) for key in entries)
-
-
-@implements("dict.get")
-def get(entries: Any, key: Any, default: Any = None) -> Any:
-    return entries[key] if key in entries else default  # noqa: SIM401

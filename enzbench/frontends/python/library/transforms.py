@@ -25,8 +25,17 @@ from enzbench.frontends.python.library.primitives import (
 )
 from enzbench.frontends.python.reading.annotations import signature
 from enzbench.frontends.python.reading.source import Code
-from enzbench.frontends.python.values import arrays, operators
-from enzbench.frontends.python.values.model import Array, Closure, Known, Partial, Tuple, Value, constant
+from enzbench.frontends.python.values import arrays, objects, operators
+from enzbench.frontends.python.values.model import (
+    NONE,
+    Array,
+    Closure,
+    Known,
+    Partial,
+    Tuple,
+    Value,
+    constant,
+)
 from enzbench.ir.options import Choices, Options
 
 _MODES = {"forward", "reverse"}
@@ -115,12 +124,54 @@ def meet_rules(cx: Context, f: Value, *args: Value) -> None:
 
 @primitive()
 def tree_map(cx: Context, function: Value, tree: Value, *others: Value) -> Value:
-    return trees.mapped(cx, lambda *leaves: cx.call(function, leaves), cx.definite(tree), *others)
+    """Leaves that are neither numbers nor arrays stay as they are."""
+
+    def change(leaf: Value, *rest: Value) -> Value:
+        return cx.call(function, [leaf, *rest]) if trees.is_numeric(leaf) else leaf
+
+    return trees.mapped(cx, change, trees.as_tree(cx, tree), *others)
 
 
 @primitive()
 def tree_leaves(cx: Context, tree: Value) -> Value:
-    return Tuple(tuple(trees.leaves(tree)))
+    """Its numbers and arrays."""
+    return Tuple(tuple(filter(trees.is_numeric, trees.leaves(trees.as_tree(cx, tree)))))
+
+
+@primitive()
+def tree_like(cx: Context, tree: Value, leaves: Tuple) -> Value:
+    """The opposite of `tree_leaves`, with None for the other leaves."""
+    remaining = iter(leaves.items)
+    return trees.mapped(cx, lambda leaf: next(remaining) if trees.is_numeric(leaf) else NONE, tree)
+
+
+@primitive()
+def differentiable(cx: Context, argument: Value) -> Value:
+    return trees.differentiable(cx, argument)
+
+
+@primitive()
+def completed(cx: Context, argument: Value, floats: Value) -> Value:
+    """The opposite of `differentiable`: a new argument with these floats."""
+
+    def walk(own: Value, given: Value) -> Value:
+        if isinstance(own, Tuple) and isinstance(given, Tuple):
+            return replace(own, items=tuple(map(walk, own.items, given.items)))
+        return own if given == NONE else given
+
+    return objects.adopted(cx, walk(trees.as_tree(cx, argument), floats), is_given=True)
+
+
+@primitive()
+def as_objects(cx: Context, tree: Value) -> Value:
+    """For a tree that the user's code gets, and may go on to change."""
+    return objects.adopted(cx, tree)
+
+
+@primitive()
+def holds_floats(cx: Context, value: Value) -> Value:
+    leaves = trees.leaves(trees.as_tree(cx, value))
+    return constant(any(trees.is_float(leaf) or operators.is_list(leaf) for leaf in leaves))
 
 
 @primitive()
@@ -131,9 +182,12 @@ def shaped_like(cx: Context, tree: Value, given: Value) -> Value:
 @primitive()
 def snapshot(cx: Context, value: Value) -> Value:
     """A copy, of the arrays that a closure holds too."""
-    return nesting.with_arrays(
-        closures.sealed(cx, value), lambda array: replace(arrays.copy(cx, array), is_list=array.is_list)
-    )
+
+    def copy(leaf: Value) -> Value:
+        return replace(arrays.copy(cx, leaf), is_list=leaf.is_list) if isinstance(leaf, Array) else leaf
+
+    function, inputs = cast(Tuple, value).items
+    return Tuple((objects.cloned(cx, closures.sealed(cx, function), copy), nesting.with_arrays(inputs, copy)))
 
 
 @primitive()
@@ -185,10 +239,13 @@ def _by(f: Any, positions: Any, args: Any, keywords: Any) -> Any:
     """`f` as a function of the arguments at these positions, and their values."""
 
     def of_chosen(inputs: Any) -> Any:
-        given = tuple(inputs[positions.index(k)] if k in positions else arg for k, arg in enumerate(args))
+        given = tuple(
+            completed(arg, inputs[positions.index(k)]) if k in positions else arg
+            for k, arg in enumerate(args)
+        )
         return f(*given, **keywords)
 
-    chosen = tuple(args[k] for k in positions)
+    chosen = tuple(differentiable(args[k]) for k in positions)
     return of_chosen, tree_map(as_given, chosen, _floats(chosen))
 
 
@@ -206,22 +263,34 @@ def jit(f: Any, **options: Any) -> Any:
     return f
 
 
-def _value_and_grad(f: Any, chosen: Any, argnums: Any, args: Any, keywords: Any) -> Any:
+def _with_aux(result: Any) -> Any:
+    if not (isinstance(result, tuple) and len(result) == 2):
+        refuse("with has_aux=True, the function must return a tuple of two", "write `return value, aux`")
+    return _one_float(result[0]), result[1]
+
+
+def _value_and_grad(f: Any, chosen: Any, argnums: Any, has_aux: Any, args: Any, keywords: Any) -> Any:
     function, inputs = _by(f, _positions(f, argnums, args), args, keywords)
-    value, gradient = pull(f, chosen, lambda given: _one_float(function(given)), inputs)
-    return value, gradient if isinstance(argnums, tuple) else gradient[0]
+    checked = _with_aux if fixed(has_aux, "`has_aux`") else _one_float
+    value, gradient = pull(f, chosen, lambda given: checked(function(given)), inputs)
+    return as_objects((value, gradient if isinstance(argnums, tuple) else gradient[0]))
 
 
 @implements("ez.value_and_grad")
-def value_and_grad(f: Any, argnums: Any = 0, **options: Any) -> Any:
+def value_and_grad(f: Any, argnums: Any = 0, has_aux: Any = False, **options: Any) -> Any:
     chosen = choices_for(f, options)
-    return lambda *args, **keywords: _value_and_grad(f, chosen, argnums, args, keywords)
+    return lambda *args, **keywords: _value_and_grad(f, chosen, argnums, has_aux, args, keywords)
 
 
 @implements("ez.grad")
-def grad(f: Any, argnums: Any = 0, **options: Any) -> Any:
+def grad(f: Any, argnums: Any = 0, has_aux: Any = False, **options: Any) -> Any:
     chosen = choices_for(f, options)
-    return lambda *args, **keywords: _value_and_grad(f, chosen, argnums, args, keywords)[1]
+
+    def gradient(*args: Any, **keywords: Any) -> Any:
+        value, found = _value_and_grad(f, chosen, argnums, has_aux, args, keywords)
+        return (found, value[1]) if has_aux else found
+
+    return gradient
 
 
 @implements("ez.jvp")
@@ -239,27 +308,24 @@ def jvp(f: Any, primals: Any, tangents: Any, width: Any = None, **options: Any) 
 
     directions = tuple(tangents[k] for k in positions)
     if width is None:
-        return along(*directions)
-    return _floats(value_of(f, chosen, function, inputs)), batch(lambda *lane: along(*lane)[1])(*directions)
+        return as_objects(along(*directions))
+    value = as_objects(_floats(value_of(f, chosen, function, inputs)))
+    return value, batch(lambda *lane: along(*lane)[1])(*directions)
 
 
 @implements("ez.vjp")
 def vjp(f: Any, *primals: Any, **options: Any) -> Any:
     chosen = choices_for(f, options)
-    positions = tuple(k for k, primal in enumerate(primals) if _is_differentiable(primal))
+    positions = tuple(k for k, primal in enumerate(primals) if holds_floats(primal))
     function, inputs = snapshot(_by(f, positions, primals, {}))
 
     def pullback(cotangent: Any) -> Any:
         found = pull(f, chosen, lambda given: _weighted(_floats(function(given)), cotangent), inputs)[1]
-        return tuple(found[positions.index(k)] if k in positions else None for k, _ in enumerate(primals))
+        return as_objects(
+            tuple(found[positions.index(k)] if k in positions else None for k, _ in enumerate(primals))
+        )
 
-    return value_of(f, chosen, function, inputs), pullback
-
-
-def _is_differentiable(value: Any) -> Any:
-    return isinstance(value, (float, complex, np.inexact, np.ndarray, list, tuple)) and (
-        not isinstance(value, np.ndarray) or value.dtype.kind in ("f", "c")
-    )
+    return as_objects(value_of(f, chosen, function, inputs)), pullback
 
 
 def _weighted(result: Any, weights: Any) -> Any:
@@ -305,12 +371,17 @@ def jacobian(f: Any, argnums: Any = 0, mode: Any = "auto", width: Any = None, **
     chosen = choices_for(f, options)
 
     def by_one(position: Any, k: Any, y: Any, args: Any, keywords: Any) -> Any:
-        function, (x,) = _by(f, (position,), args, keywords)
-        if isinstance(x, tuple):
-            refuse("a Jacobian by a tuple is not supported in compiled code", "pass an array")
-        return _block(
-            f, chosen, lambda given: tree_leaves(_floats(function((given,))))[k], x, y, fixed(mode, "`mode`")
-        )
+        function, (tree,) = _by(f, (position,), args, keywords)
+        leaves = tree_leaves(tree)
+
+        def by_leaf(j: Any) -> Any:
+            def of_leaf(given: Any) -> Any:
+                inputs = tree_like(tree, (*leaves[:j], given, *leaves[j + 1 :]))
+                return tree_leaves(_floats(function((inputs,))))[k]
+
+            return _block(f, chosen, of_leaf, leaves[j], y, fixed(mode, "`mode`"))
+
+        return tree_like(tree, tuple(by_leaf(j) for j, _ in enumerate(leaves)))
 
     def of(*args: Any, **keywords: Any) -> Any:
         positions = _positions(f, argnums, args)
@@ -319,8 +390,9 @@ def jacobian(f: Any, argnums: Any = 0, mode: Any = "auto", width: Any = None, **
             tuple(by_one(position, k, y, args, keywords) for position in positions)
             for k, y in enumerate(tree_leaves(result))
         )
-        rows = rows if isinstance(argnums, tuple) else tuple(row[0] for row in rows)
-        return rows if isinstance(result, tuple) else rows[0]
+        return as_objects(
+            tree_like(result, rows if isinstance(argnums, tuple) else tuple(row[0] for row in rows))
+        )
 
     return of
 
@@ -332,10 +404,12 @@ def hessian(f: Any, argnums: Any = 0, **options: Any) -> Any:
 
 @implements("ez.hvp")
 def hvp(f: Any, x: Any, v: Any, *args: Any, **options: Any) -> Any:
-    meet_rules(f, _floats(x), *args)
+    meet_rules(f, completed(x, _floats(differentiable(x))), *args)
     if served_mode("forward") == "reverse":  # A Hessian is symmetric.
-        return vjp(lambda at: grad(f, **options)(at, *args), _floats(x), **options)[1](v)[0]
-    by_columns = served_mode("reverse") == "forward" and not isinstance(x, (tuple, list))
+        return vjp(
+            lambda at: grad(f, **options)(at, *args), completed(x, _floats(differentiable(x))), **options
+        )[1](v)[0]
+    by_columns = served_mode("reverse") == "forward"
     slopes = jacobian(f, 0, "forward", **options) if by_columns else grad(f, **options)
     return jvp(slopes, (x, *args), (v, *(None for _ in args)))[1]
 
@@ -360,7 +434,7 @@ def batch(f: Any, in_axes: Any = 0, width: Any = None, threads: Any = 1, **optio
 
         def lane(i: Any) -> Any:
             given = tuple(
-                arg if axis is None else tree_map(lambda a: a[i], arg)
+                arg if axis is None else as_objects(tree_map(lambda a: a[i], arg))
                 for arg, axis in zip(args, axes, strict=True)
             )
             return value_of(f, chosen, lambda _: f(*given), ())
@@ -370,7 +444,7 @@ def batch(f: Any, in_axes: Any = 0, width: Any = None, threads: Any = 1, **optio
         tree_map(lambda into, leaf: _set_row(into, 0, leaf), stacked, first)
         for i in range(1, sizes[0]):
             tree_map(lambda into, leaf: _set_row(into, i, leaf), stacked, lane(i))  # noqa: B023
-        return stacked
+        return as_objects(stacked)
 
     return mapped
 

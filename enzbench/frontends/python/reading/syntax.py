@@ -61,6 +61,13 @@ def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
             pending += children(node)
 
 
+@lru_cache(maxsize=1024)
+def as_pairs(node: ast.DictComp) -> ast.GeneratorExp:
+    """The generator of a dictionary's items. Lessons are kept by node, so it is the same each time."""
+    pair = ast.copy_location(ast.Tuple([node.key, node.value], ast.Load()), node)
+    return ast.copy_location(ast.GeneratorExp(pair, node.generators), node)
+
+
 def bound_in(nodes: Iterable[ast.AST]) -> Names:
     names = set()
     for node in in_scope(nodes):
@@ -133,6 +140,19 @@ def read_lazily(iterable: ast.expr, *, is_wrapped: bool = False) -> Names:
     return NOTHING
 
 
+def is_live_view(iterable: ast.expr) -> bool:
+    """Whether a loop over it may see what its own body changes."""
+    match iterable:
+        case (
+            ast.Call(ast.Name("list" | "tuple" | "sorted" | "range"))
+            | ast.Tuple()
+            | ast.List()
+            | ast.ListComp()
+        ):
+            return False
+    return True
+
+
 def changed_ahead(loop: ast.For) -> Names:
     """What a loop assigns to that a later item could depend on. An element at its own counter is safe."""
     sources = [*(n.generators[0].iter for n in walk(loop.iter) if isinstance(n, ast.GeneratorExp))]
@@ -168,6 +188,8 @@ class Liveness:
     def of(cls, function: FunctionNode, body: Sequence[ast.stmt]) -> "Liveness":
         nested = [node for node in walk(function) if isinstance(node, FunctionNode)][1:]
         liveness = cls(NOTHING.union(*map(free_in, nested), declared(in_scope(body), ast.Nonlocal)))
+        if "super" in read_in(body):  # It takes the first argument without naming it.
+            liveness.always |= {parameter.arg for parameter in parameters_of(function)[:1]}
         liveness._block(body, NOTHING, NOTHING, NOTHING, record=True)
         return liveness
 

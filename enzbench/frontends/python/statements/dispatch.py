@@ -15,8 +15,26 @@ from enzbench.frontends.python.reading import syntax
 from enzbench.frontends.python.statements import flow, loops, targets, temporaries, variables
 from enzbench.frontends.python.statements.flow import RESULT, Target
 from enzbench.frontends.python.types.shapes import INT
-from enzbench.frontends.python.values import arrays, attributes, expressions, operators, scalars
-from enzbench.frontends.python.values.model import NONE, UNBOUND, ZERO, Known, Number, Text, Value
+from enzbench.frontends.python.values import (
+    arrays,
+    attributes,
+    expressions,
+    fields,
+    objects,
+    operators,
+    scalars,
+)
+from enzbench.frontends.python.values.model import (
+    NONE,
+    UNBOUND,
+    ZERO,
+    Closure,
+    Known,
+    Number,
+    Text,
+    Value,
+    parts,
+)
 
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
     ast.Try: ("`try`", "test for the bad case with `if`"),
@@ -42,11 +60,20 @@ def run_body(cx: Context) -> Target:
     returns = Target(frozenset({RESULT}))
     try:
         execute(cx, cx.frame.code.body, Jumps(returns))
-        cx.frame.variables[RESULT] = NONE
+        _return(cx, NONE)
         flow.arrive(cx, returns)
     except PathEnded:
         pass
     return returns
+
+
+def _return(cx: Context, value: Value) -> None:
+    held = cx.frame.variables
+    for field in () if cx.in_library else fields.among(held):  # A closure may also leave in an object.
+        if any(isinstance(part, Closure) and part.frame is cx.frame for part in parts(held[field])):
+            held[field] = closures.returned(cx, held[field])
+    result = temporaries.returned(cx, closures.returned(cx, value))
+    cx.frame.variables[RESULT] = result
 
 
 def execute(cx: Context, body: Sequence[ast.stmt], jumps: Jumps) -> None:
@@ -84,8 +111,7 @@ def _statement(cx: Context, node: ast.stmt, jumps: Jumps) -> None:
         case ast.For() | ast.While():
             _loop(cx, node, jumps)
         case ast.Return(value):
-            result = closures.returned(cx, cx.evaluate(value)) if value else NONE
-            cx.frame.variables[RESULT] = temporaries.returned(cx, result)
+            _return(cx, cx.evaluate(value) if value else NONE)
             flow.leave(cx, jumps.returns)
         case ast.Break() | ast.Continue():
             flow.leave(
@@ -119,6 +145,10 @@ def _declaration(cx: Context, node: ast.stmt, jumps: Jumps) -> None:
         case ast.Delete(names) if all(isinstance(name, ast.Name) for name in names):
             for name in syntax.bound_in(names):
                 variables.bind(cx, name, UNBOUND)
+        case ast.Delete([ast.Subscript(container, key)]) if objects.is_dictionary(
+            entries := cx.evaluate(container)
+        ):
+            cx.apply("dict.pop", entries, cx.evaluate(key))
         case ast.With([ast.withitem(ast.Call(manager), None)], body) if cx.evaluate(manager) == Known(
             np.errstate
         ):
@@ -171,14 +201,15 @@ def _loop(cx: Context, node: ast.For | ast.While, jumps: Jumps) -> None:
         if isinstance(node, ast.For):
 
             def iteration(item: Value, again: Target) -> None:
+                if syntax.is_live_view(node.iter):
+                    fields.require_current(cx, before, iterable, item)
                 targets.assign(cx, node.target, item)
                 body(again)
 
             _require_same_items(cx, node)
             assigned = syntax.bound_in([node.target, *node.body])
-            loops.iterate(
-                cx, cx.evaluate(node.iter), loops.Loop(node, liveness.at_head[node], assigned, iteration)
-            )
+            iterable, before = cx.evaluate(node.iter), dict(cx.frame.variables)
+            loops.iterate(cx, iterable, loops.Loop(node, liveness.at_head[node], assigned, iteration))
         else:
             done = Target(liveness.at_head[node] | syntax.bound_in([node.test]), cx.frame.pinned)
 

@@ -1,8 +1,9 @@
 """Branches and loops in SSA form: where paths meet, variables are brought to one kind and get phis."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NoReturn
 
 from enzbench.frontends.python.context import Context, PathEnded
@@ -18,7 +19,7 @@ from enzbench.frontends.python.types.kinds import (
     NumberKind,
     Slot,
 )
-from enzbench.frontends.python.values import arrays, scalars
+from enzbench.frontends.python.values import arrays, fields, scalars
 from enzbench.frontends.python.values.integers import COUNT
 from enzbench.frontends.python.values.model import (
     FALSE,
@@ -60,6 +61,7 @@ class Target:
     live: Names
     pinned: tuple[Value, ...] = ()
     edges: list[Edge] = field(default_factory=list)
+    renewed: Collection[str] = ()  # Variables that hold a different object at each arrival.
 
 
 def coerce(cx: Context, value: Value, kind: Kind) -> Value:
@@ -99,8 +101,15 @@ def _converted(cx: Context, array: Array | Lazy, dtype: DType) -> Array:
 
 def label(cx: Context, name: str, value: Value) -> None:
     """Gives a variable's name to the registers that hold it."""
-    if name == RESULT or cx.in_library:
+    if name == RESULT or cx.in_library or cx.frame is cx.frames[0]:
         return
+    held = cx.frame.variables
+    for spelling in fields.names_for(held, name) if isinstance(name, fields.Field) else [name]:
+        for part in fields.spellings(held, spelling, value):
+            _label_part(cx, *part)
+
+
+def _label_part(cx: Context, name: str, value: Value) -> None:
     # A comprehension is compiled in place, but its variables are not the function's.
     described = f"<{name}>" if cx.frame.is_comprehension else name
     parts = components(value) if isinstance(value, Number) and value.dtype.kind == "c" else ()
@@ -108,12 +117,12 @@ def label(cx: Context, name: str, value: Value) -> None:
         cx.code.complex_variables.add(name)
     if name in cx.code.complex_variables:
         for part, suffix in zip(parts or (UNBOUND, UNBOUND), (".real", ".imag"), strict=True):
-            label(cx, name + suffix, part)
+            _label_part(cx, name + suffix, part)
     if parts or not isinstance(value, Number | Array):
         cx.code.describe(NULL, described)  # Whatever number it held is gone.
         return
     ref = value.ref if isinstance(value, Number) else value.data
-    name_after(ref, name)
+    name_after(ref, name, replacing=cx.code.is_new_parameter(ref))
     cx.code.describe(ref, described)
     shape = arrays.shape_of(value)
     for axis, n in enumerate(shape):
@@ -124,7 +133,9 @@ def label(cx: Context, name: str, value: Value) -> None:
 def keep_only(cx: Context, live: Names) -> None:
     """Drops the variables that are never read again, and frees what only they held."""
     frame = cx.frame
-    for name in frame.variables.keys() - live:
+    for name in frame.variables.keys() - live - set(fields.among(frame.variables)):
+        frame.loose += owners(frame.variables.pop(name))
+    for name in fields.garbage(frame):
         frame.loose += owners(frame.variables.pop(name))
     frame.loose.sort(key=lambda owner: owner.age)
     cx.release()
@@ -135,6 +146,7 @@ def arrive(cx: Context, target: Target) -> None:
     for value in frame.pinned[len(target.pinned) :]:
         frame.loose += owners(value)
     frame.pinned = target.pinned
+    fields.copy_variables(cx, frame.variables, target.renewed)
     keep_only(cx, target.live)
     target.edges.append(Edge(cx.code.block, dict(frame.variables)))
     cx.undo.append(target.edges.pop)
@@ -157,10 +169,14 @@ def merge(cx: Context, edges: list[Edge], name: str) -> None:
     if len(edges) == 1:
         cx.code.block, cx.frame.variables = edges[0].block, dict(edges[0].variables)
         return
-    variables, differing = {}, {}
+    variables: dict[str, Value] = {}
+    ended = fields.reconcile(cx, [edge.variables for edge in edges])
+    differing: dict[str, Kind] = {}
     for variable in dict.fromkeys(variable for edge in edges for variable in edge.variables):
         first, *others = (edge.variables.get(variable, UNBOUND) for edge in edges)
-        if all(other is first for other in others):
+        if variable in ended:
+            differing[variable] = Conflict("", "")
+        elif all(other is first for other in others):
             variables[variable] = first
         else:
             differing[variable] = _joined(cx, cx.kind_of(first), others)
@@ -176,9 +192,11 @@ def merge(cx: Context, edges: list[Edge], name: str) -> None:
             else:
                 merged.append(_new_leaf(cx, slot, variable))
                 _phi(block, merged[-1], incoming, [source for source, _ in arrivals])
-        variables[variable] = kinds.assemble(kind, iter(merged))
-        label(cx, variable, variables[variable])
+        if variable not in ended:
+            variables[variable] = kinds.assemble(kind, iter(merged))
     cx.frame.variables = variables
+    for variable in filter(variables.__contains__, differing):
+        label(cx, variable, variables[variable])
 
 
 def _joined(cx: Context, kind: Kind, values: Iterable[Value]) -> Kind:
@@ -205,9 +223,10 @@ def _conform(
 
 
 def _new_leaf(cx: Context, slot: Slot, variable: str) -> Leaf:
-    name = variable.strip("<>") + slot.suffix
+    is_field = isinstance(variable, fields.Field)  # `label` knows what the user calls it.
+    name = ("field" if is_field else variable.strip("<>")) + slot.suffix
     ref = ir.Value(slot.type, name)
-    if variable != RESULT and not cx.in_library:
+    if variable != RESULT and not cx.in_library and not is_field:
         name_after(ref, name)
     return cx.leaf(slot, ref)
 
@@ -298,16 +317,20 @@ def loop(
     counts up from `first`, the counter. Each of its paths must arrive there or at some other target.
     """
     frame, code, name = cx.frame, cx.code, "for" if first else "while"
+    changed, renewed = cx.loop_objects.setdefault((cx.path, key), (set(), set()))
+    start_again = partial(loop, cx, key, live, assigned, body, first)
+    to_start = cx.mark()
+    fields.copy_variables(cx, frame.variables, renewed)
     keep_only(cx, live)
-    carried = {
-        v: kinds.loosened(cx.kind_of(frame.variables.get(v, UNBOUND))) for v in sorted(assigned & live)
-    }
-    key = cx.path, key, *carried.values()
+    existing = fields.by_owner(frame.variables)
+    names = (assigned & live).union(field for field in fields.among(changed) if field.owner in existing)
+    carried = {v: kinds.loosened(cx.kind_of(frame.variables.get(v, UNBOUND))) for v in sorted(names)}
+    key = cx.path, key, *carried.items()
     carried = cx.loop_kinds.get(key, carried)
     steady = _steady_shapes(cx, key, carried)
     rewind = cx.mark()
     while True:
-        header, again = Block(name), Target(live, frame.pinned)
+        header, again = Block(name), Target(live, frame.pinned, renewed=renewed)
         arrivals = [_conform(cx, Edge(code.block, frame.variables), carried, header)]
         code.start(header)
         phis = {v: [_new_leaf(cx, slot, v) for slot in kinds.slots(kind)] for v, kind in carried.items()}
@@ -316,13 +339,21 @@ def loop(
             if variable in steady and isinstance(value, Array):
                 value = replace(value, shape=steady[variable])
             frame.variables[variable] = value
-            label(cx, variable, value)
+        for variable in carried:
+            label(cx, variable, frame.variables[variable])
         counter = first and cx.ints.note(
             ir.Value(I64, "i"), cx.ints.lowest(first), cx.ints.magnitude(first) + COUNT
         )
+        head = dict(frame.variables)
+        cx.loop_depth += 1
         with suppress(PathEnded):
             body(again, counter)
+        cx.loop_depth -= 1
         ends = [edge.variables for edge in again.edges]
+        if fields.learn_loop(head, ends, changed, renewed):
+            to_start()
+            start_again()
+            return
         wider = {
             v: kinds.loosened(_joined(cx, k, (end.get(v, UNBOUND) for end in ends)))
             for v, k in carried.items()

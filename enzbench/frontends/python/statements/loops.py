@@ -4,15 +4,15 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from enzbench.frontends.python.context import Context, PathEnded
+from enzbench.frontends.python.context import Context, NeedsConstant, PathEnded, StartAgain
 from enzbench.frontends.python.reading import syntax
 from enzbench.frontends.python.reading.syntax import Names
 from enzbench.frontends.python.statements import flow, targets
 from enzbench.frontends.python.statements.flow import Target
-from enzbench.frontends.python.values import arrays, operators, sequences
+from enzbench.frontends.python.types.shapes import MAX_UNROLLED
+from enzbench.frontends.python.values import arrays, fields, operators, sequences
 from enzbench.frontends.python.values.model import ZERO, Array, Frame, Generator, Number, Range, Value
 
-MAX_UNROLLED = 64
 MAX_UNROLLED_ARRAYS = 8
 
 
@@ -26,12 +26,12 @@ class Loop:
 
 def iterate(cx: Context, iterable: Value, loop: Loop) -> None:
     """Runs the body for each item, and goes on from where the items have run out."""
-    iterable = cx.definite(iterable)
+    iterable = sequences.iterated(cx, iterable)
     if isinstance(iterable, Generator):
         _generate(cx, iterable, iterable.first, 0, loop)
         return
     items = sequences.fixed_items(cx, iterable)
-    if (cx.path, loop.key) in cx.unit.lessons.unrolled_loops:
+    if items is None and _site(cx, loop) in cx.unit.lessons.unrolled_loops and _is_short(cx, iterable):
         items = sequences.unpack(cx, iterable)
     done = Target(loop.live, cx.frame.pinned)
     if items is not None and _are_many_like_arrays(cx, items, loop):
@@ -46,6 +46,16 @@ def iterate(cx: Context, iterable: Value, loop: Loop) -> None:
     flow.resume(cx, done, "for.end")
 
 
+def _site(cx: Context, loop: Loop) -> Hashable:
+    """The same for each copy of the loop, but not for each use of one in the library."""
+    return loop.key, cx.code.place[1] if cx.in_library else None
+
+
+def _is_short(cx: Context, iterable: Value) -> bool:
+    count = sequences.as_sequence(cx, iterable).length().const
+    return count is not None and count <= MAX_UNROLLED
+
+
 def _are_many_like_arrays(cx: Context, items: tuple[Value, ...], loop: Loop) -> bool:
     """Each copy of a body that works on arrays has loops of its own, which take long to compile."""
     if len(items) <= MAX_UNROLLED_ARRAYS or cx.unit.lessons.unrolls_arrays:
@@ -56,7 +66,7 @@ def _are_many_like_arrays(cx: Context, items: tuple[Value, ...], loop: Loop) -> 
         len(forms) == 1
         and False not in forms
         and all(isinstance(value, Number | Array) for value in carried)
-        and (cx.path, loop.key) not in cx.unit.lessons.unrolled_loops
+        and _site(cx, loop) not in cx.unit.lessons.unrolled_loops
     )
 
 
@@ -71,6 +81,7 @@ def _unrolled(cx: Context, items: tuple[Value, ...], loop: Loop) -> None:
 
 def _counted(cx: Context, iterable: Value, loop: Loop, done: Target) -> None:
     first, length, item = ZERO, None, None
+    site, could_unroll = _site(cx, loop), False
     if isinstance(iterable, Range) and sequences.bounds_of(cx, iterable)[2].const == 1:
         first, stop, _ = sequences.bounds_of(cx, iterable)
         length, item = (lambda: stop), (lambda i: i)
@@ -80,11 +91,13 @@ def _counted(cx: Context, iterable: Value, loop: Loop, done: Target) -> None:
         cx.frame.pinned += sequence.sources
 
     def iteration(again: Target, i: Number | None) -> None:
+        nonlocal could_unroll
         assert i is not None
         stop = length()
         cx.ints.note(i.ref, cx.ints.lowest(i), cx.ints.magnitude(i), below=stop)
         if first.const is not None and stop.const is not None and stop.const - first.const <= MAX_UNROLLED:
-            cx.counters[i.ref] = cx.path, loop.key
+            cx.counters[i.ref] = site
+            could_unroll = True
         more = cx.ints.compare("slt", i, stop)
 
         def arm(goes_on: bool) -> None:
@@ -96,7 +109,13 @@ def _counted(cx: Context, iterable: Value, loop: Loop, done: Target) -> None:
 
         flow.branch(cx, more, ("for.body", "for.exit"), arm)
 
-    flow.loop(cx, loop.key, loop.live, loop.assigned, iteration, first)
+    try:
+        flow.loop(cx, loop.key, loop.live, loop.assigned, iteration, first)
+    except NeedsConstant:
+        if not could_unroll or site in cx.unit.lessons.unrolled_loops:
+            raise
+        cx.unit.lessons.unrolled_loops.add(site)
+        raise StartAgain from None
 
 
 def scope_of(generator: Generator) -> Frame:
@@ -109,11 +128,13 @@ def scope_of(generator: Generator) -> Frame:
 @contextmanager
 def inside(cx: Context, frame: Frame) -> Iterator[None]:
     """Evaluates in a comprehension's frame. What that allocates is the consumer's to free."""
+    fields.hand_over(cx.frame, frame)
     cx.frames.append(frame)
     try:
         yield
     finally:
         cx.frames.pop()
+        fields.hand_over(frame, cx.frame)
         cx.frame.loose += frame.loose
         frame.loose = []
 

@@ -1,13 +1,35 @@
 """The left side of an assignment."""
 
 import ast
+from typing import cast
 
 import numpy as np
 
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import assignment, flow, variables
-from enzbench.frontends.python.values import arrays, boxes, lists, operators, sequences
-from enzbench.frontends.python.values.model import Array, Either, Lazy, List, Number, Tuple, Value, constant
+from enzbench.frontends.python.values import (
+    arrays,
+    attributes,
+    boxes,
+    classes,
+    fields,
+    lists,
+    objects,
+    operators,
+    sequences,
+)
+from enzbench.frontends.python.values.model import (
+    Array,
+    Either,
+    Known,
+    Lazy,
+    List,
+    Number,
+    Reference,
+    Tuple,
+    Value,
+    constant,
+)
 
 
 def index_of(cx: Context, node: ast.expr) -> Value:
@@ -31,15 +53,15 @@ def assign(cx: Context, target: ast.expr, value: Value) -> None:
                 value = arrays.settled(cx, value)
             with cx.at(target):
                 sequences.set_item(cx, cx.evaluate(container), index_of(cx, key), value)
-        case _:
+        case ast.Attribute(owner, name):
+            value = arrays.settled(cx, value)
             with cx.at(target):
-                raise cx.refusal(
-                    "an attribute cannot be assigned to", "keep the value in a local variable or an array"
-                )
+                classes.assign(cx, cx.definite(cx.evaluate(owner)), classes.mangled(cx, name), value)
 
 
 def _distribute(cx: Context, targets: list[ast.expr], value: Value) -> tuple[Value, ...]:
-    value = arrays.settled(cx, cx.definite(value))
+    value = arrays.settled(cx, sequences.iterated(cx, value))
+    value = Tuple(items) if (items := sequences.fixed_items(cx, value)) is not None else value
     star = next((k for k, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
     if star is None:
         return sequences.unpack(cx, value, len(targets))
@@ -69,15 +91,23 @@ def update(cx: Context, target: ast.expr, operation: str, right: ast.expr) -> No
             old = sequences.get_item(cx, container, key)
         old = arrays.settled(cx, old)
         new = in_place(cx, operation, old, cx.evaluate(right))
-        if not (isinstance(old, Array) and new is old and old.owner is getattr(container, "owner", None)):
+        is_view = isinstance(old, Array) and old.owner is getattr(container, "owner", None)
+        if not (new is old and (is_view or objects.is_dictionary(container))):
             with cx.at(target):
                 sequences.set_item(cx, container, key, new)
+    elif isinstance(target, ast.Attribute):
+        with cx.at(target):
+            owner, name = cx.definite(cx.evaluate(target.value)), classes.mangled(cx, target.attr)
+            old = arrays.settled(cx, attributes.attribute(cx, owner, name))
+        new = arrays.settled(cx, in_place(cx, operation, old, cx.evaluate(right)))
+        with cx.at(target):
+            if new is not old or not classes.only_stores(owner, name):
+                classes.assign(cx, owner, name, new)
     else:
-        old = variables.read(cx, target.id) if isinstance(target, ast.Name) else Tuple(())
         assign(
             cx,
             target,
-            in_place(cx, operation, old, cx.evaluate(right)) if isinstance(target, ast.Name) else old,
+            in_place(cx, operation, variables.read(cx, cast(ast.Name, target).id), cx.evaluate(right)),
         )
 
 
@@ -85,6 +115,16 @@ def in_place(cx: Context, operation: str, old: Value, right: Value) -> Value:
     if isinstance(old, Either) and isinstance(old.other, Number):
         return flow.for_both(cx, old, lambda value: in_place(cx, operation, value, right))
     old = cx.definite(old)
+    if own := classes.special(cx, old, f"__i{operation}__", right):
+        return own
+    if objects.is_dictionary(old) and operation == "or":
+        cx.apply("dict.update", old, right)
+        return old
+    if isinstance(old, Reference) and old.type is list:
+        if operation != "add" or isinstance(right, Array | Lazy):
+            fields.cannot_follow(cx, old.site)
+        cx.apply("change in place", Known("extend"), old, right)
+        return old
     boxes.require_memory(cx, old)
     if operators.is_list(old) and isinstance(right, Array | Lazy) and not operators.is_list(right):
         return operators.binary(cx, operation, old, right)  # The array's own operator comes first.

@@ -15,16 +15,22 @@ from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import flow
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import ArrayKind, GroupKind, Kind, Leaf, NumberKind
-from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, leaves_of, shape_of
-from enzbench.frontends.python.values import arrays, layouts, lists, whole_numbers
+from enzbench.frontends.python.types.shapes import (
+    BOOL,
+    FLOAT,
+    INT,
+    leaves_of,
+    shape_of,
+    with_fixed_integers,
+    with_objects_closed,
+)
+from enzbench.frontends.python.values import arrays, layouts, lists, objects, whole_numbers
 from enzbench.frontends.python.values.model import (
     UNBOUND,
-    ZERO,
     Box,
     Conflict,
     Generator,
     Known,
-    List,
     Owner,
     Sequence,
     Tuple,
@@ -32,10 +38,13 @@ from enzbench.frontends.python.values.model import (
     Whole,
     constant,
     in_words,
+    node_like,
     owners,
 )
 
 T = TypeVar("T")
+
+_MOST_LEAVES = 256  # Of a larger global table, only the entries that are used are passed.
 
 
 def read(cx: Context, name: str) -> Value:
@@ -48,10 +57,9 @@ def read(cx: Context, name: str) -> Value:
             f"`{name}` is {value.first} on one path to here and {value.second} on another",
             "give it the same kind of value on both, or use two variables",
         )
-    if isinstance(value, List) and value.is_variable:
-        is_set = cx.ints.compare("ne", lists.length(cx, value), ZERO)
-        cx.require(is_set, "UnboundLocalError", f"`{name}` is read before it has a value")
-        return lists.get(cx, value, ZERO)
+    if variable := lists.as_variable(value):
+        cx.require(lists.is_set(cx, variable), "UnboundLocalError", f"`{name}` is read before it has a value")
+        return lists.read_variable(cx, variable)
     return value
 
 
@@ -62,9 +70,8 @@ def bind(cx: Context, name: str, value: Value, *, may_be_lazy: bool = False) -> 
             raise cx.refusal(f"{in_words(value)} cannot be kept in a variable", "wrap it in list(...)")
         value = value if may_be_lazy else arrays.settled(cx, value)
     old = (closures.home_of(frame, name) or frame).variables.get(name, UNBOUND)
-    if isinstance(old, List) and old.is_variable:
-        lists.set_length(cx, old, ZERO)
-        lists.append(cx, old, value)
+    if variable := lists.as_variable(old):
+        lists.write_variable(cx, variable, value)
         return
     frame.loose += owners(old)
     frame.variables[name] = value
@@ -110,12 +117,17 @@ def capture(cx: Context, holder: signature.Holder, name: Any) -> Value:
         if cx.unit.lessons.fixes_numbers and isinstance(unknown.read(), int | float):
             return from_python(cx, relied_on(cx, holder, name))
         try:
-            cx.unit.lessons.captures[key] = replace(
-                unknown, shape=layouts.assumed(cx, shape_of(unknown.read()))
-            )
+            cx.unit.lessons.captures[key] = replace(unknown, shape=_shape_of_global(cx, unknown.read()))
         except SignatureError as error:
             raise cx.refusal(f"`{name}` cannot be used: {error.message}", error.hint) from None
     return captured(cx, cx.unit.lessons.captures[key])
+
+
+def _shape_of_global(cx: Context, value: object) -> signature.Shape:
+    shape, lessons = shape_of(value), cx.unit.lessons
+    if lessons.closes_objects or lessons.fixes_numbers or len(leaves_of(shape)) > _MOST_LEAVES:
+        shape = with_objects_closed(shape, value)
+    return layouts.assumed(cx, with_fixed_integers(shape, value) if lessons.fixes_integers else shape)
 
 
 def _key(holder: signature.Holder, name: Any) -> Hashable:
@@ -165,7 +177,7 @@ def class_of(cx: Context, instance: object) -> type:
 
 def captured(cx: Context, found: signature.Capture) -> Value:
     if isinstance(found.shape, signature.Static):
-        return Known(found.shape.value)
+        return kinds.blank(kind_of_shape(found.shape))
     if found not in cx.captured:
         cx.captured[found] = given(cx, str(found.name), found.shape, cx.hidden.setdefault(found, []))
     return cx.captured[found]
@@ -193,8 +205,12 @@ def kind_of_shape(shape: signature.Shape, site: Hashable = None) -> Kind:
         case signature.Record((signature.Scalar(dtype), _), kind=builtins.complex):
             return NumberKind(np.promote_types(dtype, np.complex64), weak=dtype == FLOAT)
         case signature.Record(fields, names, kind):
-            shell = Tuple((), list if kind is list else tuple, names, None if kind in (list, tuple) else kind)
+            shell = node_like(kind, names)
+            if site is None and shell.type in (dict, object):
+                shell = replace(shell, site=objects.CAPTURED)
             return GroupKind(shell, tuple(kind_of_shape(field, site) for field in fields))
+        case signature.Static(int(value)) if type(value) in (int, bool):
+            return NumberKind(constant(value).dtype, natural=type(value) is int and value >= 0, const=value)
         case signature.Static(value):
             return Known(value)
     raise SignatureError("a Python function cannot take a raw pointer", hint="pass a NumPy array")

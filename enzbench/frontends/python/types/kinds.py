@@ -11,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 
+from enzbench.frontends.python.types.nodes import suffix_for
 from enzbench.frontends.python.types.shapes import BOOL, INT
 from enzbench.frontends.python.values.model import (
     NONE,
@@ -21,10 +22,12 @@ from enzbench.frontends.python.values.model import (
     DType,
     Either,
     Group,
+    Keys,
     Known,
     List,
     Number,
     Owner,
+    Reference,
     Tuple,
     Value,
     Whole,
@@ -78,7 +81,7 @@ class EitherKind:
     other: "Kind"
 
 
-Kind = NumberKind | ArrayKind | GroupKind | ListKind | EitherKind | Known | Conflict
+Kind = NumberKind | ArrayKind | GroupKind | ListKind | EitherKind | Known | Reference | Keys | Conflict
 Leaf = ir.Value | Owner
 
 
@@ -140,6 +143,8 @@ def join(a: Kind, b: Kind) -> Kind:
         case GroupKind(), GroupKind() if a.shell == b.shell and len(a.items) == len(b.items):
             items = tuple(map(join, a.items, b.items))
             return next((item for item in items if isinstance(item, Conflict)), GroupKind(a.shell, items))
+        case Keys(first), Keys(second) if first[: len(second)] == second[: len(first)]:
+            return a if len(first) > len(second) else b
         case ListKind(), ListKind() if a.cell.root is b.cell.root:
             return a
     if _is_list(a) and _is_list(b):
@@ -214,15 +219,21 @@ def slots(kind: Kind) -> list[Slot]:
             return [Slot(PTR), *lengths, *strides, Slot(PTR, ".block", "array owner")]
         case ListKind():
             return [Slot(PTR), Slot(PTR, ".block", "list owner")]
-        case GroupKind(_, items):
+        case GroupKind(shell, items):
             return [
-                replace(slot, suffix=f".item{position}{slot.suffix}")
+                replace(slot, suffix=_suffix(shell, position) + slot.suffix)
                 for position, item in enumerate(items)
                 for slot in slots(item)
             ]
         case EitherKind(usual, other):
             return [Slot(I1, ".set"), *slots(usual), *slots(other)]
     return []
+
+
+def _suffix(shell: Group, position: int) -> str:
+    if not isinstance(shell, Tuple):
+        return f".item{position}"
+    return suffix_for(shell.python_class, shell.names[position] if shell.names else position)
 
 
 def flatten(value: Value, kind: Kind) -> list[Leaf]:

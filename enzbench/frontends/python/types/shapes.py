@@ -6,12 +6,14 @@ from typing import Any, cast
 import numpy as np
 
 from enzbench.diagnostics import SignatureError
+from enzbench.frontends.python.types.nodes import children_of, entries_of
 from enzbench.frontends.signature import Array, Layout, Record, Scalar, Shape, Static, complex_shape
 
 BOOL, INT, FLOAT = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float64)
 COMPLEX = np.dtype(np.complex128)
 LARGE = 2**62  # From here on, adding a small integer may overflow.
 UNROLLED = 4  # So few elements get no loop, which lets LLVM keep them in registers.
+MAX_UNROLLED = 64  # Iterations of a loop whose body is compiled once for each.
 LONG = 8  # An axis of this length is still longer than 1 when a stencil has taken its slices.
 
 
@@ -19,11 +21,17 @@ def is_supported(dtype: np.dtype[Any]) -> bool:
     return dtype.isnative and (dtype.kind in "biu" or dtype.char in "fdFD")
 
 
-def shape_of(value: object) -> Shape:
+class _Cycle(Exception):
+    """A node holds itself. The argument is its `id`."""
+
+
+def shape_of(value: object, _around: tuple[int, ...] = ()) -> Shape:
     """A list of numbers is passed as `np.asarray(value)`, and a 0-d array as its one element.
 
-    Any other list is a `Record`, like a tuple. What holds no numbers itself is `Static`.
+    Any other node of a tree is a `Record`, unless it holds itself. The rest is `Static`.
     """
+    if id(value) in _around:
+        raise _Cycle(id(value))
     if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str):
         return _array_shape(value)
     if isinstance(value, int) and LARGE <= abs(value) <= 2**63:
@@ -36,10 +44,29 @@ def shape_of(value: object) -> Shape:
         shape = cast(Array, _array_shape(np.asarray(value)))
         hides = _classes_in(value) & ({tuple, int} if shape.dtype.kind == "f" else {tuple})
         return replace(shape, is_list=True, hides=frozenset(hides))
+    try:
+        return _node_shape(value, (*_around, id(value)))
+    except _Cycle as cycle:
+        if cycle.args != (id(value),):
+            raise
+        return Static(value)
+
+
+def _node_shape(value: object, around: tuple[int, ...]) -> Shape:
+    def entry_shape(item: object) -> Shape:
+        try:
+            return shape_of(item, around)
+        except SignatureError:  # A table of settings may hold anything, as long as it is not used.
+            return Static(item)
+
     if isinstance(value, tuple | list):
         names = getattr(value, "_fields", ())
         kind = type(value) if names else list if isinstance(value, list) else tuple
-        return Record(tuple(map(shape_of, value)), names, kind)
+        return Record(tuple(shape_of(item, around) for item in value), names, kind)
+    if (entries := entries_of(value)) is not None:
+        return Record(tuple(map(entry_shape, entries.values())), tuple(entries), type(value))
+    if hasattr(type(value), "__array__") and is_supported((array := np.asarray(value)).dtype):
+        return _array_shape(array if array.ndim else array[()])
     return Static(value)
 
 
@@ -84,6 +111,26 @@ def without_lists(shape: Shape) -> Shape:
         kind = tuple if shape.kind is list else shape.kind
         return Record(tuple(map(without_lists, shape.fields)), shape.names, kind)
     return replace(shape, is_list=False) if isinstance(shape, Array) else shape
+
+
+def with_objects_closed(shape: Shape, value: Any) -> Shape:
+    """With each dictionary and dataclass known by its identity, as an instance of any other class is."""
+    if not isinstance(shape, Record) or shape.kind is complex:
+        return shape
+    if entries_of(value) is not None:
+        return Static(value)
+    return replace(shape, fields=tuple(map(with_objects_closed, shape.fields, value)))
+
+
+def with_fixed_integers(shape: Shape, value: Any) -> Shape:
+    """For a program that needs Python's integers, and short lists of them, when it is compiled."""
+    if isinstance(shape, Record) and shape.kind is not complex:
+        children = (children_of(value) or {}).values()
+        return replace(shape, fields=tuple(map(with_fixed_integers, shape.fields, children)))
+    if isinstance(shape, Array) and shape.is_list and shape.dtype == INT and len(value) <= MAX_UNROLLED:
+        rows = Record(tuple(map(shape_of, value)), kind=list)
+        return with_fixed_integers(rows, value)
+    return Static(value) if shape in (Scalar(INT), Scalar(BOOL)) else shape
 
 
 def _classes_in(table: list[Any]) -> set[type]:

@@ -1,7 +1,5 @@
 """`value.name`: properties and methods of arrays and lists, and attributes of Python's own objects."""
 
-from inspect import getattr_static
-from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -9,7 +7,7 @@ import numpy as np
 from enzbench.frontends.python.calls.registry import implementation_of
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import variables
-from enzbench.frontends.python.values import arrays, boxes, lists
+from enzbench.frontends.python.values import arrays, boxes, classes, lists, objects
 from enzbench.frontends.python.values.model import (
     Array,
     Either,
@@ -18,6 +16,9 @@ from enzbench.frontends.python.values.model import (
     List,
     Number,
     Partial,
+    Reference,
+    Super,
+    Text,
     Tuple,
     Value,
     constant,
@@ -25,19 +26,6 @@ from enzbench.frontends.python.values.model import (
 )
 from enzbench.frontends.signature import Attributes
 
-# Their attributes are constants. Those of any other module are read afresh at each call.
-FIXED_PACKAGES = {
-    "numpy",
-    "scipy",
-    "math",
-    "cmath",
-    "operator",
-    "functools",
-    "itertools",
-    "sys",
-    "builtins",
-    "enzbench",
-}
 LIST_CHANGERS = {"append", "extend", "insert", "pop", "clear", "sort", "reverse"}
 
 
@@ -57,24 +45,28 @@ def attribute(cx: Context, value: Value, name: str) -> Value:
             if found := _array_property(cx, value, name):
                 return found
             family = "ndarray"
-        case Tuple() if value.type is tuple and name in value.names:
-            return value.items[value.names.index(name)]
-        case Tuple() if value.record and name != "_replace" and hasattr(value.record, name):
-            declared = getattr_static(value.record, name)
-            if isinstance(declared, property | FunctionType):
-                variables.class_attribute(cx, value.record, name)
-            if isinstance(declared, property):
-                return cx.apply(declared.fget, value)
-            is_method = isinstance(declared, FunctionType)
-            return Partial((Known(declared), value)) if is_method else _of_object(cx, value.record, name)
+        case Super():
+            return classes.of_super(cx, value, name)
+        case Tuple() if value.type is tuple and name in ("_replace", "_asdict"):
+            family = "tuple"
+        case _ if classes.class_of(value):
+            return classes.attribute(cx, value, name)
+        case _ if objects.is_dictionary(value):
+            family = "dict"
+        case Reference():
+            if name in LIST_CHANGERS:
+                return Partial((Known("change in place"), Known(name), value))
+            value, family = objects.opened(cx, value), "list"
         case Tuple():
             if value.type is list and name in LIST_CHANGERS:
                 lists.must_change(cx, value)
-            family = "dict" if value.type is dict else "list"
+            family = "list"
         case Known(None):
             cx.fail("AttributeError", f"None has no attribute `{name}`")
-        case Known(dict() | str() as known):
-            family = "dict" if isinstance(known, dict) else "str"
+        case Known(str()) | Text():
+            if implementation_of(f"str.{name}") is None and hasattr(str, name):
+                return Partial((Known("method of a string"), Known(name), value))
+            family = "str"
         case Known(known):
             return _of_object(cx, known, name)
     if family == "list" and not hasattr(list, name) and hasattr(np.ndarray, name):
@@ -106,25 +98,13 @@ def _array_property(cx: Context, value: arrays.Operand, name: str) -> Value | No
     return None
 
 
-def is_fixed(known: object) -> bool:
-    module = (
-        known.__name__
-        if isinstance(known, ModuleType)
-        else getattr(known, "__module__", type(known).__module__)
-    )
-    return str(module).partition(".")[0] in FIXED_PACKAGES
-
-
 def _of_object(cx: Context, known: Any, name: str) -> Value:
-    if implementation_of(key := f"{getattr(known, '__name__', '')}.{name}") and is_fixed(known):
+    if implementation_of(key := f"{getattr(known, '__name__', '')}.{name}") and classes.is_fixed(known):
         return Known(key)
     if not hasattr(known, name):
         raise cx.refusal(f"{in_words(Known(known))} has no attribute `{name}`", "check its spelling")
-    if is_fixed(known):
+    if classes.is_fixed(known):
         return variables.from_python(cx, getattr(known, name))
     if name in getattr(known, "__dict__", ()) and not isinstance(known, type):
         return variables.capture(cx, vars(known), name)
-    if isinstance(getattr_static(known, name, None), property) and not isinstance(known, type):
-        declared = variables.class_attribute(cx, variables.class_of(cx, known), name)
-        return cx.apply(declared.fget, Known(known))
     return variables.capture(cx, Attributes(known), name)

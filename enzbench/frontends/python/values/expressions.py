@@ -11,7 +11,17 @@ from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.reading import syntax
 from enzbench.frontends.python.statements import flow, targets, variables
 from enzbench.frontends.python.types.shapes import BOOL
-from enzbench.frontends.python.values import arrays, attributes, boxes, lists, operators, scalars, sequences
+from enzbench.frontends.python.values import (
+    arrays,
+    attributes,
+    boxes,
+    classes,
+    lists,
+    objects,
+    operators,
+    scalars,
+    sequences,
+)
 from enzbench.frontends.python.values.model import (
     FALSE,
     NONE,
@@ -36,10 +46,14 @@ OPERATIONS: dict[type[ast.AST], str] = {
     **{ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"},
     **{ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"},
 }
+_UNARY_METHODS: dict[type[ast.AST], str] = {
+    ast.USub: "__neg__",
+    ast.UAdd: "__pos__",
+    ast.Invert: "__invert__",
+}
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
     ast.Set: ("a set", "use a tuple or a list"),
     ast.SetComp: ("a set comprehension", "use a list comprehension"),
-    ast.DictComp: ("a dictionary comprehension", "write out the keys, or use a list"),
     ast.Yield: ("`yield`", "append to a list, and return that"),
     ast.YieldFrom: ("`yield from`", "extend a list, and return that"),
 }
@@ -60,7 +74,7 @@ def evaluate(cx: Context, node: ast.expr) -> Value:
         case ast.Call():
             return _call(cx, node)
         case ast.Attribute(owner, name):
-            return attributes.attribute(cx, cx.evaluate(owner), name)
+            return attributes.attribute(cx, cx.evaluate(owner), classes.mangled(cx, name))
         case ast.UnaryOp():
             return _unary(cx, node)
         case ast.Compare(left, operations, comparators):
@@ -86,10 +100,12 @@ def _container(cx: Context, node: ast.expr) -> Value:
             return Tuple(_items(cx, elts))
         case ast.List(elts):
             return lists.display(cx, _items(cx, elts), (cx.path, node), changes=not elts)
-        case ast.Dict(keys, values) if all(keys):
-            names = tuple(operators.fixed(cx, cx.evaluate(cast(ast.expr, key)), "a key") for key in keys)
-            entries = dict(zip(names, _items(cx, values), strict=True))
-            return Tuple(tuple(entries.values()), dict, tuple(entries))
+        case ast.Dict():
+            return _dictionary(cx, node)
+        case ast.DictComp():
+            pairs = syntax.as_pairs(node)
+            with cx.within(node):
+                return cx.apply(dict, cx.evaluate(pairs))
         case ast.Slice(lower, upper, step):
             return Slice(tuple(cx.evaluate(end) if end else NONE for end in (lower, upper, step)))
         case ast.GeneratorExp() | ast.ListComp():
@@ -100,6 +116,18 @@ def _container(cx: Context, node: ast.expr) -> Value:
             return _formatted(cx, values)
     what, hint = _UNSUPPORTED.get(type(node), (f"`{ast.unparse(node)}`", "write it with simpler expressions"))
     raise cx.refusal(f"{what} is not supported", hint)
+
+
+def _dictionary(cx: Context, node: ast.Dict) -> Value:
+    entries: dict[object, Value] = {}
+    for key, value in zip(node.keys, node.values, strict=True):
+        if key is None:
+            entries |= objects.entries_of(cx, cx.evaluate(value))
+        else:
+            name = operators.fixed(cx, cx.evaluate(key), "a key")
+            entries[name] = arrays.settled(cx, cx.evaluate(value))
+    with cx.within(node):
+        return objects.new(cx, dict, entries)
 
 
 def in_order(cx: Context, nodes: Iterable[ast.expr]) -> list[Value]:
@@ -123,6 +151,8 @@ def _items(cx: Context, nodes: list[ast.expr]) -> tuple[Value, ...]:
 def may_write(cx: Context, node: ast.expr) -> bool:
     if cx.in_library:
         return False
+    if cx.unit.lessons.hides_writes:
+        return True
     nodes = list(ast.walk(node))
     own = {part.arg for part in nodes if isinstance(part, ast.arg)}
     own |= syntax.bound_in(part.target for part in nodes if isinstance(part, ast.comprehension))
@@ -144,6 +174,8 @@ def _is_pure(cx: Context, call: ast.Call) -> bool:
         return False
     if (function := _peek(cx, call.func)) is not None:
         return implementation_of(function) is not None
+    if name in cx.unit.lessons.own_methods:
+        return False
     return isinstance(call.func, ast.Attribute) and implementation_of(f"ndarray.{name}") is not None
 
 
@@ -230,6 +262,8 @@ def _unary(cx: Context, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return cx.ints.negation(condition(cx, node.operand))
     value = cx.evaluate(node.operand)
+    if own := classes.special(cx, value, _UNARY_METHODS[type(node.op)]):
+        return own
     if isinstance(node.op, ast.UAdd):
         if getattr(value, "dtype", BOOL).kind == "c":
             return arrays.mapped(cx, lambda n: n, [operators.operand(cx, value)])
@@ -246,7 +280,7 @@ def _compare(
     if isinstance(operation, ast.Is | ast.IsNot):
         result = operators.identical(cx, left, right)
     elif isinstance(operation, ast.In | ast.NotIn):
-        result = cx.apply("contains", right, left)
+        result = _contains(cx, cx.definite(right), left)
     else:
         result = operators.binary(cx, OPERATIONS[type(operation)], left, right)
     if isinstance(operation, ast.IsNot | ast.NotIn):
@@ -263,6 +297,16 @@ def _compare(
         return later[0] if truth else FALSE
 
     return cx.ints.connected(cast(Number, flow.choose(cx, holds, arm)), "and", holds, later[0])
+
+
+def _contains(cx: Context, container: Value, wanted: Value) -> Value:
+    if own := classes.special(cx, container, "__contains__", wanted):
+        return operators.truth(cx, own)
+    if objects.is_dictionary(container):
+        return objects.has(cx, container, sequences.key_of(cx, wanted))
+    if isinstance(container, Text) or isinstance(getattr(container, "value", None), str):
+        return cx.apply("method of a string", Known("__contains__"), container, wanted)
+    return cx.apply("contains", container, wanted)
 
 
 def condition(cx: Context, node: ast.expr) -> Number:

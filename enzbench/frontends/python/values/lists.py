@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Iterator
 from typing import NoReturn, cast
 
+from enzbench.diagnostics import CompileError
 from enzbench.frontends.python.calls import closures
 from enzbench.frontends.python.context import Context, Lessons, StartAgain
 from enzbench.frontends.python.statements import flow
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, Leaf, ListKind, NumberKind
 from enzbench.frontends.python.types.shapes import FLOAT
-from enzbench.frontends.python.values import arrays
+from enzbench.frontends.python.values import arrays, fields, objects
 from enzbench.frontends.python.values.model import (
     NONE,
     NULL,
@@ -40,8 +41,10 @@ def new_list(cx: Context, site: Hashable, *, is_variable: bool = False) -> List:
     return made
 
 
-def display(cx: Context, items: tuple[Value, ...], site: Hashable, *, changes: bool = False) -> Tuple | List:
+def display(cx: Context, items: tuple[Value, ...], site: Hashable, *, changes: bool = False) -> Value:
     """A list is as good as a tuple, and as cheap, unless the program is found to change it."""
+    if site in cx.unit.lessons.followed_lists:
+        return objects.new(cx, list, dict(enumerate(items)), site=site)
     if not changes and site not in cx.unit.lessons.changing_lists:
         return Tuple(items, list, site=site)
     made = new_list(cx, site)
@@ -55,13 +58,51 @@ def must_change(cx: Context, fixed: Tuple) -> NoReturn:
         raise cx.refusal(
             "a list from outside the function cannot be changed", "change a copy, made with list(...)"
         )
+    if fixed.site in cx.unit.lessons.followed_lists:
+        fields.cannot_follow(cx, fixed.site)
     cx.unit.lessons.changing_lists.add(fixed.site)
     raise StartAgain
+
+
+def follow(cx: Context, items: List, refusal: CompileError | None = None) -> None:
+    """For a list that is wanted item by item. Compiling starts again, with its items as fields of an object.
+
+    That works if its length is known at every step. If not, the `refusal` holds, or else this returns.
+    """
+    lessons, cell = cx.unit.lessons, items.cell.root
+    sites = {site for site, other in lessons.cells.items() if other.root is cell}
+    is_new = sites.isdisjoint(lessons.unfollowed_lists) and not items.is_variable
+    if sites and is_new and (refusal or not cell.grows_in_loop):
+        lessons.followed_lists |= dict.fromkeys(sites, refusal)
+        lessons.cells.clear()
+        raise StartAgain
+    if refusal:
+        raise refusal
+
+
+def as_variable(value: Value) -> List | None:
+    """The list, if it stands for a variable or a field that lives on the heap."""
+    return value if isinstance(value, List) and value.is_variable else None
+
+
+def is_set(cx: Context, variable: List) -> Number:
+    return cx.ints.compare("ne", length(cx, variable), ZERO)
+
+
+def read_variable(cx: Context, variable: List) -> Value:
+    return get(cx, variable, ZERO)
+
+
+def write_variable(cx: Context, variable: List, value: Value) -> None:
+    value = _admit(cx, variable, value)  # It may be computed from the old one.
+    set_length(cx, variable, ZERO)
+    append(cx, variable, value)
 
 
 def reconcile(lessons: Lessons, lists: tuple[Kind, ...]) -> bool:
     """Makes lists that meet in one variable alike from now on, if that can be done."""
     fixed = {k.shell.site for k in lists if isinstance(k, GroupKind) and isinstance(k.shell, Tuple)}
+    fields.unfollow(lessons, fixed)
     lessons.changing_lists |= fixed - {None}
     if not fixed:
         first, second = (kind.cell.root for kind in lists if isinstance(kind, ListKind))
@@ -78,14 +119,22 @@ def item_kind(cx: Context, items: List) -> Kind:
     return cast(Kind, cell.kind)
 
 
+def sample(cx: Context, items: List) -> Value:
+    """A value of the kind that a list holds, even if the list is empty. Only its type may be used."""
+    return kinds.blank(item_kind(cx, items))
+
+
 def _admit(cx: Context, items: List, value: Value) -> Value:
     """Converts a value to the kind of the items, which is widened for it if need be."""
-    closures.share_rebound(cx, value)
-    value = closures.sealed(cx, arrays.settled(cx, value))
+    value, held = arrays.settled(cx, value), cx.frame.variables
+    closures.share_rebound(cx, value := fields.copied(cx, held, value))
+    while fields.references(value := closures.sealed(cx, value)):  # A closure has taken an object along.
+        value = fields.copied(cx, held, value)
     cell, kind = items.cell.root, kinds.loosened(cx.kind_of(value), lengths=True)
     wider = kinds.join(cell.kind, kind) if cell.kind else kind
     if isinstance(wider, Conflict):
-        raise cx.refusal(f"one list holds both {wider.first} and {wider.second}", "use two lists, or a tuple")
+        what, hint = ("variable", "use two") if items.is_variable else ("list", "use two lists, or a tuple")
+        follow(cx, items, cx.refusal(f"one {what} holds both {wider.first} and {wider.second}", hint))
     if wider != cell.kind:
         cx.unit.outdated |= cell.kind is not None or cell in cx.unit.guessed
         cell.kind = wider
@@ -139,6 +188,7 @@ def put(cx: Context, items: List, index: Number, value: Value) -> None:
 
 def append(cx: Context, items: List, value: Value) -> None:
     value = _admit(cx, items, value)
+    items.cell.root.grows_in_loop |= cx.loop_depth > 0
     ints, code, count = cx.ints, cx.code, length(cx, items)
     capacity = Number(code.load(_word(cx, items, _CAPACITY), I64, "capacity"))
     words = sum(not slot.is_owner for slot in kinds.slots(item_kind(cx, items)))

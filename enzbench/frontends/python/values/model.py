@@ -215,12 +215,56 @@ class Group(Value):
 
 @dataclass(frozen=True)
 class Tuple(Group):
-    """A tuple; or a list or a dictionary that is never changed."""
+    """A tuple; or a list, a dictionary or an instance of a class, as it is at one moment."""
 
-    type: type = tuple
-    names: tuple[Any, ...] = ()  # A named tuple's fields, or a dictionary's keys.
-    record: Any = None  # The class of a named tuple or a dataclass, which has its methods.
+    type: type = tuple  # Or `list`, `dict`, or `object` for an instance.
+    names: tuple[Any, ...] = ()  # Of its fields, or a dictionary's keys.
+    record: Any = None  # Its class, if that is not just `type`.
     site: Hashable = field(default=None, compare=False)  # Where a list was made.
+
+    @property
+    def python_class(self) -> Any:
+        return self.record or self.type
+
+    @property
+    def keys(self) -> tuple[Any, ...]:
+        return self.names or tuple(range(len(self.items)))
+
+
+def node_like(python_class: type, names: tuple[Any, ...] = (), items: tuple[Value, ...] = ()) -> Tuple:
+    base = next(base for base in (tuple, list, dict, object) if issubclass(python_class, base))
+    return Tuple(items, base, names, None if python_class is base else python_class)
+
+
+@dataclass(frozen=True)
+class Reference(Value):
+    """An instance, a dictionary or a list that may change. What it holds is in `fields.Field` variables."""
+
+    number: int  # Tells it from the other objects that exist on this path.
+    type: type
+    is_given: bool = False  # It stands for an object of the caller's.
+    site: Hashable = field(default=None, compare=False)  # Where a list was made.
+
+
+@dataclass(frozen=True)
+class Keys(Value):
+    """The order of a dictionary's keys. On some paths it may have only the first few."""
+
+    names: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class View(Group):
+    """What a dictionary's `.keys()`, `.values()` or `.items()` returns. The one item is the dictionary."""
+
+    part: str = "keys"
+
+
+@dataclass(frozen=True)
+class Super(Group):
+    """What `super()` returns. The one item is the instance."""
+
+    after: type = object
 
 
 @dataclass(frozen=True)
@@ -280,6 +324,7 @@ class Cell:
     def __init__(self) -> None:
         self.kind: Any = None
         self.merged_into: Cell | None = None
+        self.grows_in_loop = False
 
     @property
     def root(self) -> Cell:
@@ -293,7 +338,7 @@ class List(Value):
     header: ir.Value
     cell: Cell
     owner: Owner
-    is_variable: bool = False  # It holds a `nonlocal` variable as its one item.
+    is_variable: bool = False  # It holds a `nonlocal` variable, or a shared field, as its one item.
 
 
 @dataclass(frozen=True, eq=False)
@@ -324,6 +369,7 @@ class Frame:
     variables: dict[str, Value] = field(default_factory=dict)
     pinned: tuple[Value, ...] = ()  # What the loops under way are iterating over.
     loose: list[Owner] = field(default_factory=list)  # Blocks that may be garbage after this statement.
+    first_object: int = 0  # Objects with lower numbers are older than the call, and outlive it.
 
 
 def parts(value: Value) -> Iterator[Value]:
@@ -363,7 +409,9 @@ def in_words(value: Value) -> str:
         case Array() | Lazy():
             return f"a {len(value.shape)}-D array of {value.dtype}"
         case Tuple():
-            return f"a {value.type.__name__} of {len(value.items)}"
+            return f"a {value.python_class.__name__}" + f" of {len(value.items)}" * (value.type is not object)
+        case Reference():
+            return f"a {value.type.__name__}"
         case Known(known) if known is None or hasattr(known, "__name__"):
             return f"`{getattr(known, '__name__', None)}`"
         case Known(known):

@@ -1,9 +1,9 @@
 """Python's operators, and its ideas of truth and of an index, for every kind of value."""
 
+import dataclasses
 from collections.abc import Sized
 from dataclasses import is_dataclass, replace
 from functools import partial
-from types import FunctionType
 from typing import Any, cast
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import flow, variables
 from enzbench.frontends.python.types.shapes import BOOL, INT
-from enzbench.frontends.python.values import arrays, boxes, lists, scalars, whole_numbers
+from enzbench.frontends.python.values import arrays, boxes, classes, lists, objects, scalars, whole_numbers
 from enzbench.frontends.python.values.arrays import Operand
 from enzbench.frontends.python.values.model import (
     FALSE,
@@ -26,16 +26,22 @@ from enzbench.frontends.python.values.model import (
     List,
     Number,
     Range,
+    Reference,
     Text,
     Tuple,
     Value,
+    View,
     constant,
     in_words,
 )
 
+_SWAPPED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+
 
 def is_list(value: Value) -> bool:
-    return isinstance(value, Tuple | List) or (isinstance(value, Array) and value.is_list)
+    if isinstance(value, Tuple):
+        return value.type in (tuple, list)
+    return isinstance(value, List) or (isinstance(value, Array) and value.is_list)
 
 
 def operand(cx: Context, value: Value) -> Operand:
@@ -47,7 +53,7 @@ def operand(cx: Context, value: Value) -> Operand:
         return replace(value, marks=frozenset())
     if isinstance(value, Operand):
         return value
-    if isinstance(value, Tuple | List | Range) and not is_dataclass(getattr(value, "record", None)):
+    if is_list(value := objects.as_list(cx, value)) or isinstance(value, Range):
         return cast(Operand, cx.apply(np.array, value))
     if value == NONE:
         cx.fail("TypeError", "this is None, where a number is needed", hint="test it with `is None` first")
@@ -82,9 +88,15 @@ def fixed(cx: Context, value: Value, what: str) -> Any:
             return known
         case Number(const=const) if const is not None:
             return const
-        case Tuple(items):
+        case Tuple(items) if value.type is not object:
             return tuple(fixed(cx, item, what) for item in items)
-    raise cx.refusal(f"{what} must be known when the function is compiled", "write it as a literal")
+        case Reference() if value.type is list:
+            return fixed(cx, objects.opened(cx, value), what)
+        case Text(items, formats):
+            return "".join(
+                format(fixed(cx, item, what), spec) for item, spec in zip(items, formats, strict=True)
+            )
+    raise cx.needs_constant(f"{what} must be known when the function is compiled", "write it as a literal")
 
 
 def truth(cx: Context, value: Value) -> Number:
@@ -96,8 +108,12 @@ def truth(cx: Context, value: Value) -> Number:
                 Number,
                 flow.for_both(cx, value, partial(truth, cx)),
             )
-        case Tuple(items):
+        case _ if own := classes.special(cx, value, "__bool__") or classes.special(cx, value, "__len__"):
+            return truth(cx, own)
+        case Tuple(items) if value.type is not object:
             return constant(bool(items))
+        case Reference() | View() if not classes.class_of(value):
+            return truth(cx, cx.apply(len, value))
         case List():
             return cx.ints.compare("ne", lists.length(cx, value), ZERO)
         case Range() | Array(is_list=True):
@@ -119,16 +135,25 @@ def identical(cx: Context, a: Value, b: Value) -> Number:
         a, b = b, a
     if isinstance(a, Either) and b == NONE:
         return cx.ints.negation(a.is_usual) if a.other == NONE else FALSE
+    if isinstance(a, Known | Reference) and isinstance(b, Reference | Known):
+        cx.unit.changes_arguments |= any(getattr(x, "is_given", False) for x in (a, b)) and NONE not in (a, b)
+        return constant(a == b)
     if isinstance(a, Known) or isinstance(b, Known):
         return constant(a == b)
     if isinstance(a, Number) and isinstance(b, Number) and a.dtype == b.dtype == BOOL and a.weak and b.weak:
         return scalars.compare(cx, "eq", a, b)
-    raise cx.refusal("`is` can only compare with None or a function", "compare values with ==")
+    raise cx.refusal("`is` cannot tell whether these are one object", "compare values with ==")
 
 
 def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = False) -> Value:
-    if (isinstance(a, Tuple) or isinstance(b, Tuple)) and (found := _overloaded(cx, operation, a, b)):
-        return found
+    if not (isinstance(a, Operand) and isinstance(b, Operand)):
+        if operation not in ("eq", "ne"):
+            a, b = (cx.definite(x) if classes.class_of(getattr(x, "usual", NONE)) else x for x in (a, b))
+        if (classes.class_of(a) or classes.class_of(b)) and (found := _overloaded(cx, operation, a, b)):
+            return found
+        if operation == "or" and objects.is_dictionary(a) and objects.is_dictionary(b):
+            return cx.apply("dict or", a, b)
+        a, b = objects.as_list(cx, a), objects.as_list(cx, b)
     if operation == "matmul":
         return cx.apply(np.matmul, a, b)
     if isinstance(a, Number) and isinstance(b, Number):
@@ -174,17 +199,46 @@ def _is_list_operation(operation: str, a: Value, b: Value) -> bool:
 
 
 def _overloaded(cx: Context, operation: str, a: Value, b: Value) -> Value | None:
-    for name, own, other in ((f"__{operation}__", a, b), (f"__r{operation}__", b, a)):
-        method = getattr(getattr(own, "record", None), name, None)
-        if isinstance(method, FunctionType) and method.__code__.co_filename != "<string>":
-            return cx.apply(variables.class_attribute(cx, cast(Tuple, own).record, name), own, other)
+    reflected = _SWAPPED.get(operation, f"r{operation}")
+    attempts = [(a, f"__{operation}__", b), (b, f"__{reflected}__", a)]
+    left, right = classes.class_of(a), classes.class_of(b)
+    if left and right and left is not right and issubclass(right, left):
+        is_overridden = getattr(right, attempts[1][1], None) is not getattr(left, attempts[1][1], None)
+        attempts = attempts[::-1] if is_overridden or operation in _SWAPPED else attempts
+    defers = getattr(right, "__array_ufunc__", True) is None or hasattr(right, "__array_priority__")
+    if (
+        isinstance(a, Array | Lazy)
+        and not (is_list(a) or defers)
+        and classes.has_special(b, f"__{reflected}__")
+    ):
+        raise cx.refusal(
+            f"NumPy would combine {in_words(b)} with each element of this array",
+            "put the instance first, or give its class `__array_ufunc__ = None`",
+        )
+    for own, name, other in attempts:
+        if found := classes.special(cx, own, name, other):
+            return found
+    if operation == "ne" and (same := _overloaded(cx, "eq", a, b)):
+        return cx.ints.negation(truth(cx, same))
     return None
 
 
 def _equal_objects(cx: Context, a: Value, b: Value) -> Number | None:
     """== for what is not compared as numbers."""
+    if isinstance(a, Text) or isinstance(b, Text):
+        a, b = (Known(fixed(cx, x, "a string")) if isinstance(x, Text) else x for x in (a, b))
     if isinstance(a, Known) and isinstance(b, Known):
         return constant(bool(a.value == b.value))
+    if objects.is_dictionary(a) and objects.is_dictionary(b):
+        return truth(cx, cx.apply("dict eq", a, b))
+    owner = classes.class_of(a) or classes.class_of(b)
+    if owner and not issubclass(owner, tuple):
+        if not (is_dataclass(owner) and classes.is_generated(owner.__eq__)):
+            return identical(cx, a, b)
+        if classes.class_of(a) is not classes.class_of(b):
+            return FALSE
+        names = [field.name for field in dataclasses.fields(owner) if field.compare]
+        a, b = (Tuple(tuple(classes.attribute(cx, x, name) for name in names)) for x in (a, b))
     if isinstance(a, Known) or isinstance(b, Known):
         return identical(cx, a, b)
     if isinstance(a, Tuple) and isinstance(b, Tuple):

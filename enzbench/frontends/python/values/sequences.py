@@ -1,12 +1,23 @@
 """What tuples, lists, ranges and arrays have in common: a length, items, and subscripts."""
 
 import ast
+from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 from enzbench.frontends.python.context import Context, StartAgain
 from enzbench.frontends.python.statements import assignment, flow, variables
 from enzbench.frontends.python.types import kinds
-from enzbench.frontends.python.values import arrays, boxes, indexing, lists, operators
+from enzbench.frontends.python.values import (
+    arrays,
+    boxes,
+    classes,
+    fields,
+    indexing,
+    lists,
+    objects,
+    operators,
+)
 from enzbench.frontends.python.values.integers import COUNT
 from enzbench.frontends.python.values.model import (
     ZERO,
@@ -18,10 +29,13 @@ from enzbench.frontends.python.values.model import (
     List,
     Number,
     Range,
+    Reference,
     Sequence,
     Slice,
+    Text,
     Tuple,
     Value,
+    View,
     constant,
     in_words,
 )
@@ -32,8 +46,14 @@ def bounds_of(cx: Context, value: Range) -> tuple[Number, Number, Number]:
     return start, stop, step
 
 
+def iterated(cx: Context, value: Value) -> Value:
+    """What a loop over the value runs through."""
+    value = cx.definite(value)
+    return classes.special(cx, value, "__iter__") or value
+
+
 def as_sequence(cx: Context, value: Value) -> Sequence:
-    value = cx.definite(boxes.unboxed(cx, value) if boxes.is_box(value) else value)
+    value = iterated(cx, boxes.unboxed(cx, value) if boxes.is_box(value) else value)
     match value:
         case Sequence():
             return value
@@ -46,7 +66,7 @@ def as_sequence(cx: Context, value: Value) -> Sequence:
             return Sequence(lambda: array.shape[0], lambda i: _row(cx, array, i), (array,))
         case List():
             return Sequence(lambda: lists.length(cx, value), lambda i: lists.get(cx, value, i), (value,))
-        case Tuple(type=kind) if kind is not dict:
+        case Tuple(type=kind) if kind in (tuple, list):
             return Sequence(lambda: constant(len(value.items)), lambda i: pick(cx, value.items, i), (value,))
         case Generator():
             return as_sequence(cx, cx.apply(list, value))
@@ -58,12 +78,22 @@ def as_sequence(cx: Context, value: Value) -> Sequence:
 def fixed_items(cx: Context, value: Value) -> tuple[Value, ...] | None:
     """The items of something whose every item is a value of its own. Loops over these are unrolled."""
     match value:
-        case Tuple(type=kind) if kind is dict:
-            return tuple(variables.from_python(cx, key) for key in value.names)
-        case Tuple():
+        case Tuple(type=kind) if kind in (tuple, list):
             return value.items
-        case Known(dict() as known):
-            return tuple(variables.from_python(cx, key) for key in variables.observed(cx, tuple, known))
+        case Reference(type=kind) if kind is list:
+            return fixed_items(cx, objects.opened(cx, value))
+        case _ if objects.is_dictionary(value):
+            return tuple(variables.from_python(cx, key) for key in objects.keys_of(cx, value))
+        case View((entries,), "keys"):
+            return fixed_items(cx, entries)
+        case View((entries,), part):
+            pairs = [
+                (variables.from_python(cx, k), objects.get(cx, entries, k))
+                for k in objects.keys_of(cx, entries)
+            ]
+            return tuple(Tuple(pair) if part == "items" else pair[1] for pair in pairs)
+        case Known(str(text)):
+            return tuple(map(Known, text))
     return None
 
 
@@ -100,8 +130,10 @@ def pick(cx: Context, items: tuple[Value, ...], index: Number) -> Value:
     if isinstance(kind, Conflict | kinds.EitherKind) and index.ref in cx.counters:
         cx.unit.lessons.unrolled_loops.add(cx.counters[index.ref])
         raise StartAgain
+    if isinstance(kind, Conflict) and any(map(fields.references, items)):
+        return pick(cx, tuple(fields.copied(cx, cx.frame.variables, item) for item in items), index)
     if isinstance(kind, Conflict):
-        raise cx.refusal(
+        raise cx.needs_constant(
             f"this picks {kind.first} or {kind.second} at run time", "loop over the items themselves"
         )
 
@@ -125,9 +157,12 @@ def unpack(cx: Context, value: Value, count: int | None = None) -> tuple[Value, 
     length = sequence.length()
     if count is None:
         if length.const is None:
-            raise cx.refusal(
+            refusal = cx.needs_constant(
                 f"the length of {in_words(value)} is not known when compiling", "name its items: a, b = x"
             )
+            if isinstance(value, List):
+                lists.follow(cx, value, refusal)
+            raise refusal
         count = length.const
     message, wanted = "{0} values cannot be unpacked into {1} names", constant(count)
     if length.const not in (None, count):
@@ -185,8 +220,28 @@ def _row_is_kept(cx: Context, table: Array) -> bool:
     )
 
 
+def key_of(cx: Context, key: Value) -> Any:
+    return operators.fixed(cx, key, "the key of a dictionary")
+
+
+def _entry(cx: Context, entries: Value, key: Any) -> Value:
+    is_made_on_demand = isinstance(getattr(entries, "value", None), defaultdict) or any(
+        getattr(entries, name, None) is defaultdict for name in ("type", "record")
+    )
+
+    def otherwise() -> Value:
+        if is_made_on_demand:
+            raise cx.refusal(f"compiled code cannot make the entry {key!r}", "use .get or .setdefault")
+        objects.missing(cx, entries, key)
+
+    return objects.get(cx, entries, key, otherwise)
+
+
 def get_item(cx: Context, value: Value, key: Value) -> Value:
-    value, key = cx.definite(value), cx.definite(boxes.unboxed(cx, key))
+    value, key = objects.as_list(cx, cx.definite(value)), cx.definite(boxes.unboxed(cx, key))
+    if own := classes.special(cx, value, "__getitem__", key):
+        return own
+    key = objects.as_list(cx, key)
     _require_list_key(cx, value, key)
     match value:
         case Number() | Array() if boxes.is_box(value) and key in (Tuple(()), Known(...)):
@@ -197,24 +252,18 @@ def get_item(cx: Context, value: Value, key: Value) -> Value:
             return _view(cx, value, indexing.expand(cx, value, key))
         case Array() | Lazy():
             return indexing.get(cx, value, indexing.expand(cx, value, key))
-        case Tuple(type=kind) if kind is dict:
-            name = operators.fixed(cx, key, "the key of a dictionary")
-            if name in value.names:
-                return value.items[value.names.index(name)]
-            raise cx.refusal(f"the dictionary has no key {name!r}", f"its keys are {list(value.names)}")
-        case Known(dict() as known):
-            name = operators.fixed(cx, key, "the key of a dictionary")
-            if name in known:
-                return variables.capture(cx, known, name)
-            raise cx.refusal(f"the dictionary has no key {name!r}", f"its keys are {list(known)}")
-        case Tuple() if isinstance(key, Slice):
+        case _ if objects.is_dictionary(value):
+            return _entry(cx, value, key_of(cx, key))
+        case Known(str()) | Text():
+            return cx.apply("method of a string", Known("__getitem__"), value, key)
+        case Tuple() if isinstance(key, Slice) and operators.is_list(value):
             items = value.items[slice(*(operators.fixed(cx, end, "a slice of a tuple") for end in key.items))]
             return (
                 Tuple(items) if value.type is tuple else lists.display(cx, items, (cx.path, cx.code.place[1]))
             )
         case List() | Range() if isinstance(key, Slice):
             return _list_slice(cx, value, key)
-        case Tuple() | List() | Range():
+        case Tuple() | List() | Range() if getattr(value, "type", None) is not object:
             sequence = as_sequence(cx, value)
             return sequence.item(indexing.position(cx, operators.integer(cx, key), sequence.length()))
         case Known(None):
@@ -226,6 +275,11 @@ def get_item(cx: Context, value: Value, key: Value) -> Value:
 
 def set_item(cx: Context, target: Value, key: Value, value: Value) -> None:
     target, key = cx.definite(target), cx.definite(key)
+    if classes.special(
+        cx, target, "__setitem__", key, arrays.settled(cx, value) if classes.class_of(target) else value
+    ):
+        return
+    key = objects.as_list(cx, key)
     boxes.require_memory(cx, target)
     _require_list_key(cx, target, key)
     if isinstance(target, Array) and target.is_list:
@@ -240,7 +294,9 @@ def set_item(cx: Context, target: Value, key: Value, value: Value) -> None:
             )
         case Tuple(type=kind) if kind is list:
             lists.must_change(cx, target)
-        case Tuple() if target.type is dict:
-            raise cx.refusal("a dictionary cannot be changed", "build it in one expression, or use variables")
+        case _ if objects.is_dictionary(target):
+            objects.put(cx, target, key_of(cx, key), value)
+        case Reference(type=kind) if kind is list:
+            cx.apply("change in place", Known("__setitem__"), target, key, arrays.settled(cx, value))
         case _:
             raise cx.refusal(f"{in_words(target)} cannot be assigned to in this way", "use a NumPy array")

@@ -1,0 +1,47 @@
+"""The nodes of a tree: which Python objects hold its leaves, and how one is opened, made and spelled."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import is_dataclass
+from types import MemberDescriptorType, SimpleNamespace
+from typing import Any
+
+_DICTIONARIES = (dict, OrderedDict, defaultdict)  # Another subclass may mean something else by an item.
+
+
+def entries_of(value: object) -> Mapping[Any, Any] | None:
+    """The contents of a dictionary or a dataclass, by name. None for anything else."""
+    if type(value) in _DICTIONARIES and isinstance(value, dict):
+        return value
+    if not (is_dataclass(type(value)) or type(value) is SimpleNamespace):
+        return None
+    members = (pair for base in reversed(type(value).__mro__) for pair in vars(base).items())
+    slots = [name for name, member in members if type(member) is MemberDescriptorType and name != "__dict__"]
+    return {name: getattr(value, name) for name in slots if hasattr(value, name)} | getattr(
+        value, "__dict__", {}
+    )
+
+
+def children_of(value: Any) -> Mapping[Any, Any] | None:
+    """By name or position, the items of any node. None for a leaf."""
+    if isinstance(value, tuple | list):
+        return dict(zip(getattr(value, "_fields", None) or range(len(value)), value, strict=True))
+    return entries_of(value)
+
+
+def node_of(kind: Any, names: Iterable[Any], items: Iterable[Any]) -> Any:
+    """A node of this class. No constructor runs, since its checks are for values, not for derivatives."""
+    if issubclass(kind, tuple | list):
+        return getattr(kind, "_make", kind)(items)
+    made = kind.__new__(kind)
+    put = kind.__setitem__ if issubclass(kind, dict) else object.__setattr__
+    for name, item in zip(names, items, strict=True):
+        put(made, name, item)
+    return made
+
+
+def suffix_for(kind: type, name: Hashable) -> str:
+    """What follows a node's name in that of an item: `.mass`, `["w"]` or `[0]`."""
+    if not isinstance(name, str):
+        return f"[{name!r}]"
+    return f'["{name}"]' if issubclass(kind, dict) else f".{name}"
