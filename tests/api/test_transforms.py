@@ -181,7 +181,7 @@ def test_what_has_no_derivative_is_refused(c):
         (lambda: ez.grad(c.nothing)(X), "ez.autodiff"),
         (lambda: ez.grad(c.cubes, "n")(X, X, 3, 1.0), r"`n` \(long\) holds no floats"),
         (lambda: ez.grad(c.power, 1), "has no argument 1"),
-        (lambda: ez.grad(lambda p: p["a"])({"a": 1.0}), "is a dict"),
+        (lambda: ez.grad(lambda p: 1.0)({"a": "one"}), "holds no floats"),
         (lambda: ez.grad(3.0), "expected a function"),
         (lambda: ez.jvp(spread, X, X), "must be a tuple"),
         (lambda: ez.jacobian(spread, width=1000), "from 1 to 64"),
