@@ -12,6 +12,7 @@ BENCHMARKS = [
     "race_arrays.py",
     "derivative_cost.py",
     "linear_algebra.py",
+    "sparse_jacobian.py",
     "checkpointing.py",
     "scaling.py",
     "batching.py",

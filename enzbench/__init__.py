@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from enzbench.notebook.explorer import explore
     from enzbench.notebook.magic import load_ipython_extension
     from enzbench.views.report import Report, explain
+    from enzbench.views.rounding import rounding
     from enzbench.views.timing import Timing, timing
 
 # These load when they are first used, so that a script pays for neither IPython nor Matplotlib.
@@ -50,6 +51,7 @@ _LAZY = {
     "check": "inspection.check.verdict",
     "explain": "views.report",
     "Report": "views.report",
+    "rounding": "views.rounding",
     "timing": "views.timing",
     "Timing": "views.timing",
     "explore": "notebook.explorer",
@@ -91,6 +93,7 @@ __all__ = [
     "memory_limit",
     "partials",
     "reverse_rule",
+    "rounding",
     "stop_gradient",
     "timing",
     "to_jax",

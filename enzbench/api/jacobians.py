@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,23 @@ import numpy as np
 from enzbench.analysis.request import Mode
 from enzbench.api.function import Function, as_function
 from enzbench.api.gradients import ByArguments, Pullback, Pushforward, grad, jvp, pushforward, resolve
+from enzbench.calling.call import Call
 from enzbench.calling.parameters import Argnums
 from enzbench.calling.plan import Copies
 from enzbench.calling.results import number_of
 from enzbench.calling.shapes import is_current
-from enzbench.calling.trees import Part, join
+from enzbench.calling.trees import Part, describe_value, join
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.complex_blocks import with_complex_blocks
-from enzbench.driver.jacobians import by_columns, by_rows, forward_is_cheaper, shape_of, width_for
+from enzbench.driver.jacobians import (
+    Blocks,
+    Shapes,
+    by_columns,
+    by_rows,
+    forward_is_cheaper,
+    shape_of,
+    width_for,
+)
 from enzbench.driver.job import Job
 from enzbench.driver.request import Goal, checked_width
 from enzbench.driver.stages import Stages
@@ -42,13 +52,7 @@ class Jacobian(ByArguments):
         stages.require_derivable_result()
         inputs = {part: shape_of(call, part) for part in call.chosen_parts(chosen)}
         mode = stages.only_mode.value if self.mode == "auto" and stages.only_mode else self.mode
-        if mode == "forward" or (mode == "auto" and forward_is_cheaper(call, inputs)):
-            blocks = by_columns(call, inputs, self.width)
-            if self._is_simple(stages, values):
-                self._learn(partial(self._by_pushforward, values, stages))
-        else:
-            blocks = by_rows(call, inputs, self.width)
-        blocks = with_complex_blocks(stages, list(inputs), blocks)
+        blocks = self.blocks(call, inputs, mode, values)
 
         def block(output: Part, part: Part) -> Any:
             if (found := blocks.get((output, part))) is None:
@@ -64,6 +68,16 @@ class Jacobian(ByArguments):
             )
 
         return join(stages.result.shape, map(row, stages.result_parts))
+
+    def blocks(self, call: Call[Stages], inputs: Shapes, mode: str, values: Sequence[Any]) -> Blocks:
+        stages = call.callee
+        if mode == "forward" or (mode == "auto" and forward_is_cheaper(call, inputs)):
+            blocks = by_columns(call, inputs, self.width)
+            if self._is_simple(stages, values):
+                self._learn(partial(self._by_pushforward, values, stages))
+        else:
+            blocks = by_rows(call, inputs, self.width)
+        return with_complex_blocks(stages, list(inputs), blocks)
 
     def _is_simple(self, stages: Stages, values: Sequence[Any]) -> bool:
         """Whether it is by one short vector, with one result. SciPy asks for such ones very often."""
@@ -109,18 +123,39 @@ class Jacobian(ByArguments):
 
 @transform
 def jacobian(
-    f: Callable[..., Any], argnums: Argnums = 0, mode: str = "auto", width: int | None = None, **options: Any
+    f: Callable[..., Any],
+    argnums: Argnums = 0,
+    mode: str = "auto",
+    width: int | None = None,
+    *,
+    sparse: bool = False,
+    **options: Any,
 ) -> Callable[..., Any]:
     """A function that takes the arguments of `f` and returns its Jacobian, of shape `out.shape + in.shape`.
 
     `mode` is "forward" (by columns), "reverse" (by rows) or "auto", which compares the numbers of inputs
     and outputs, unless a rule serves one mode only. Each sweep computes `width` columns or rows at once.
+    With `sparse`, the result is a `scipy.sparse.csr_array` of shape `(out.size, in.size)`, and columns or
+    rows that do not meet share a lane. The function then displays its last pattern in a notebook.
     """
     if mode not in MODES:
         raise SignatureError(f"mode is {mode!r}", hint=f"choose one of {', '.join(MODES)}")
     function = as_function(f, options)
     details = (resolve(function, argnums), mode, None if width is None else checked_width(width))
-    return function.remember(("jacobian", *details), lambda: Jacobian(function, *details))
+    kind = _sparse_module().SparseJacobian if _is_chosen(sparse) else Jacobian
+    return function.remember((kind, *details), lambda: kind(function, *details))
+
+
+def _is_chosen(sparse: Any) -> bool:
+    if not isinstance(sparse, int | np.bool_) or sparse not in (True, False):
+        raise SignatureError(
+            f"sparse is {describe_value(sparse)}", hint="choose True or False; the pattern is found for you"
+        )
+    return bool(sparse)
+
+
+def _sparse_module() -> Any:
+    return import_module("enzbench.api.sparse")  # SciPy's sparse matrices are slow to load.
 
 
 class Hessian(ByArguments):
@@ -139,20 +174,26 @@ class Hessian(ByArguments):
             first = grad(self.function, self.argnums)
         else:
             first = jacobian(self.function, self.argnums, only.value if only else "auto")
-        second = jacobian(first, self.argnums, (only or Mode.FORWARD).value)
+        return self.second(first, only.value if only else None).apply(values)
+
+    def second(self, first: Callable[..., Any], mode: str | None) -> Jacobian:
+        second = jacobian(first, self.argnums, mode or "forward")
         assert isinstance(second, Jacobian)
-        return second.apply(values)
+        return second
 
 
 @transform
-def hessian(f: Callable[..., Any], argnums: Argnums = 0, **options: Any) -> Callable[..., Any]:
+def hessian(
+    f: Callable[..., Any], argnums: Argnums = 0, *, sparse: bool = False, **options: Any
+) -> Callable[..., Any]:
     """A function that takes the arguments of `f` and returns its Hessian, by forward over reverse mode.
 
-    If a rule serves one mode only, that mode is used twice.
+    If a rule serves one mode only, that mode is used twice. `sparse` is as for `jacobian`.
     """
     function = as_function(f, options)
     chosen = resolve(function, argnums)
-    return function.remember(("hessian", chosen), lambda: Hessian(function, chosen))
+    kind = _sparse_module().SparseHessian if _is_chosen(sparse) else Hessian
+    return function.remember((kind, chosen), lambda: kind(function, chosen))
 
 
 class HessianProduct(Pushforward):

@@ -87,9 +87,10 @@ class Workspace:
             operands += [seed for part in self.plan.seeded for seed in seeds[part].tolist()]
         return operands
 
-    def run(self, entry: Entry) -> Outcome:
+    def run(self, entry: Entry, *extra: Operand) -> Outcome:
+        """`extra` operands come last, for an entry that takes more than the plan says."""
         try:
-            with entry.run(self.operands(self.seeds)) as run:
+            with entry.run([*self.operands(self.seeds), *extra]) as run:
                 values, returned = self.plan.results(run.results)
                 results = {part: read(part, words) for part, words in values.items()}
                 derivatives = self.derivatives(values, returned)

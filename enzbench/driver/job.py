@@ -55,6 +55,10 @@ class Job:
         self._choice: _Choice | None = None
 
     @property
+    def request(self) -> Request:
+        return self._chosen().request
+
+    @property
     def derivative(self) -> Derivative:
         return self.stages.derivative(self._chosen().request)
 

@@ -120,7 +120,7 @@ class Stages(Callee):
     @property
     def primal(self) -> Entry:
         return once(
-            self._cache, "primal", lambda: self._entries("primal", lambda: (self.module, [self.entry]))[0]
+            self._cache, "primal", lambda: self.compiled("primal", lambda: (self.module, [self.entry]))[0]
         )
 
     def with_module(self, module: Module) -> "Stages":
@@ -128,6 +128,13 @@ class Stages(Callee):
         other = copy(self)
         other._cache = {"normalized": self.normalized, "lowered": replace(self.lowered, module=module)}
         other._identity = []
+        return other
+
+    def with_first_argument(self, argument: Argument, module: Module, entry: str) -> "Stages":
+        """As `with_module`, for an `entry` that takes `argument` before the others."""
+        other = self.with_module(module)
+        other.program = replace(self.program, entry=entry)
+        Callee.__init__(other, self.name, self.span, self.program.signature, [argument, *self.arguments])
         return other
 
     def remember(self, key: Hashable, build: Callable[[], T]) -> T:
@@ -148,9 +155,10 @@ class Stages(Callee):
             derivative = self.derivative(request)
             return derivative.module, list(filter(None, [derivative.augmented, derivative.entry]))
 
-        return once(self._cache, ("entries", request), lambda: self._entries(f"code of {request}", functions))
+        return once(self._cache, ("entries", request), lambda: self.compiled(f"code of {request}", functions))
 
-    def _entries(self, name: str, make: Callable[[], tuple[Module, Sequence[str]]]) -> list[Entry]:
+    def compiled(self, name: str, make: Callable[[], tuple[Module, Sequence[str]]]) -> list[Entry]:
+        """The native code of the functions that `make` gives, from disk if it is there under `name`."""
         if self._stands_alone:
             return kept_entries([name, *self._identity], make, fastmath=self.options.fastmath)
         module, functions = make()

@@ -24,10 +24,10 @@ from enzbench.transforms.shadow.routines import emit_tangent
 from enzbench.transforms.shadow.scaling import Linearisation, zero_wins
 
 
-def forward_mode(context: Context) -> Function:
+def forward_mode(context: Context, kind: "type[Tangents] | None" = None) -> Function:
     request, primal = context.request, context.activity.functions[0]
     entry = context.new_function("fwddiffe", primal)
-    tangents = Tangents(context, primal, entry, {})
+    tangents = (kind or Tangents)(context, primal, entry, {})
     bind_entry_params(tangents, entry, with_floats=True)
     reset_shadow_globals(tangents)
     tangents.region(primal.body)
@@ -222,7 +222,7 @@ class Tangents(Mirror):
             function = self.context.new_function("fwddiffe", callee)
             function.attrs = set(callee.attrs)
             self._derived[callee.name] = function.name  # Before its body, which may call it.
-            inner = Tangents(self.context, callee, function, self._derived)
+            inner = type(self)(self.context, callee, function, self._derived)
             function.body.params = inner.doubled_twins(callee.params)
             inner.bind(callee.params, function.params)
             inner.region(callee.body)

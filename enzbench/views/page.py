@@ -56,6 +56,11 @@ def fragment(contents: Contents, *, is_busy: bool = False) -> str:
     )
 
 
+def render(template: str, **values: Any) -> str:
+    """A view that stands alone."""
+    return _TEMPLATES.get_template(template).render(values)
+
+
 def document(contents: Contents, body: str) -> str:
     """A page of its own around a `fragment`."""
     return _TEMPLATES.get_template("document.html").render(name=contents.name, body=Markup(body))

@@ -105,7 +105,7 @@ def excerpts(first: Span, functions: Sequence[Function]) -> list[tuple[Source, l
     lines: dict[Source, set[int]] = {}
     for span in filter(None, spans):
         lines.setdefault(span.source, set()).add(span.line)
-    return [(source, _lines_to_show(source, used)) for source, used in lines.items()]
+    return [(source, lines_to_show(source, used)) for source, used in lines.items()]
 
 
 def functions_in(lines: list[Line]) -> list[Function]:
@@ -116,11 +116,11 @@ def title_of(function: Function) -> str:
     return function.source_name or function.name
 
 
-def _lines_to_show(source: Source, used: set[int]) -> list[int]:
+def lines_to_show(source: Source, used: set[int], whole: int = WHOLE_SOURCE) -> list[int]:
     """All of a short source. Of a long one, the top-level definitions that have a line in use."""
     lines = dict(enumerate(source.text.split("\n"), source.first_line))
     written = [number for number, text in lines.items() if text.strip()] or [source.first_line]
-    if len(written) <= WHOLE_SOURCE:
+    if len(written) <= whole:
         return list(range(written[0], written[-1] + 1))
     opening = re.compile(r"define " if source.lang == "llvm" else r"[^\s{}()\[\]#/]")
     starts = [number for number, text in lines.items() if opening.match(text)]

@@ -68,10 +68,10 @@ def emit_steps(
 ) -> None:
     """`primals` says where the values of the routine's matrices are to be found."""
     with mirror.b.at(op.derive(role)):
-        _Emitter(mirror, op, primals).emit(steps)
+        Emitter(mirror, op, primals).emit(steps)
 
 
-class _Emitter:
+class Emitter:
     def __init__(self, mirror: Mirror, op: Op, primals: Mapping[str, Matrix]) -> None:
         self.mirror, self.b, self.op, self.primals = mirror, mirror.b, op, primals
         self.element, self.shapes = op.attrs["element"], copied_matrices(mirror, op)

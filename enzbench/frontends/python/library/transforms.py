@@ -367,7 +367,11 @@ def _block_by_parts(f: Any, chosen: Any, function: Any, x: Any, y: Any, mode: An
 
 
 @implements("ez.jacobian")
-def jacobian(f: Any, argnums: Any = 0, mode: Any = "auto", width: Any = None, **options: Any) -> Any:
+def jacobian(
+    f: Any, argnums: Any = 0, mode: Any = "auto", width: Any = None, *, sparse: Any = False, **options: Any
+) -> Any:
+    if fixed(sparse, "`sparse`"):
+        refuse("compiled code cannot use a sparse matrix", "leave out sparse=True, or call it from Python")
     chosen = choices_for(f, options)
 
     def by_one(position: Any, k: Any, y: Any, args: Any, keywords: Any) -> Any:
