@@ -20,7 +20,8 @@ _BINARY = {"pow", "atan2", "hypot", "fmod", "remainder", "fdim", "nextafter"}
 # Programs rely on log10(1000) being 3. libmvec misses such values, so it is not used for these.
 _EXACT = {"exp10", "log10"}
 # Ours are used even where libmvec exists, whose versions take three times as long as libm's on one number.
-_ALWAYS_OURS = {"exp", "log", "log10", "tanh"}
+# A derivative needs both `sin` and `cos`, and ours share their work.
+_ALWAYS_OURS = {"exp", "log", "log10", "tanh", "sin", "cos"}
 # Failing libmvec these are called lane by lane, so that the rest of their loop is still vectorised.
 _BY_LANES = {"cbrt", "erf", "erfc"}
 _RUNTIME_NAMES = {"digamma": "enzbench_digamma"}

@@ -31,10 +31,12 @@ from enzbench.transforms.speed.products import recognise_products
 from enzbench.transforms.speed.reread import copy_reread_rows
 from enzbench.transforms.speed.rows import split_lanes
 from enzbench.transforms.speed.subject import SpeedPass, Subject
+from enzbench.transforms.speed.unroll import unroll_short_loops
 from enzbench.transforms.speed.zeros import skip_zeros
 
 ON_THE_PRIMAL: Mapping[str, SpeedPass] = {
     "recognise a product": recognise_products,
+    "unroll": unroll_short_loops,
     "locate extremum": locate_extrema,
     "copy a reread row": copy_reread_rows,
     "lay out tangents": interleave_inputs,

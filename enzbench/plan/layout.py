@@ -53,9 +53,9 @@ class Layout:
 
     def loops_around(self, value: Value) -> list[Op]:
         """From the outermost inwards."""
-        return [op for op, _ in self._path(self.region_of[value]) if op.code in LOOPS][::-1]
+        return [op for op, _ in self.path(self.region_of[value]) if op.code in LOOPS][::-1]
 
-    def _path(self, region: Region) -> list[tuple[Op, Region]]:
+    def path(self, region: Region) -> list[tuple[Op, Region]]:
         """The operations around `region` from the innermost outwards, each with the region that leads in."""
         path = []
         while region is not self._sweeps.forward:
@@ -87,7 +87,7 @@ class Layout:
     def _array(self, value: Value, innermost: Op) -> Array:
         loops, conditions = [innermost], list[tuple[Value, bool]]()
         crossed: list[tuple[Value, bool]] = []
-        for op, side in self._path(self.region_of[innermost]):
+        for op, side in self.path(self.region_of[innermost]):
             if op.code == "if":
                 crossed.append((op.operands[0], side is op.regions[0]))
                 continue

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from enzbench.analysis.indices import address
+from enzbench.analysis.indices import Polynomial, address
 from enzbench.analysis.uniformity import Uniformity
 from enzbench.ir.builder import Builder, constant, index, undefined
 from enzbench.ir.core import Constant, Origin, Region, Role, Value
@@ -15,7 +15,7 @@ class Progression(NamedTuple):
     """Lane k holds the address `first + k * step`."""
 
     first: Value
-    step: int
+    step: Polynomial
 
 
 class Lanes:
@@ -71,14 +71,10 @@ class Lanes:
             return None
         (counter, first), (root, position) = self.consecutive, address(pointer)
         step = position.slope(counter)
-        if (
-            not step
-            or not step.number
-            or [*filter(self.facts.varies, [root, *position.unknowns])] != [counter]
-        ):
+        if step is None or [*filter(self.facts.varies, [root, *position.unknowns])] != [counter]:
             return None
         start = position.renamed(lambda value: first if value is counter else self.get(value))
-        return Progression(self.builder.gep(self.get(root), start.emit(self.builder)), step.number)
+        return Progression(self.builder.gep(self.get(root), start.emit(self.builder)), step.renamed(self.get))
 
     @contextmanager
     def inside(self, region: Region, mask: Value | None) -> Iterator[Region]:

@@ -6,6 +6,7 @@ multiplied by the width, and an access adds the lane's place within the cell.
 
 from typing import Any
 
+from enzbench.analysis.indices import Polynomial
 from enzbench.analysis.uniformity import Layout
 from enzbench.ir.builder import constant, index, number_in
 from enzbench.ir.core import Op, Value
@@ -37,8 +38,13 @@ def batch_access(lanes: Lanes, op: Op, diverges: bool) -> bool:
             lanes.vector(data), constant(lanes.wide(data.type), -0.0), "idle lanes add nothing"
         )
         start = constant(data.type, -0.0)
-        total = lanes.builder.op("intrinsic", start, terms, type=data.type, function="vector.reduce.fadd")
+        total = lanes.builder.op(
+            "intrinsic", start, terms, type=data.type, function="vector.reduce.fadd", flags=("reassoc",)
+        )
         lanes.builder.emit("accumulate", [total, lanes.get(pointer)], **op.attrs)
+    elif layout is Layout.PUBLIC and (cells := place.strided()):
+        for lane, cell in enumerate(cells):
+            lanes.builder.emit("accumulate", [lanes.builder.lane(lanes.vector(data), lane), cell], **op.attrs)
     elif layout is Layout.PUBLIC and (op.attrs.get("atomic") or not place.distinct):
         return False
     else:
@@ -61,13 +67,13 @@ class _Place:
         else:
             self.cell = lanes.facts.families.of(self.pointer).cell
             if not lanes.facts.varies(self.pointer):
-                self.progression = Progression(lanes.get(self.pointer), self.cell)
+                self.progression = Progression(lanes.get(self.pointer), Polynomial.of(self.cell))
                 # Every lane has this cell, and a lane that is idle for the whole batch never looks at it.
                 self.mask = lanes.mask if diverges and op.code != "load" else None
 
     @property
     def distinct(self) -> bool:
-        return self.progression is not None and abs(self.progression.step) >= self.type.size
+        return self.progression is not None and abs(self.progression.step.number or 0) >= self.type.size
 
     @property
     def first(self) -> Value | None:
@@ -81,6 +87,13 @@ class _Place:
     def live(self) -> Value:
         return self.mask or constant(self.lanes.wide(I1), 1)
 
+    def strided(self) -> list[Value]:
+        """Each lane's address, if those are evenly spaced and all live. A gather would only be slower."""
+        if self.progression is None or self.mask or self.first:
+            return []
+        builder, (first, step) = self.builder, self.progression
+        return [builder.gep(first, (step * lane).emit(builder)) for lane in range(self.lanes.width)]
+
     def addresses(self) -> Value:
         if self.cell:
             return self.builder.gep(self.lanes.get(self.pointer), self.lanes.steps(self.cell), name="cells")
@@ -89,7 +102,9 @@ class _Place:
     def load(self) -> Value:
         # What a register last held might read as a subnormal float, on which arithmetic is slow.
         builder, nothing = self.builder, constant(self.stored, 0)
-        if self.first is None:
+        if cells := self.strided():
+            vector = builder.vector([builder.load(cell, self.stored.element, **self.attrs) for cell in cells])
+        elif self.first is None:
             vector = builder.op("gather", self.addresses(), self.live, nothing, **self.attrs)
         elif self.mask:
             vector = builder.op("masked_load", self.first, self.mask, nothing, **self.attrs)
@@ -99,7 +114,10 @@ class _Place:
 
     def store(self, vector: Value) -> None:
         vector = self.builder.cast("zext", vector, self.stored)
-        if self.first is None:
+        if cells := self.strided():
+            for lane, cell in enumerate(cells):
+                self.builder.store(self.builder.lane(vector, lane), cell, **self.attrs)
+        elif self.first is None:
             self.builder.emit("scatter", [vector, self.addresses(), self.live], **self.attrs)
         elif self.mask:
             self.builder.emit("masked_store", [vector, self.first, self.mask], **self.attrs)

@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Callable, MutableMapping
 
 from enzbench.analysis.nesting import free_values
-from enzbench.ir.builder import Builder, constant, index
+from enzbench.ir.builder import Builder, constant, index, twin
 from enzbench.ir.core import Carried, Op, Origin, Region, Role, Value
 from enzbench.ir.opcodes import is_guard
 from enzbench.ir.types import I1, I64, PTR
@@ -21,16 +21,19 @@ def install_tape(
     """Edits both sweeps. `arguments` gives the reverse sweep's own names for parameters and the tape."""
     shared = _Tape(sweeps, plan, layout)
     _Reader(shared, arguments).fill(sweeps.backward)
-    _Writer(shared).fill(sweeps.forward)
+    writer = _Writer(shared)
+    writer.fill(sweeps.forward)
+    for value, outermost in shared.handed_out.items():
+        writer.hand_out(value, outermost)
 
 
 class _Tape:
     def __init__(self, sweeps: Sweeps, plan: TapePlan, layout: Layout) -> None:
         self.sweeps, self.layout = sweeps, layout
         self.slots: dict[Value, Slot] = {slot.value: slot for slot in plan.slots}
-        # A value inside a branch and outside every loop gets to the reverse sweep through a local variable.
-        self.variables = {
-            value: Value(PTR, f"{value.name}_cache")
+        # A value inside a branch and outside every loop gets to the reverse sweep as a result of the branch.
+        self.handed_out = {
+            value: Value(value.type, f"{value.name}_cache", variable=value.variable)
             for value, home in layout.homes.items()
             if home is None and layout.region_of[value] is not sweeps.forward
         }
@@ -48,8 +51,7 @@ class _Tape:
     def address(self, b: Builder, value: Value, record: Value | None, own: Callable[[Value], Value]) -> Value:
         """Where `value` is saved. `own` gives this sweep's version of a counter, count or block."""
         home = self.layout.homes[value]
-        if home is None:
-            return self.variables[value]
+        assert home
         name = f"{value.name}_slot"
         if isinstance(home, Record):
             assert record
@@ -72,9 +74,6 @@ class _Writer:
     def fill(self, region: Region, loop: Op | None = None) -> None:
         ops, region.ops = region.ops, []
         b = Builder(region, Origin(loop.origin.span if loop else None, Role.TAPE_WRITE))
-        if region is self.tape.sweeps.forward:
-            for value, variable in self.tape.variables.items():
-                region.ops.append(Op("alloca", [index(1)], [variable], b.origin, {"element": value.type}))
         if (loop or region is self.tape.sweeps.forward) and loop in self.layout.records:
             self._begin_record(b, self.layout.records[loop])
         for param in region.params:
@@ -121,10 +120,18 @@ class _Writer:
 
     def _save(self, b: Builder, value: Value) -> None:
         home = self.layout.homes.get(value)
-        if home is not None or value in self.tape.variables:
+        if home is not None:
             with b.at(self.tape.origin(value, Role.TAPE_WRITE)):
                 record = self.records[home.loop] if isinstance(home, Record) else None
                 b.store(value, self.tape.address(b, value, record, lambda own: own))
+
+    def hand_out(self, value: Value, outermost: Value) -> None:
+        for branch, side in self.layout.path(self.layout.region_of[value]):
+            for region in branch.regions:
+                region.yields.append(value if region is side else constant(value.type, 0))
+            is_last = self.layout.region_of[branch] is self.tape.sweeps.forward
+            value = outermost if is_last else twin(outermost)
+            branch.results, value.op = [*branch.results, value], branch
 
 
 class _Reader:
@@ -170,6 +177,8 @@ class _Reader:
             value = pending[-1]
             if self._is_at_hand(value):
                 pending.pop()
+            elif value in self.tape.handed_out:
+                self.available[value] = self.tape.handed_out[value]
             elif value in self.layout.homes:
                 self._read(value)
             else:

@@ -1,5 +1,6 @@
 """Readies the innermost loops of a derivative for LLVM's vectoriser."""
 
+from collections import Counter
 from itertools import combinations
 
 from enzbench.analysis.dependence import Verdict, all_apart
@@ -30,10 +31,18 @@ def improve_inner_loops(subject: Subject) -> None:
 
 
 def keep_code_small(subject: Subject) -> None:
-    """A call of libm spills every register, so interleaving its loop only takes longer to compile."""
+    """A function such as `exp` fills the registers, so interleaving its loop only takes longer to compile.
+
+    Where one waits for another, though, a second vector has something to do meanwhile.
+    """
     for loop in (op for op in subject.function.body.walk() if op.code == "for"):
-        if any(op.code == "math" and cost_of(op) >= LIBRARY_CALL for op in loop.body.ops):
-            loop.attrs.setdefault("hints", (("interleave", 1),))
+        in_a_row = Counter[Value]()
+        for op in loop.body.ops:
+            is_long = op.code == "math" and cost_of(op) >= LIBRARY_CALL
+            before = max((in_a_row[operand] for operand in op.operands), default=0)
+            in_a_row.update(dict.fromkeys(op.results, before + is_long))
+        if longest := max(in_a_row.values(), default=0):
+            loop.attrs.setdefault("hints", (("interleave", min(longest, 2)),))
 
 
 class _InnerLoop:

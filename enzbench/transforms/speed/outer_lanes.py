@@ -163,6 +163,10 @@ def _add_batched_body(b: Builder, loop: Op, function: Function, module: Module) 
     for name in [name for name in batched.module.functions if name not in {*module.functions, body.name}]:
         module.functions[name] = batched.module.functions[name]
         for op in module.functions[name].body.walk():
+            if op.code in LOOPS and (number_in(op.operands[0]) if op.code == "for" else None) is None:
+                op.attrs["hints"] = (
+                    "no_unroll",
+                )  # The lanes fill the registers, and many such loops are short.
             scalar = op.origin.primal
             op.origin = (
                 replace(op.origin, primal=scalar.origin.primal, note=scalar.origin.note)

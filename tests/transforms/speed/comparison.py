@@ -34,6 +34,7 @@ PASSES = (
     "copy a reread row",
     "negate a difference",
     "recognise a product",
+    "unroll",
 )
 _FLOATS = (0, 1, 2)
 _TOLERANCE = 1e-8  # Of the largest entry. Samples keep their numbers below 1e4, so rounding stays far below.

@@ -23,7 +23,14 @@ class Shapes(Grammar):
     def sum_of_terms(self):
         with self.loop():
             self.add_to_sum(self.term())
+            self.coordinates("s")
             self.intrude(0.3)
+
+    def coordinates(self, total):
+        """Adds to `total` in a loop of two to five iterations."""
+        k = f"i{len(self.counters)}"
+        with self.block(f"for {k} in range({2 + len(self.lines) % 4})"):
+            self.line(f"{total} += x[{self.counters[-1]} + {k}] * y[{k}]")
 
     def intrude(self, probability):
         """A stray store or helper call, which may or may not touch what the shape around it uses."""
@@ -208,6 +215,10 @@ class Shapes(Grammar):
                 f"{read} * c * {self.read()}",
             ]
             self.line(f"r = {self.usually(read, f'abs({read})', *rounded, odds=0.65)}")
+            if len(read + divisor) % 3 == 0:
+                self.coordinates("r")
+            elif len(read + divisor) % 3 == 1:
+                self.line("r = sin(r)")
             function, sign = ("max", ">") if is_maximum else ("min", "<")
             if self.chance(0.35):
                 with self.block(f"if r {sign}{self.choice(['', '='])} q"):

@@ -112,6 +112,19 @@ def passes_applied(f):
         ),
         ("s = x[0]; for (i = 1; i < n; i++) s = fmax(s, x[i] * x[i - 1]); s *= s;", "locate extremum", ""),
         ("s = 9; for (i = 0; i < n; i++) if (x[i] < s) s = x[i]; s = sin(s);", "locate extremum", ""),
+        (
+            "s = 9; for (i = 0; i < n; i++) { double d = 0; for (j = 0; j < n; j++) d += sin(x[j] * x[i]);"
+            " s = fmin(s, d); }",
+            "locate extremum",
+            "",
+        ),
+        (
+            "for (i = 0; i + 2 < n; i++) { double d = 0; for (j = 0; j < 3; j++) d += x[i + j] * x[j];"
+            " if (d < 1) s += 1 / (d * d); }",
+            "unroll",
+            "",
+        ),
+        ("for (j = 0; j < 2; j++) s += s * x[j] + x[1];", "", "unroll"),
     ],
 )
 def test_pass(body, applied, withheld):
@@ -129,13 +142,16 @@ def test_pass(body, applied, withheld):
 @pytest.mark.parametrize(
     "update", ["fmax(s, x[i])", "fmax(x[i], s)", "fmin(s, x[i])", "x[i] >= s ? x[i] : s"]
 )
-def test_a_located_extremum_breaks_ties_as_the_plain_rule_does(update):
+@pytest.mark.parametrize("term", ["x[i]", "sqrt(x[i] + 1)"], ids=["cheap", "costly"])
+def test_a_located_extremum_breaks_ties_as_the_plain_rule_does(update, term):
+    update = update.replace("x[i]", term)
     f = c_function(
         f"double f(double *x, long n) {{ double s = x[0];"
         f" for (long i = 1; i < n; i++) s = {update}; return s; }}"
     )
     for x in ([1.0, 3, 3, 0, 0], [2.0, 2, 2, 2, 2], [np.nan, 1, np.nan, 1, 0]):
-        np.testing.assert_array_equal(ez.grad(f)(x, 5), ez.grad(f, opt=0)(x, 5))
+        plain = np.nan_to_num(ez.grad(f, opt=0)(x, 5))  # It multiplies a loser's NaN slope by zero.
+        np.testing.assert_array_equal(ez.grad(f)(x, 5), plain)
 
 
 @pytest.mark.parametrize("inner", ["t[j] += x[i] * x[j] * c[0]", "s += sin(x[i] * x[j]) * c[0]"])
