@@ -1,6 +1,6 @@
 """What the report on a derivative holds."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.analysis.request import Mode, Use
+from enzbench.frontends.python.types.nodes import children_of
 from enzbench.frontends.signature import Argument, Array, Pointer, Record, Scalar, Shape
 from enzbench.inspection.check.verdict import Check, check
 from enzbench.inspection.explain.derivative import Explanation, functions_in, title_of
@@ -247,13 +248,23 @@ def _spelled(shape: Shape) -> str:
         case Record((Scalar(dtype), _), kind=kind) if kind is complex:
             return f"complex{16 * dtype.itemsize}"
         case Record(fields):
-            return f"({', '.join(map(_spelled, fields))})"
+            return _node(shape.kind, shape.keys, map(_spelled, fields))
     return "pointer" if isinstance(shape, Pointer) else "known when compiling"
 
 
+def _node(kind: type, keys: Iterable[Any], items: Iterable[str]) -> str:
+    """A node of a tree, as Python would write it."""
+    if kind in (tuple, list):
+        return ("({})" if kind is tuple else "[{}]").format(", ".join(items))
+    pairs = zip(keys, items, strict=True)
+    if issubclass(kind, dict):
+        return "{" + ", ".join(f"{key!r}: {item}" for key, item in pairs) + "}"
+    return f"{kind.__name__}({', '.join(f'{key}={item}' for key, item in pairs)})"
+
+
 def _numbers(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"({', '.join(map(_numbers, value))})"
+    if (children := children_of(value)) is not None:
+        return _node(type(value), children, map(_numbers, children.values()))
     if isinstance(value, np.ndarray):
         text = np.array2string(
             value,

@@ -66,7 +66,7 @@ class FunctionCode(GraphBuilder):
         self._place, self.origin = place, self.program.origin_of(place)
 
     def parameter(self, type: Type, name: str) -> Value:
-        ref = Value(type, name, variable=name)
+        ref = Value(type, ir_name(name), variable=name)
         self._arguments[ref] = next(self._numbers)
         return ref
 
@@ -163,4 +163,10 @@ class ProgramCode:
 def name_after(ref: Value, variable: str, *, replacing: bool = False) -> None:
     """A register keeps the name of the first variable that holds it."""
     if type(ref) is Value and (replacing or not ref.variable):
-        ref.name = ref.variable = variable
+        ref.name, ref.variable = ir_name(variable), variable
+
+
+def ir_name(variable: str) -> str:
+    """`params["w"][0]` is `params.w.item0`, which LLVM prints without escapes."""
+    named = re.sub(r"\[(\d+)\]", r".item\1", variable)
+    return re.sub(r"\[(.*?)\]", lambda key: "." + re.sub(r"\W+", "_", key[1]).strip("_"), named)

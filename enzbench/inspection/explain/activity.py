@@ -97,15 +97,19 @@ def why(explanation: Explanation, name: str | int) -> str:
     """The answer for each version of the variable `name`, for the IR value of that name, or for a line."""
     if not isinstance(name, str):
         return _why_line(explanation, Span(explanation.job.stages.span.source, name))
-    name = name.strip()
+    name = re.sub(r"\['([^']*)'\]", r'["\1"]', name.strip())
     bare = name.removeprefix("%").strip('"')
     named = [node for node in nodes_of(explanation) if name_of(explanation, node) == name]
     named = named or [value for value in explanation.definitions if naming.version_name(value) == name]
     named = named or [value for value in explanation.definitions if ir_name(explanation, value) == f"%{bare}"]
+    parts = (f"{name}.", f"{name}[")  # Of a tree or an instance.
+    named = named or [node for node in nodes_of(explanation) if name_of(explanation, node).startswith(parts)]
     if not named:
         return _why_missing(explanation, name)
     # Of the versions on one line, the last is the one that the line assigns.
-    versions = {(span_of(explanation, n) or n, is_active(explanation, n)): n for n in named}
+    versions = {
+        (name_of(explanation, n), span_of(explanation, n) or n, is_active(explanation, n)): n for n in named
+    }
     answers = list(dict.fromkeys(_why_node(explanation, node) for node in versions.values()))
     if len(answers) > MAX_VERSIONS:
         left_out = len(answers) - MAX_VERSIONS

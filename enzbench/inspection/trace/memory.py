@@ -45,6 +45,12 @@ def number_at(address: int, dtype: np.dtype[Any]) -> int | float:
     return number
 
 
+def _name_of(param: Value) -> str:
+    """Its name in the IR, unless that cannot spell its variable, as with `params["w"]`."""
+    _, mark, lane = param.name.partition("'")
+    return param.variable + mark + lane if "[" in param.variable else param.name
+
+
 class ArgumentMemory:
     """The arrays that are passed to a function, by the names of its parameters."""
 
@@ -52,8 +58,9 @@ class ArgumentMemory:
         self._arguments: dict[str, _Argument] = {}
         for position, (param, operand) in enumerate(zip(params, operands, strict=False)):
             if isinstance(operand, np.ndarray) and operand.size:
-                is_free = param.name and param.name not in self._arguments
-                self._arguments[param.name if is_free else f"{param.name}#{position}"] = _Argument(operand)
+                name = _name_of(param)
+                is_free = name and name not in self._arguments
+                self._arguments[name if is_free else f"{name}#{position}"] = _Argument(operand)
         self.shadows = frozenset(name for name in self._arguments if "'" in name)
         plain = (item for item in self._arguments.items() if not item[1].array.dtype.names)
         self.shapes = {name: argument.array.shape for name, argument in plain}

@@ -48,11 +48,16 @@ function linkVariables(source, { facts, variables = [] }) {
   for (const row of rows) {
     for (const text of [...row.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE)) {
       for (const { 0: path, index } of [...text.data.matchAll(NAME)].reverse()) {
-        const name = [path, path.split(".")[0]].find((each) => versions.has(each) || declared.has(each));
+        // The key of `params["w"]` is a string, and so a node of its own.
+        const key = text.data.slice(index + path.length) === "[" && text.nextSibling?.textContent.match(/^["'](.*)["']$/);
+        const entry = key && versions.has(`${path}["${key[1]}"]`) && `${path}["${key[1]}"]`;
+        const name = entry ? path : [path, path.split(".")[0]].find((each) => versions.has(each) || declared.has(each));
         if (!name) continue;
         const word = text.splitText(index);
         word.splitText(name.length);
-        word.replaceWith(link(name, row.dataset.l));
+        const linked = link(entry || name, row.dataset.l);
+        linked.textContent = name;
+        word.replaceWith(linked);
       }
     }
   }

@@ -90,11 +90,20 @@ def test_a_plain_call_assigns_to_its_arguments_unless_one_is_given_twice():
 
 def test_the_report_speaks_of_attributes_and_keys():
     def f(params):
-        spring = Oscillator(params["start"], params["k"])
-        return spring.run(2).energy
+        spring = Driven(params["start"], params["k"])
+        return spring.run(params["steps"]).energy
 
-    report = ez.explain(f, {"start": X[:2], "k": 2.0})
-    assert "realloc" not in report.shadow_ir  # Nothing has gone to the heap.
+    report = ez.explain(f, {"start": X[:2], "k": 2.0, "steps": 3})
+    assert "realloc" not in report.shadow_ir  # No field has gone to the heap.
+    assert any(slot.name.startswith(("self.x", "self.v")) for slot in report.tape.slots)
+    assert report.why("params['k']").startswith('params["k"] (line')
+    assert 'params["start"] (line' in report.why("params")
+    assert "self.v (line" in report.why("self.v")
+    first = report.steps[0].values
+    close([first['params["k"]'], *first['params["start"]']], [2.0, *X[:2]])
+    times = [step.values["self.time"] for step in report.steps if "self.time" in step.values]
+    close(np.unique(np.round(times, 9)), [0, 0.1, 0.2, 0.3])
+    assert report.steps[-1].adjoints["params"]["steps"] is None
 
 
 def test_a_replaced_method_is_noticed(monkeypatch):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NoReturn
 
 from enzbench.frontends.python.context import Context, PathEnded
-from enzbench.frontends.python.output import name_after
+from enzbench.frontends.python.output import ir_name, name_after
 from enzbench.frontends.python.reading.syntax import Names
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import (
@@ -225,7 +225,7 @@ def _conform(
 def _new_leaf(cx: Context, slot: Slot, variable: str) -> Leaf:
     is_field = isinstance(variable, fields.Field)  # `label` knows what the user calls it.
     name = ("field" if is_field else variable.strip("<>")) + slot.suffix
-    ref = ir.Value(slot.type, name)
+    ref = ir.Value(slot.type, ir_name(name))
     if variable != RESULT and not cx.in_library and not is_field:
         name_after(ref, name)
     return cx.leaf(slot, ref)

@@ -42,6 +42,7 @@ def node_of(kind: Any, names: Iterable[Any], items: Iterable[Any]) -> Any:
 
 def suffix_for(kind: type, name: Hashable) -> str:
     """What follows a node's name in that of an item: `.mass`, `["w"]` or `[0]`."""
-    if not isinstance(name, str):
-        return f"[{name!r}]"
-    return f'["{name}"]' if issubclass(kind, dict) else f".{name}"
+    if isinstance(name, str) and not issubclass(kind, dict):
+        return f".{name}"
+    key = f'"{name}"' if isinstance(name, str) else repr(name).replace("'", '"')
+    return f"[{key}]".replace("'", "\N{PRIME}")  # An apostrophe marks a shadow.
