@@ -5,6 +5,8 @@ from functools import lru_cache
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
+from enzbench.frontends.python.reading import numba_objects
+
 T = TypeVar("T")
 
 _REMEMBERED = "__enzbench_function__"
@@ -49,6 +51,8 @@ class _Same:
 def _plain_function(same: _Same) -> Callable[..., Any]:
     """A Python function that calls a method, a `functools.partial` or a built-in such as `math.sin`."""
     f = same.f
+    if jitted := numba_objects.as_plain_function(f):
+        return jitted
 
     def call(x: Any, *rest: Any) -> Any:
         return f(x, *rest)

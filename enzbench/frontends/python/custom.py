@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python.calls.protocol import Described, Transformed
+from enzbench.frontends.python.reading import numba_objects
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -61,6 +62,7 @@ def _is_inherited(holder: dict[str, Any]) -> bool:
 
 
 def _register(function: object, **rule: Any) -> None:
+    function = numba_objects.python_function(function) or function
     target = function.description if isinstance(function, Described) else function
     if isinstance(target, Transformed) or not isinstance(function, Described | FunctionType):
         raise SignatureError(

@@ -26,6 +26,7 @@ from enzbench.frontends.python.context import (
     WantsLayouts,
 )
 from enzbench.frontends.python.output import FunctionCode
+from enzbench.frontends.python.reading import numba_objects
 from enzbench.frontends.python.reading.source import Code, code_of
 from enzbench.frontends.python.statements import flow, variables
 from enzbench.frontends.python.types import kinds
@@ -118,6 +119,8 @@ class PythonDefinition:
 
         def body(cx: Context, values: list[Value]) -> Value:
             variables.rely_on_function(cx, self.python)
+            if numba_objects.STANDS_FOR in vars(self.python):
+                return cx.call(Known(self.python), values)
 
             def run(inner: Context, given: Sequence[Value]) -> Value:
                 closure = Closure((), code, self.python)

@@ -53,7 +53,7 @@ class FunctionCode(GraphBuilder):
         program.functions[self.symbol] = self
         self.registrations: list[Global] = []  # Written whenever the function is.
         self.literals: dict[Value, Value] = {}  # Registers that turned out to be constants.
-        self.complex_variables: set[str] = set()  # Those that have been described by their two parts.
+        self.parts: dict[str, list[str]] = {}  # What each variable was described by: `z.real`, `p[0]`.
         self._arguments: dict[Value, int] = {}  # A number for each parameter that is not yet described.
         self._numbers = count(1)
 

@@ -55,7 +55,7 @@ def _read(debug: DebugInfo, text: str, values: Mapping[str, Value]) -> Assignmen
     if not record or not debug.variable(record[3]):
         return None
     name = debug.node(record[3]).text("name")
-    if not name.removesuffix(".real").removesuffix(".imag").isidentifier():
+    if not re.split(r"[.\[]", name)[0].isidentifier() or ".shape[" in name:
         return None  # A length, or a comprehension's own.
     scope = debug.scope(debug.node(record[3]).fields["scope"], debug.node(record[5]))
     is_plain = record[1] != "declare" and not record[4]  # Neither an address, nor a part, nor a formula.

@@ -24,6 +24,7 @@ from enzbench.frontends.python.calls.protocol import TRANSFORMS, Described, Tran
 from enzbench.frontends.python.calls.registry import Elementwise, Primitive, implementation_of
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
+from enzbench.frontends.python.reading import numba_objects
 from enzbench.frontends.python.reading.source import code_of, defaults_of
 from enzbench.frontends.python.statements import assignment, temporaries, variables
 from enzbench.frontends.python.values import arrays, boxes, classes, objects, operators
@@ -41,6 +42,7 @@ from enzbench.frontends.python.values.model import (
 
 Keywords = Mapping[str, Value]
 _INSTALLED = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
+_NOT_PYTHON = ("numpy", "scipy", "jax", "torch", "numba")  # Their Python only wraps something else.
 _TAKE_NUMBERS = (abs, divmod, max, min, print, round, stop_gradient)
 _WRITERS = ("at", "copyto", "fill", "fill_diagonal")
 
@@ -65,6 +67,7 @@ def call(cx: Context, function: Value, args: Sequence[Value], keywords: Keywords
 
 
 def _call_known(cx: Context, function: Any, args: Sequence[Value], keywords: Keywords) -> Value:
+    function = numba_objects.equivalent(function)
     name = function if isinstance(function, str) else getattr(function, "__name__", type(function).__name__)
     if isinstance(function, FunctionType) and function in TRANSFORMS:
         function = f"ez.{TRANSFORMS[function]}"
@@ -82,7 +85,11 @@ def _call_known(cx: Context, function: Any, args: Sequence[Value], keywords: Key
         return rules.call(
             cx, function, args, lambda inner, values: foreign.call(inner, function, values, keywords)
         )
-    return _call_object(cx, function, name, args, keywords)
+    if isinstance(function, FunctionType):
+        function = vars(function).get(numba_objects.STANDS_FOR, function)
+    return numba_functions.call(cx, function, args, keywords) or _call_object(
+        cx, function, name, args, keywords
+    )
 
 
 def _transformed(cx: Context, made: Transformed) -> Value:
@@ -99,14 +106,7 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
     package = str(getattr(function, "__module__", None)).partition(".")[0]
     if classes.is_generated(function) and name == "__init__":
         return construction.initialise(cx, function, args, keywords)
-    if isinstance(function, FunctionType) and package not in (
-        "numpy",
-        "scipy",
-        "random",
-        "time",
-        "jax",
-        "torch",
-    ):
+    if isinstance(function, FunctionType) and package not in (*_NOT_PYTHON, "random", "time"):
         closure = closure_of(cx, function)
         if closure.code.file.is_library:
             return _call_closure(cx, closure, args, keywords, name)
@@ -134,17 +134,8 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
         return _call_known(cx, function.__wrapped__, args, keywords)
     if isinstance(function, np.vectorize):
         return _call_library(cx, Elementwise(function.pyfunc), name, args, keywords)
-    if (
-        isinstance(type(function).__call__, FunctionType)
-        and not isinstance(function, type)
-        and package
-        not in (
-            "numpy",
-            "scipy",
-            "jax",
-            "torch",
-        )
-    ):
+    is_instance = not isinstance(function, type) and type(function).__module__.partition(".")[0] != "numba"
+    if is_instance and isinstance(type(function).__call__, FunctionType) and package not in _NOT_PYTHON:
         method = variables.class_attribute(cx, variables.class_of(cx, function), "__call__")
         return _call_known(cx, method, [Known(function), *args], keywords)
     if (

@@ -8,6 +8,7 @@ import numpy as np
 from enzbench.frontends.python.calls import closures
 from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.reading import numba_objects
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT, is_supported
 from enzbench.frontends.python.values import arrays, indexing, lists, operators, reducing, scalars, sequences
@@ -31,7 +32,7 @@ from enzbench.frontends.python.values.model import (
 
 
 def dtype_of(cx: Context, value: Value) -> DType:
-    given = operators.fixed(cx, value, "a dtype")
+    given = numba_objects.equivalent(operators.fixed(cx, value, "a dtype"))
     try:
         dtype: DType = np.dtype(given)
     except TypeError:

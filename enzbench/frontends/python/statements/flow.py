@@ -37,7 +37,6 @@ from enzbench.frontends.python.values.model import (
     Number,
     Owner,
     Value,
-    components,
     owners,
 )
 from enzbench.frontends.python.values.widening import Widening
@@ -105,20 +104,17 @@ def label(cx: Context, name: str, value: Value) -> None:
         return
     held = cx.frame.variables
     for spelling in fields.names_for(held, name) if isinstance(name, fields.Field) else [name]:
-        for part in fields.spellings(held, spelling, value):
-            _label_part(cx, *part)
+        parts = dict(fields.spellings(held, spelling, value))
+        known = cx.code.parts.setdefault(spelling, [])
+        known += [part for part in parts if part not in known]
+        for part in known:
+            _label_part(cx, part, parts.get(part, UNBOUND))
 
 
 def _label_part(cx: Context, name: str, value: Value) -> None:
     # A comprehension is compiled in place, but its variables are not the function's.
     described = f"<{name}>" if cx.frame.is_comprehension else name
-    parts = components(value) if isinstance(value, Number) and value.dtype.kind == "c" else ()
-    if parts:
-        cx.code.complex_variables.add(name)
-    if name in cx.code.complex_variables:
-        for part, suffix in zip(parts or (UNBOUND, UNBOUND), (".real", ".imag"), strict=True):
-            _label_part(cx, name + suffix, part)
-    if parts or not isinstance(value, Number | Array):
+    if not isinstance(value, Number | Array) or (isinstance(value, Number) and value.dtype.kind == "c"):
         cx.code.describe(NULL, described)  # Whatever number it held is gone.
         return
     ref = value.ref if isinstance(value, Number) else value.data

@@ -20,9 +20,11 @@ from enzbench.frontends.python.values.model import (
     Frame,
     Group,
     Keys,
+    Number,
     Reference,
     Tuple,
     Value,
+    components,
     node_like,
     parts,
 )
@@ -235,8 +237,11 @@ def spellings(
 ) -> Iterator[tuple[str, Value]]:
     """All that a variable holds, each part with the name that the user would write, such as `self.x`."""
     yield name, value
+    kind: type
     inner: Iterable[tuple[Any, Value]] = ()
-    if isinstance(value, Tuple):
+    if isinstance(value, Number) and value.dtype.kind == "c":
+        kind, inner = complex, zip(("real", "imag"), components(value), strict=True)
+    elif isinstance(value, Tuple):
         kind, inner = value.python_class, zip(value.keys, value.items, strict=True)
     elif isinstance(value, Reference) and value not in seen:
         own = (field for field in among(variables) if field.owner == value and not isinstance(field.key, Own))
