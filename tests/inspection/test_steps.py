@@ -52,6 +52,11 @@ double f(double x, double y) {
 
 
 def numbers(variables):
+    lists = [(name, items) for name, items in variables.items() if isinstance(items, list | tuple)]
+    variables = {
+        **variables,
+        **{f"{name}[{k}]": item for name, items in lists for k, item in enumerate(items)},
+    }
     return {name: value for name, value in variables.items() if isinstance(value, int | float | np.number)}
 
 

@@ -91,8 +91,8 @@ def _visible(numbers: Mapping[Variable, int | float], scope: Scope) -> dict[str,
 
 def _paired(numbers: dict[str, Any], missing: float | None = None) -> dict[str, Any]:
     """With one complex number for `z.real` and `z.imag`. A part that has no adjoint yet has `missing`."""
-    found = {name: number for name, number in numbers.items() if "." not in name}
-    for name in (name.partition(".")[0] for name in numbers if "." in name):
+    found = {name: number for name, number in numbers.items() if not name.endswith((".real", ".imag"))}
+    for name in [name.rpartition(".")[0] for name in numbers if name not in found]:
         real, imag = (numbers.get(f"{name}.{part}", missing) for part in ("real", "imag"))
         if real is not None and imag is not None:
             found[name] = complex(real, imag)

@@ -14,7 +14,7 @@ numba = pytest.importorskip("numba")
 
 @numba.vectorize
 def well(r, depth):
-    return depth * (1 - math.exp(1 - r)) ** 2 if r < 2 else depth
+    return depth * (1 - math.exp(1 - r)) ** 2 if r < 2.05 else depth
 
 
 @numba.njit(fastmath=True)
@@ -43,7 +43,8 @@ def test_njit_and_vectorize_in_both_modes_and_at_second_order():
     close(ez.jvp(energy, (X, 2.0), (None, 1.0))[1], by_hand(X, 3.0) - by_hand(X, 2.0))
     close(ez.hessian(energy, "x")(X), differences(gradient, X))
     close(
-        np.diag(ez.jacobian(well, "r")(X, 2.0)), np.where(X < 2, 4 * (1 - np.exp(1 - X)) * np.exp(1 - X), 0)
+        np.diag(ez.jacobian(well, "r")(X, 2.0)),
+        np.where(X < 2.05, 4 * (1 - np.exp(1 - X)) * np.exp(1 - X), 0),
     )
 
 

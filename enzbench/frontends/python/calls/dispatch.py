@@ -18,6 +18,7 @@ from enzbench.frontends.python.calls import (
     construction,
     foreign,
     functions,
+    numba_functions,
     rules,
 )
 from enzbench.frontends.python.calls.protocol import TRANSFORMS, Described, Transformed

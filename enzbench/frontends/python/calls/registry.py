@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 F = TypeVar("F", bound=Callable[..., Any])
 
 _TABLE: dict[object, Any] = {}
-_PACKAGES = ("scipy.special", "scipy.linalg", "scipy.fft", "numpy.fft")  # Those that have names for keys.
+_PACKAGES = ("scipy.special", "scipy.linalg", "scipy.fft", "numpy.fft", "numba")  # With names for keys.
 _ON_COMPLEX: dict[object, Any] = {}  # By the same keys. None stands for the usual implementation.
 
 

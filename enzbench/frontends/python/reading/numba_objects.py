@@ -25,8 +25,8 @@ def is_jit_class(thing: object) -> bool:
 
 def python_function(thing: Any) -> FunctionType | None:
     """The function that `njit` or `vectorize` was given."""
-    is_jitted = _is(thing, "core.dispatcher", "Dispatcher")
-    return thing.__wrapped__ if is_jitted or is_vectorized(thing) else None
+    jitted = thing._dispatcher if is_vectorized(thing) else thing
+    return jitted.py_func if jitted is not thing or _is(thing, "core.dispatcher", "Dispatcher") else None
 
 
 def dtype_of(numba_type: Any) -> np.dtype[Any] | None:
