@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import enzbench as ez
-from tests.frontends.python import object_programs
+from tests.frontends.python import aliasing_programs, object_programs
 from tests.frontends.python.object_programs import Driven, Oscillator
-from tests.frontends.python.reference import X, both, differences
+from tests.frontends.python.reference import X, both, check, differences
 
 PROGRAMS = {name: f for name, f in vars(object_programs).items() if name.endswith("_program")}
 V = np.cos(np.arange(6.0))
@@ -24,6 +24,11 @@ def test_a_program_has_the_value_and_the_gradient_of_cpython(name):
     f = PROGRAMS[name]
     value, gradient = ez.value_and_grad(f)(X)
     close([value, *gradient], [f(X.copy()), *differences(f, X)])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_aliases_agree_in_a_generated_program(seed):
+    check(aliasing_programs.program(seed), gradient=seed == 3)
 
 
 @pytest.mark.parametrize("name", ["simulator_program", "particles_program"])

@@ -1,6 +1,7 @@
 """Lists that change. Each is a header of three words (data, length, capacity) and a block of items."""
 
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from typing import NoReturn, cast
 
 from enzbench.diagnostics import CompileError
@@ -107,7 +108,9 @@ def reconcile(lessons: Lessons, lists: tuple[Kind, ...]) -> bool:
     if not fixed:
         first, second = (kind.cell.root for kind in lists if isinstance(kind, ListKind))
         known = [cell.kind for cell in (first, second) if cell.kind]
-        first.kind, second.merged_into = kinds.join(known[0], known[-1]) if known else None, first
+        first.kind, second.merged_into = None, first
+        with suppress(kinds.ListsDiffer):  # The lists within them will meet again, and have their own turn.
+            first.kind = kinds.join(known[0], known[-1]) if known else None
     return fixed != {None}
 
 
