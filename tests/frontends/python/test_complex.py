@@ -74,12 +74,12 @@ def mixed(x, z):
     """Variables that start out real, a list, a global, and writes through the parts."""
     total, psi, terms = 0, x, []
     for k in range(len(x)):
-        psi = psi * np.exp(1j * x[k]) / (z - POLE)
+        psi = psi * (z - POLE) + 1j * x[k]
         terms.append(psi[k] if k else 1)
         total += terms[-1] ** k
-    out = np.zeros(len(x), complex)
-    out.real[:] = x
-    out.imag[:] += psi.real
+    out = 2j * psi  # A write through a part must not be lost, as it would be if this stayed lazy.
+    out.real = x
+    out.imag += psi.real
     out.imag[1:] -= out.real[:-1]
     out /= z
     return abs(total + sum(terms) + out @ out)

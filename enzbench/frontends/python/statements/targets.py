@@ -56,7 +56,15 @@ def assign(cx: Context, target: ast.expr, value: Value) -> None:
         case ast.Attribute(owner, name):
             value = arrays.settled(cx, value)
             with cx.at(target):
-                classes.assign(cx, cx.definite(cx.evaluate(owner)), classes.mangled(cx, name), value)
+                _set_attribute(cx, cx.definite(cx.evaluate(owner)), classes.mangled(cx, name), value)
+
+
+def _set_attribute(cx: Context, owner: Value, name: str, value: Value) -> None:
+    if isinstance(owner, Array | Lazy) and owner.dtype.kind == "c" and name in ("real", "imag"):
+        part = attributes.attribute(cx, arrays.in_memory(cx, owner), name)
+        sequences.set_item(cx, part, Known(Ellipsis), value)
+    else:
+        classes.assign(cx, owner, name, value)
 
 
 def _distribute(cx: Context, targets: list[ast.expr], value: Value) -> tuple[Value, ...]:
@@ -102,7 +110,7 @@ def update(cx: Context, target: ast.expr, operation: str, right: ast.expr) -> No
         new = arrays.settled(cx, in_place(cx, operation, old, cx.evaluate(right)))
         with cx.at(target):
             if new is not old or not classes.only_stores(owner, name):
-                classes.assign(cx, owner, name, new)
+                _set_attribute(cx, owner, name, new)
     else:
         assign(
             cx,
