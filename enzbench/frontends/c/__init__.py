@@ -9,7 +9,7 @@ from enzbench.frontends.c import spelling
 from enzbench.frontends.c.containers import python_entry
 from enzbench.frontends.c.debuginfo import DebugInfo
 from enzbench.frontends.c.driver import Translation
-from enzbench.frontends.c.inlining import inline_small_library_functions
+from enzbench.frontends.c.inlining import forget_library_variables, inline_small_library_functions
 from enzbench.frontends.c.linking import exported, link
 from enzbench.frontends.c.naming import public_names, source_name
 from enzbench.frontends.c.project import Project
@@ -27,6 +27,8 @@ def compile_c(source: Source, project: Project | None = None) -> Unit:
     source, project = replace(source, text=clean_text(source)), project or Project.of()
     files = [(project.source(path), project.for_file(path)) for path in project.sources]
     listings = [_translate(source, project), *(_translate(*file, is_cell=False) for file in files)]
+    for each in listings:
+        forget_library_variables(each)
     for each in listings if files else ():
         own = [symbol for symbol in each.functions if each.span_of(symbol)]
         _drop_unused_headers(each, [*own, *exported(each)])

@@ -7,6 +7,7 @@ from enzbench.ir.reader.listing import Listing
 
 # A header's function is inlined if that adds no more lines than this. Most of libc++ is far smaller.
 SMALL_FUNCTION = 400
+_DETAILS = re.compile(r', (retainedNodes|templateParams|declaration): !\d+|, linkageName: "[^"]*"')
 
 
 def inline_small_library_functions(listing: Listing) -> None:
@@ -30,6 +31,15 @@ def inline_small_library_functions(listing: Listing) -> None:
 
     for function in listing.functions.values():
         added_lines(function)
+
+
+def forget_library_variables(listing: Listing) -> None:
+    """No view shows them, and with Eigen they and their types are most of the text."""
+    for function in listing.functions.values():
+        if function.body and not listing.span(function.suffix):
+            function.body = [line for line in function.body if not line.lstrip().startswith("#dbg_")]
+            for id in re.findall(r"!dbg (!\d+)", function.suffix):
+                listing.metadata[id] = _DETAILS.sub("", listing.metadata[id])
 
 
 def _is_work(line: str) -> bool:
