@@ -6,6 +6,7 @@ the inputs; each later one is the union of two earlier ones, and is recorded whe
 
 The *table* is the last argument of every function: three i64 (the number of inputs, the room for unions, and
 their count), and then the two labels of each union. If the room runs out, only the count is right.
+The code is never put on threads, so the table needs no lock.
 """
 
 from collections.abc import Callable, Sequence
@@ -64,7 +65,8 @@ def _joining() -> Function:
 
     def record() -> list[Value]:
         inputs, room, count = (b.gep(table, index(field), I64) for field in range(HEADER))
-        number = b.op("atomicrmw", count, index(1), operation="add", ordering="monotonic")
+        number = b.load(count, I64)
+        b.store(b.add(number, index(1)), count)
         slot = b.op("intrinsic", number, b.add(b.load(room, I64), index(-1)), function="umin")
         pair = b.gep(table, b.add(slot, index(HEADER)), I64)
         b.store(left, pair)
@@ -105,7 +107,7 @@ class Labels(Tangents):
         return [label]
 
     def _write(self, op: Op, place: Place, value: Value | None) -> None:
-        if value is None or not is_sum(op):
+        if value is None or not (is_sum(op) or op.code == "accumulate"):
             super()._write(op, place, value)
             return
 
@@ -114,7 +116,8 @@ class Labels(Tangents):
             self.lanes.store(place, [_union(self.b, [*old, *self.parts(value)], value.type)])
             return old
 
-        self.shadow[op.result] = self.lanes.if_real(place, add, lambda: [constant(value.type, 0)])
+        old = self.lanes.if_real(place, add, lambda: [constant(value.type, 0)])
+        self.shadow |= dict.fromkeys(op.results, old)
 
     def call(self, op: Op) -> None:
         memory = self.activity.memory

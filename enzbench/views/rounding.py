@@ -86,7 +86,7 @@ class Rounding:
         return _Row(at.line, text, f"{share:.1e}", f"{fraction:.0%}" if fraction >= 0.01 else "<1%", fraction)
 
     def __repr__(self) -> str:
-        lines = [self._title]
+        lines = [self._title.replace(". ", ".\n")]
         for name, _, rows in self._sections():
             lines += ["", name]
             for row in rows:

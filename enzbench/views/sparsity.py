@@ -54,7 +54,10 @@ def _caption(colouring: Colouring) -> str:
         for lanes, noun, mode in ((forward, "column", "forward"), (reverse, "row", "reverse"))
         if lanes.count
     ]
-    return f"{size} A colour is a lane: {', and '.join(parts)}." if parts else size
+    legend = "A colour is a lane" + " (the colours repeat)" * (
+        (forward.count or reverse.count) >= len(PALETTE)
+    )
+    return f"{size} {legend}: {', and in grey '.join(parts)}." if parts else size
 
 
 def _entries(colouring: Colouring) -> tuple[NDArray, NDArray, NDArray, NDArray]:

@@ -64,7 +64,7 @@ def test_a_long_row_goes_to_reverse_mode_unless_the_mode_is_given():
     for mode, lanes in [("auto", (2, 1)), ("forward", (150, 0)), ("reverse", (0, 150))]:
         jacobian = ez.jacobian(arrow, mode=mode, width=2, sparse=True)
         check(jacobian(x), slopes(arrow, x))
-        assert (jacobian.colouring.forward.count, jacobian.colouring.reverse.count) == lanes
+        assert (jacobian._colouring.forward.count, jacobian._colouring.reverse.count) == lanes
         assert f"{max(lanes)} " in jacobian._repr_mimebundle_()["text/html"]
 
 
@@ -128,7 +128,7 @@ def test_the_hessian_of_c_with_structs_and_recursion():
     hessian = ez.hessian(ez.compile(source, "c").chain, sparse=True)
     found = hessian(x, 30)
     check(found, np.diag(np.append(2 * x[1:], 0)) + np.diag(2 * x[:-1], 1) + np.diag(2 * x[:-1], -1), 1e-6)
-    assert found.dtype == np.float32 and hessian.colouring.forward.count == 3
+    assert found.dtype == np.float32 and hessian._colouring.forward.count == 3
 
 
 def test_what_cannot_be_sparse_is_refused():

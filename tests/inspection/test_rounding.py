@@ -47,7 +47,7 @@ def test_the_shares_are_those_of_the_formula():
 
     bound, first = ez.rounding(f, 3.0, 5.0, 13.0), f.__code__.co_firstlineno
     assert bound.lines == {first + 1: 4 * 15 * U, first + 2: 4 * 2 * U} and bound.value == -8
-    assert "f returns -8.0. Its rounding error is at most 7.5e-15" in repr(bound)
+    assert "f returns -8.0.\nIts rounding error is at most 7.5e-15" in repr(bound)
     assert f"88% █████████  {first + 1:4}          product = a * b" in repr(bound)
 
 

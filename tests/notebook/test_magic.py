@@ -214,3 +214,14 @@ def test_help_lists_every_option(run, shell):
     flags = "--lang --mode --wrt --width --at --show --out -O --fastmath --no-checks --strong-zero --tape"
     assert all(flag in page for flag in [*flags.split(), "--checkpoint", "--atomic", "Examples"])
     assert "--strong-zero" in run("%enzyme --help").stdout
+
+
+def test_a_cell_may_be_part_of_a_project(run, shell, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my headers").mkdir()
+    (tmp_path / "my headers" / "g.h").write_text("double g(double);")
+    (tmp_path / "g.c").write_text("double g(double x) { return ON * GAIN * x; }")
+    options = '-I "my headers" -D GAIN=-2.5 -DON --source g.c'
+    run(f"%%enzyme --lang c --show none {options}\n#include <g.h>\ndouble f(double x) {{ return x * g(x); }}")
+    assert shell.user_ns["f"](2) == -10
+    assert "need a cell" in str(run("%enzyme f -D ON", fails=True).error)

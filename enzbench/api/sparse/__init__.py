@@ -1,12 +1,13 @@
 """`sparse=True`: find the pattern at this point, colour it, and run the colours as lanes."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from enzbench.api.function import Function
+from enzbench.api.gradients import ByArguments
 from enzbench.api.jacobians import Hessian, Jacobian, jacobian
 from enzbench.api.sparse.colouring import Colouring, Lanes, colour
 from enzbench.api.sparse.pattern import Pattern, find_pattern
@@ -28,12 +29,12 @@ from enzbench.driver.stages import Stages
 from enzbench.transforms.labels import Opaque
 
 
-class _Sparse:
+class _Sparse(ByArguments):
     """What the two callables share. They display the pattern of their last call."""
 
-    function: Function
-    colouring: Colouring | None
-    __name__: str
+    @property
+    @abstractmethod
+    def _colouring(self) -> Colouring | None: ...
 
     @property
     def description(self) -> NoReturn:
@@ -46,12 +47,12 @@ class _Sparse:
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         from enzbench.views.sparsity import display  # noqa: PLC0415
 
-        return display(repr(self), self.colouring)
+        return display(repr(self), self._colouring)
 
 
 class SparseJacobian(_Sparse, Jacobian):
     @property
-    def colouring(self) -> Colouring | None:  # type: ignore[override]
+    def _colouring(self) -> Colouring | None:
         last: tuple[Pattern | None, str, Colouring | None] = self._cache.get("last", (None, "", None))
         return last[2]
 
@@ -87,8 +88,8 @@ class SparseJacobian(_Sparse, Jacobian):
 
 class SparseHessian(_Sparse, Hessian):
     @property
-    def colouring(self) -> Colouring | None:  # type: ignore[override]
-        return self._cache["second"].colouring if "second" in self._cache else None
+    def _colouring(self) -> Colouring | None:
+        return self._cache["second"]._colouring if "second" in self._cache else None
 
     def second(self, first: Callable[..., Any], mode: str | None) -> Jacobian:
         second = self._cache["second"] = jacobian(first, self.argnums, mode or "auto", sparse=True)

@@ -106,12 +106,13 @@ class Project:
         name, text = self.name_of(path), dict(self.texts).get(os.path.abspath(path))
         if text is None:
             try:
-                with open(path, "rb") as file:
-                    data = file.read(4 * MAX_SOURCE + 4)
+                with open(path, encoding="utf-8-sig", errors="replace") as file:
+                    text = file.read(8 * MAX_SOURCE)
             except OSError as error:
                 hint = f"name a file that exists; a relative path starts at {self.beside[-1]}"
                 raise CompileError(f"cannot read {name}: {error.strerror}", hint=hint) from None
-            text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace")
+        if "\0" in text:
+            raise CompileError(f"{name} is not UTF-8 text", hint="save it with the UTF-8 encoding")
         return Source(name, clean_text(Source(name, text)), lang)
 
     def own_headers(self, headers: Sequence[str]) -> list[str]:

@@ -112,6 +112,12 @@ def test_cpp_calls_c_and_sees_an_edited_library(monkeypatch):
     assert ez.compile(cell, "cpp", **PROJECT).f(v) == pytest.approx(2.94)
 
 
+def test_a_source_in_utf_16_is_refused():
+    Path("wide.c").write_text("double f(void) { return 1; }", encoding="utf-16")
+    with pytest.raises(ez.CompileError, match=r"wide.c is not UTF-8"):
+        ez.compile("", "c", sources="wide.c")
+
+
 def test_the_command_takes_a_project(capsys):
     Path("src/main.c").write_text('#include "gravité.h"\n' + CELL, encoding="utf-8")
     words = ["explain", "src/main.c", "-I", "my include", "-DDRAG=0.5", "--source", "src/forces.c"]
