@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from enzbench.analysis.indices.polynomial import Atom, Polynomial, term
 from enzbench.ir.builder import number_in
@@ -17,7 +18,7 @@ MOST_FACTS = 16
 
 def polynomial(value: Value) -> Polynomial:
     """`value` as a signed integer. An i64 may wrap, since addresses wrap in the same way."""
-    return _NOTHING_KNOWN.form(value)
+    return Facts().form(value)
 
 
 def address(pointer: Value) -> tuple[Value, Polynomial]:
@@ -98,9 +99,11 @@ class Facts:
             or op.results[0].type == I1
         ):
             return None
-        signed = {"zext": signed and "nneg" in flags, "gep": True, "smax": True, "smin": True}.get(
-            code, signed
-        )
+        if code in ("smax", "smin"):
+            a, b = (self.form(value, True, 64, depth) for value in op.operands)
+            ordered = (a, b) if self.proves(a - b) else (b, a) if self.proves(b - a) else None
+            return ordered and ordered[code == "smin"]
+        signed = {"zext": signed and "nneg" in flags, "gep": True}.get(code, signed)
         a = self.form(op.operands[0], signed, modulo, depth)
         if code == "sext" and not signed:
             a = self.form(op.operands[0], True, modulo, depth)
@@ -114,12 +117,8 @@ class Facts:
             return a + b * (op.attrs["element"].size if code == "gep" else 1 if code == "add" else -1)
         if code == "shl":
             return a * (1 << b.offset) if b.number is not None and 0 <= b.offset < 63 else None
-        if code == "mul":
-            is_short = self.expands_products and len(a.terms) * len(b.terms) <= MOST_TERMS
-            return a * b if is_short or a.number is not None or b.number is not None else None
-        a, b = (self.form(value, True, 64, depth) for value in op.operands)
-        ordered = (a, b) if self.proves(a - b) else (b, a) if self.proves(b - a) else None
-        return ordered and ordered[code == "smin"]
+        is_short = self.expands_products and len(a.terms) * len(b.terms) <= MOST_TERMS
+        return a * b if is_short or a.number is not None or b.number is not None else None
 
     def bounds(self, form: Polynomial) -> tuple[int, int]:
         least = most = 0
@@ -132,6 +131,20 @@ class Facts:
 
     def range(self, atom: Atom) -> tuple[int, int]:
         """What the facts, the atom's type and the operation that makes it allow."""
+        if atom not in self._traced:
+            self._traced[atom] = self._trace(atom)
+        return self._traced[atom]
+
+    @cached_property
+    def _traced(self) -> dict[Atom, tuple[int, int]]:
+        """Each proof asks for the same ranges again, and a range may need proofs."""
+        return {}
+
+    @cached_property
+    def _lazier(self) -> Facts:
+        return replace(self, effort=self.effort - 1)
+
+    def _trace(self, atom: Atom) -> tuple[int, int]:
         low, high = self.ranges.get(atom) or limits(bits_of(atom.value), atom.signed)
         op = atom.value.op
         if atom.value.type == PTR:
@@ -146,7 +159,7 @@ class Facts:
         code, largest = op.attrs.get("function", op.code), limits(bits_of(op.results[0]), True)[1]
         if code not in ("and", "urem", "lshr", "ashr", "udiv", "sdiv", "mul", "smax", "smin"):
             return None
-        lazier = replace(self, effort=self.effort - 1)
+        lazier = self._lazier
         (a, b), (c, d) = (lazier.bounds(lazier.form(value, depth=3)) for value in op.operands)
         if code in ("smax", "smin"):
             return (max(a, c), max(b, d)) if code == "smax" else (min(a, c), min(b, d))
@@ -222,7 +235,6 @@ class Facts:
 
 
 _POLYNOMIAL = frozenset({"add", "sub", "mul", "shl", "xor", "gep", "sext", "zext", "trunc", "smax", "smin"})
-_NOTHING_KNOWN = Facts()
 
 
 def _reduced(form: Polynomial) -> Polynomial:
