@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from enzbench.ir.core import Constant, Function, Global, Module, Op, Origin, Region, Symbol, Value
-from enzbench.ir.failure import RAISE, Site
+from enzbench.ir.failure import RAISE, WARN, Site
 from enzbench.ir.types import I1, I8, I32, I64, PTR, ArrayType, Type, VectorType, is_float, shaped_like
 
 Renaming = MutableMapping[Value, Value]
@@ -191,12 +191,12 @@ class Builder:
 
     def raise_(self, module: Module, site: Site, *details: Value) -> None:
         """Appends the call that fails. `details` are up to two i64 values for the site's message."""
-        text = site.encode()
-        name = module.unused_name(f"site{len(module.globals)}")
-        type = ArrayType(I8, len(text))
-        module.globals[name] = Global(name, type, Constant(type, value=text), constant=True, align=1)
         module.declarations[RAISE.name] = RAISE
-        self.call(RAISE.name, [Symbol(PTR, name), *details, index(0), index(0)][:3], [])
+        self.call(RAISE.name, [_site_in(module, site), *details, index(0), index(0)][:3], [])
+
+    def warn(self, module: Module, site: Site) -> None:
+        module.declarations[WARN.name] = WARN
+        self.call(WARN.name, [_site_in(module, site)], [])
 
     def raise_if(self, condition: Value, module: Module, site: Site, *details: Value) -> None:
         """Appends a guard."""
@@ -206,6 +206,14 @@ class Builder:
             self.emit("unreachable", [])
 
         self.if_(condition, fail)
+
+
+def _site_in(module: Module, site: Site) -> Symbol:
+    text = site.encode()
+    name = module.unused_name(f"site{len(module.globals)}")
+    type = ArrayType(I8, len(text))
+    module.globals[name] = Global(name, type, Constant(type, value=text), constant=True, align=1)
+    return Symbol(PTR, name)
 
 
 def copy_region(region: Region, renaming: Renaming, origin: Origin | None = None) -> Region:

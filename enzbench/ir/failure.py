@@ -7,11 +7,12 @@ string, so it survives any optimisation and needs no table on the side.
 import json
 from dataclasses import astuple, dataclass
 
-from enzbench.diagnostics import Span
+from enzbench.diagnostics import Source, Span
 from enzbench.ir.core import Declaration
 from enzbench.ir.types import I64, PTR
 
 RAISE = Declaration("enzbench_raise", (PTR, I64, I64), (), attrs=frozenset({"noreturn"}))
+WARN = Declaration("enzbench_warn", (PTR,), ())  # It takes a site too, but returns.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Site:
             return cls(error, message, hint)
         text = span.source.line(span.line)
         return cls(error, message, hint, span.source.name, span.line, span.column, text)
+
+    @property
+    def span(self) -> Span | None:
+        source = Source(self.source, self.text, first_line=self.line)
+        return Span(source, self.line, self.column) if self.line else None
 
     def encode(self) -> bytes:
         return json.dumps(astuple(self)).encode() + b"\0"

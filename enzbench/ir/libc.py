@@ -17,7 +17,7 @@ _ONLY_READ = re.compile(
     r"|f?getc|ungetc|feof|ferror|clearerr|fseek|ftell|rewind|fileno|remove|rename|enzbench_(note_stream|is_closed)"
     r"|str(n?(case)?cmp|n?len|r?chr|str|c?spn|pbrk|n?dup)|memcmp|bcmp|memchr|ato[fil]|getenv|to(upper|lower)|l{0,2}abs"
     r"|s?rand(om)?|[dlms]rand48|clock|u?sleep|abort|_?exit|__assert_fail|__cxa_atexit|__errno_location"
-    r"|enzbench_(raise|print|write)\w*"
+    r"|enzbench_(raise|warn|print|write)\w*"
 )
 # They write through their pointers, but only text, times and the like.
 _WRITE_CONSTANTS = re.compile(

@@ -112,6 +112,35 @@ _define("lu_solve_transposed", f"X:reads:writes[n,k] {_FACTORED}", "{X} = {A}⁻
 # `d` is one cell, repeated with a stride of 0.
 _define("log_determinant", f"d:adds[n,1] {_FACTORED}", "{d} += log|det {A}|")
 
+# The decompositions leave NaN in `w` if they fail. `A` is symmetric for the first. Its variants read
+# one triangle or the other, with NumPy's algorithm or with SciPy's, which decides the signs of the vectors.
+EIGH = ("eigh", "eigh_upper", "scipy_eigh", "scipy_eigh_upper")
+for _code in EIGH:
+    _define(_code, "w:writes[n,1] V:writes[n,n] A:reads[n,n]", "{w}, {V} = eigh({A})")
+# k is the lesser of m and n.
+_define("svd", "w:writes[k,1] U:writes[m,k] V:writes[n,k] A:reads[m,n]", "{U}, {w}, {V} = svd({A})")
+_define("qr", "Q:writes[m,n] R:writes[n,n] A:reads[m,n]", "{Q}, {R} = qr({A})")  # m is at least n.
+# The square factors, which have no derivatives.
+_define("svd_bases", "U:writes[m,m] V:writes[n,n] A:reads[m,n]", "{U}, {V} = bases({A})")
+_define("qr_basis", "Q:writes[m,m] A:reads[m,n]", "{Q} = basis({A})")
+# These two are given `X` and `N` ready made, and are there for their rules. `w` is all zeros.
+_define("pseudo_inverse", "X:reads:writes[n,m] G:writes[n,n] A:reads[m,n]", "{X} = {A}⁺, {G} = {X}·{X}ᵀ")
+_define("any_basis", "N:reads:writes[m,n] w:reads[n,1]", "{N} = any basis of the span of {N}")
+
+# The steps of their rules. Where two of `w` are *tied* (equal but for rounding), a quotient is 0.
+_define("scale_columns", "C:adds[m,n] A:reads[m,n] w:reads[n,1]", "{C} += {s}{A}·diag({w})")
+_define("column_products", "w:adds[n,1] A:reads[m,n] B:reads[m,n]", "{w} += {s}diag({A}ᵀ·{B})")
+_define("over_gaps", "X:reads:writes[n,n] w:reads[n,1]", "{X}[i,j] /= {w}[j] − {w}[i]")
+_define("over_sums", "X:reads:writes[n,n] w:reads[n,1]", "{X}[i,j] /= {w}[j] + {w}[i]")
+# For what lies outside the span of n vectors. If m is n then nothing does, and `X` becomes 0.
+_define("over_values", "X:reads:writes[m,n] w:reads[n,1]", "{X}[i,j] /= {w}[j]")
+
+# What `transforms/shadow/ties.py` asks about ties. Each count is added to the one cell `c`.
+_define("count_ties", "c:adds[1,1] w:reads[n,1]", "{c} += ties in {w}")
+_define("count_used_ties", "c:adds[1,1] X:reads[m,n] w:reads[n,1]", "{c} += tied nonzeros of {X}")
+_define("count_skew_ties", "c:adds[1,1] X:reads[n,n] w:reads[n,1]", "{c} += tied nonzeros of {X} − {X}ᵀ")
+_define("spoil_ties", "X:reads:writes[m,n] w:reads[n,1]", "tied columns of {X} = NaN")
+
 
 def symbol(code: str, element: Type) -> str:
     return f"enzbench.{code}.f{8 * element.size}"

@@ -22,6 +22,7 @@ class View:
     scratch_name: str = ""
     is_transposed: bool = False
     is_diagonal: bool = False
+    is_square: bool = False  # Scratch memory with as many columns as the parameter has rows.
 
     @property
     def d(self) -> "View":
@@ -43,6 +44,9 @@ class View:
         """It starts as zeros."""
         return replace(self.d, scratch_name=name)
 
+    def square(self, name: str) -> "View":
+        return replace(self.scratch(name), is_square=True)
+
 
 class Step(NamedTuple):
     """It changes its first view, which is a derivative, and reads one other derivative at most."""
@@ -62,6 +66,7 @@ def step(code: str, *views: View, scale: float | None = 1.0) -> Step:
 
 Rule = Callable[..., list[Step]]
 RULES: dict[str, Rule] = {}
+_OWN_TRANSPOSES = {"matrix_clear", "over_gaps", "over_sums", "over_values"}
 
 
 def rule(*codes: str) -> Callable[[Rule], Rule]:
@@ -165,8 +170,12 @@ def tangent_steps(code: str, active: Collection[str]) -> list[Step]:
         if nonzero.issuperset(sources) and (target in nonzero or (target.scratch_name and sources)):
             nonzero.add(target)
             steps.append(each)
-    is_wanted = any(not each.views[0].scratch_name for each in steps)
-    return steps if is_wanted else []
+    read, wanted = set[View](), list[Step]()
+    for each in reversed(steps):
+        if not each.views[0].scratch_name or each.derivatives[0] in read:
+            read.update(each.derivatives)
+            wanted.insert(0, each)
+    return wanted
 
 
 def adjoint_steps(code: str, active: Collection[str]) -> list[Step]:
@@ -186,8 +195,12 @@ def _transposed(linear: Step) -> Step:
             code, views = "upper_solve" if code == "lower_solve" else "lower_solve", (x, a.T)
         case "lu_solve" | "lu_solve_transposed", _:
             code = "lu_solve_transposed" if code == "lu_solve" else "lu_solve"
+        case "scale_columns", (c, a, w):
+            code, views = (code, (a, c, w)) if a.is_derivative else ("column_products", (w, a, c))
+        case "column_products", (w, a, b):
+            code, views = "scale_columns", (a, b, w) if a.is_derivative else (b, a, w)
         case _:
-            assert code == "matrix_clear", f"`{code}` has no transpose"
+            assert code in _OWN_TRANSPOSES, f"`{code}` has no transpose"
     return Step(code, views, linear.scale)
 
 

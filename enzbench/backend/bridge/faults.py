@@ -12,7 +12,7 @@ from enzbench import diagnostics
 from enzbench.backend.bridge.blame import blame
 from enzbench.backend.bridge.census import Census
 from enzbench.backend.lines import located
-from enzbench.diagnostics import EnzymeError, NativeFault, Source, Span, describe
+from enzbench.diagnostics import EnzymeError, NativeFault, Span, describe
 from enzbench.ir.failure import Site
 
 _TRACE_LENGTH = 40
@@ -57,8 +57,7 @@ def _raised(failure: _Failure) -> BaseException:
     address, *numbers = failure.details
     site = Site.decode(ctypes.string_at(address))
     kinds = (getattr(home, site.error, None) for home in (builtins, diagnostics, np.linalg))
-    source = Source(site.source, site.text, first_line=site.line)
-    at = Span(source, site.line, site.column) if site.line else failure.span
+    at = site.span or failure.span
     return _error(next(filter(None, kinds), RuntimeError), site.message.format(*numbers), at, site.hint)
 
 

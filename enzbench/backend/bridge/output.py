@@ -4,8 +4,12 @@ import codecs
 import ctypes
 import sys
 import threading
+import warnings
 
 import numpy as np
+
+from enzbench.diagnostics import EnzymeWarning, describe
+from enzbench.ir.failure import Site
 
 MOST_CHARACTERS = 1_000_000  # In one call. An endless loop that prints must not fill the browser's memory.
 
@@ -18,11 +22,16 @@ class _Decoder(threading.local):
 
 
 _decoder = _Decoder()
+_WARNED: dict[str | tuple[str, type[Warning], int], int] = {}  # So that a loop warns once.
 
 
 def print_piece(kind: str, printed: int, data: int, option: int, number: int, shape: int, real: float) -> int:
     """Called by `output.c`, with how much this call has printed. Returns the new total."""
-    if printed > MOST_CHARACTERS:
+    if kind == "warning":
+        site = Site.decode(ctypes.string_at(data))
+        message = describe(site.message, site.span, site.hint)
+        warnings.warn_explicit(message, EnzymeWarning, site.source, site.line, registry=_WARNED)
+    if kind == "warning" or printed > MOST_CHARACTERS:
         return printed
     stream = sys.stderr if kind == "text" and option else sys.stdout
     if kind == "text":

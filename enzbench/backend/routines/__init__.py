@@ -5,13 +5,13 @@ It is built as IR, and calls the library's functions by their standard Fortran n
 
 from collections.abc import Collection, Iterable
 
-from enzbench.backend.routines import factors, fourier, numpy_fft, products, scipy_blas
+from enzbench.backend.routines import decompositions, factors, fourier, gaps, numpy_fft, products, scipy_blas
 from enzbench.backend.routines.code import Code, wanted_routine
 from enzbench.ir.core import Function, Global, Module
 from enzbench.ir.routines import ROUTINES, symbol
 from enzbench.ir.types import I8, PTR, Type
 
-__all__ = ["called_in", "definitions", "factors", "fourier", "products"]
+__all__ = ["called_in", "decompositions", "definitions", "factors", "fourier", "gaps", "products"]
 
 
 def called_in(module: Module, used: Collection[str]) -> list[tuple[str, Type]]:

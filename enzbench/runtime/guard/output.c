@@ -67,6 +67,9 @@ int enzbench_c_puts(const char *text) {
     return enzbench_c_putchar('\n');
 }
 
+// Issues a Python warning. Its site is as for `enzbench_raise`.
+void enzbench_warn(const char *site) { print("warning", site, NULL, 0, NULL, 0); }
+
 // ---- For Python's `print`
 
 void enzbench_print_float(double value, const char *format) { print("float", NULL, format, 0, NULL, value); }

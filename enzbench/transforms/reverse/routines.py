@@ -19,6 +19,7 @@ from enzbench.ir.routines import Matrix, matrices_in, run
 from enzbench.ir.types import PTR
 from enzbench.plan import formulas
 from enzbench.plan.tape import KeptBlock
+from enzbench.rules.decompositions import ties_to_watch
 from enzbench.rules.routines import Step, adjoint_steps
 from enzbench.transforms.reverse.kept import total_bytes
 from enzbench.transforms.reverse.sweep import ForwardSweep
@@ -42,8 +43,11 @@ class RoutineAdjoints:
         self.waiting: dict[Op, _Emitted] = {}
 
     def emit(self, op: Op) -> None:
-        if steps := adjoint_steps(op.code, active_matrices(self.sweep, op)):
+        active = active_matrices(self.sweep, op)
+        steps, watched = adjoint_steps(op.code, active), ties_to_watch(op.code, active)
+        if steps or watched:
             read = {view.of for step in steps for view in step.views if not view.is_derivative}
+            read |= {"w", *(view.of for view in watched)} if watched else set()
             stand_ins = {
                 name: Matrix(Value(PTR), rows, columns, twin(down), twin(across))
                 for name, (_, rows, columns, down, across) in copied_matrices(self.sweep, op).items()

@@ -10,10 +10,12 @@ from enzbench.ir.core import Op, Role, Value
 from enzbench.ir.fourier import TRANSFORMS
 from enzbench.ir.routines import ROUTINES, Matrix, matrices_in, run
 from enzbench.ir.types import PTR
+from enzbench.rules.decompositions import ties_to_watch
 from enzbench.rules.routines import Step, View, tangent_steps
 from enzbench.transforms.derivative import Decision
 from enzbench.transforms.shadow.mirror import Mirror
 from enzbench.transforms.shadow.parts import Place
+from enzbench.transforms.shadow.ties import TieWatch
 
 _SCALES = {1.0: "", -1.0: "−", 0.5: "½·", -0.5: "−½·"}
 
@@ -52,13 +54,15 @@ def formula_of(op: Op, step: Step) -> str:
 def explain(mirror: Mirror, op: Op, steps: Sequence[Step], kept: str = "") -> None:
     """Puts the rule in the report."""
     own = Step(op.code, tuple(View(matrix.name) for matrix in ROUTINES[op.code].matrices), None)
-    rule = "; ".join(formula_of(op, step) for step in steps)
+    rule = "; ".join(formula_of(op, step) for step in steps) or "the identity"
     reason = f"{formula_of(op, own)} is one step, whose rule is {rule}. {kept}"
     mirror.context.decisions.append(Decision("matrix rule", op.origin.span, reason.strip()))
 
 
 def emit_tangent(mirror: Mirror, op: Op) -> None:
-    if steps := tangent_steps(op.code, active_matrices(mirror, op)):
+    active = active_matrices(mirror, op)
+    steps = tangent_steps(op.code, active)
+    if steps or ties_to_watch(op.code, active):
         emit_steps(mirror, op, steps, copied_matrices(mirror, op), Role.TANGENT)
         explain(mirror, op, steps)
 
@@ -79,18 +83,28 @@ class Emitter:
         self.lanes: dict[View, list[Matrix]] = {}
 
     def emit(self, steps: Sequence[Step]) -> None:
-        for view in dict.fromkeys(view for step in steps for view in step.derivatives):
+        watched = ties_to_watch(self.op.code, active_matrices(self.mirror, self.op))
+        for view in dict.fromkeys([*(view for step in steps for view in step.derivatives), *watched]):
             self.lanes[view] = self._lanes_of(view)
+        if watched and self.b.origin.role is Role.ADJOINT:
+            self._if_real(watched, partial(self._watch, watched, TieWatch.before_adjoints))
         for step in steps:
             with self.b.at(self.b.origin.noting(formula_of(self.op, step))):
-                self._if_real(step, partial(self._in_every_lane, step))
+                self._if_real(step.derivatives, partial(self._in_every_lane, step))
+        if watched and self.b.origin.role is Role.TANGENT:
+            self._if_real(watched, partial(self._watch, watched, TieWatch.after_tangents))
         for view, lanes in self.lanes.items():
             for lane in lanes if view.scratch_name else ():
                 self.b.emit("free", [lane.pointer])
 
+    def _watch(self, watched: Sequence[View], action: Callable[[TieWatch], None]) -> None:
+        lanes = {view.of: self.lanes[view] for view in watched}
+        action(TieWatch(self.b, self.mirror.context.module, self.op, self.primals, lanes))
+
     def _lanes_of(self, view: View) -> list[Matrix]:
         b, shape, width = self.b, self.shapes[view.of], self.mirror.lanes.width
         if view.scratch_name:
+            shape = shape._replace(columns=shape.rows) if view.is_square else shape
             return [self._zeros(shape, view.scratch_name) for _ in range(width)]
         self.places[view] = place = self.mirror.place(
             matrices_in(self.op.code, self.op.operands)[view.of].pointer
@@ -108,9 +122,9 @@ class Emitter:
         block = self.b.op("malloc", like.bytes(self.b, self.element), type=PTR, name=name, zeroed=True)
         return Matrix.by_rows(block, like.rows, like.columns)
 
-    def _if_real(self, step: Step, emit: Callable[[], None]) -> None:
+    def _if_real(self, views: Sequence[View], emit: Callable[[], None]) -> None:
         """A pointer that is its own shadow has no derivative to read or to change."""
-        tests = [place.real for view, place in self.places.items() if view in step.derivatives and place.real]
+        tests = [place.real for view, place in self.places.items() if view in views and place.real]
         if tests:
             self.b.if_(reduce(lambda one, other: self.b.op("and", one, other), tests), emit)
         else:

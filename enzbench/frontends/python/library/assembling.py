@@ -93,6 +93,28 @@ def column_stack(tup: Any) -> Any:
     return _join(lambda part: operand(part) if ndim(part) > 1 else atleast_1d(part)[:, None], tup, 1)
 
 
+def _depth(nested: Any) -> Any:
+    return 1 + _depth(nested[0]) if isinstance(nested, list) else 0
+
+
+def _most_axes(nested: Any, depth: Any) -> Any:
+    return max(tuple(_most_axes(item, depth - 1) for item in unrolled(nested))) if depth else ndim(nested)
+
+
+@implements(np.block)
+def block(arrays: Any) -> Any:
+    """The innermost lists are joined along the last axis, and so on outwards."""
+
+    def joined(nested: Any, depth: Any) -> Any:
+        if depth == 0:
+            return np.reshape(nested, (1,) * (axes - ndim(nested)) + shape_of(nested))
+        return concatenate(tuple(joined(item, depth - 1) for item in unrolled(nested)), -depth)
+
+    depth = _depth(arrays)
+    axes = max(depth, _most_axes(arrays, depth))
+    return joined(arrays, depth) if depth else np.array(arrays)
+
+
 @implements(np.append)
 def append(arr: Any, values: Any, axis: Any = None) -> Any:
     return concatenate((arr, values), axis)

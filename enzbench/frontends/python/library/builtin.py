@@ -170,7 +170,7 @@ def isinstance_(cx: Context, value: Value, wanted: Value) -> Value:
         case Known(known):
             found = type(known)
         case other:
-            found = range if isinstance(other, Range) else object
+            found = range if isinstance(other, Range) else slice if isinstance(other, Slice) else object
     return constant(issubclass(found, operators.fixed(cx, wanted, "a class")))
 
 

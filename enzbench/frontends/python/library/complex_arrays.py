@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from enzbench.frontends.python.calls.registry import on_complex, take_complex
-from enzbench.frontends.python.library import linear_algebra
+from enzbench.frontends.python.library import linear_algebra, scipy_linalg
 from enzbench.frontends.python.library.complex_parts import paired
 from enzbench.frontends.python.library.primitives import allocate, float_type, refuse, several, stored
 
@@ -35,13 +35,19 @@ take_complex(*(f"ndarray.{name}" for name in _METHODS.split()))
 
 @on_complex(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
-    """Each norm that the library has depends only on the sizes of the elements."""
-    return np.linalg.norm(np.abs(x), ord, axis, keepdims)
+    return np.linalg.norm(_sizes(x, ord, axis), ord, axis, keepdims)
+
+
+def _sizes(x: Any, ord: Any, axis: Any) -> Any:
+    """Every norm depends only on the sizes of the elements, but for those of singular values."""
+    if (np.ndim(x) == 2 if axis is None else isinstance(axis, tuple)) and ord in (2, -2, "nuc"):
+        refuse("this norm of a complex matrix is not supported", "use 'fro', 1 or np.inf")
+    return np.abs(x)
 
 
 @on_complex("scipy.linalg.norm")
 def scaled_norm(a: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
-    return linear_algebra.scaled_norm(np.abs(a), ord, axis, keepdims)
+    return linear_algebra.scaled_norm(_sizes(a, ord, axis), ord, axis, keepdims)
 
 
 def as_real_matrix(a: Any) -> Any:
@@ -74,3 +80,17 @@ def solve(a: Any, b: Any) -> Any:
 def inv(a: Any) -> Any:
     a = stored(a)
     return solve(a, np.eye(a.shape[-1], dtype=a.dtype))
+
+
+take_complex("scipy.linalg.inv", "scipy.linalg.block_diag", np.block, np.linalg.multi_dot)
+
+
+@on_complex("scipy.linalg.solve")
+def scipy_solve(a: Any, b: Any) -> Any:
+    return solve(a, b)
+
+
+@on_complex("scipy.linalg.expm")
+def expm(A: Any) -> Any:
+    n, power = several(A).shape[-1], scipy_linalg.expm(as_real_matrix(A))
+    return stored(paired(power[..., :n, :n], power[..., n:, :n]))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from enzbench.frontends.python.calls.registry import implements
+from enzbench.frontends.python.calls.registry import implements, primitive
+from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.library.numbers import select
 from enzbench.frontends.python.library.primitives import (
     allocate,
@@ -27,6 +28,7 @@ from enzbench.frontends.python.library.primitives import (
     tabulate,
     unrolled,
 )
+from enzbench.frontends.python.values.model import Slice, Tuple, Value
 
 
 @implements(np.array)
@@ -84,7 +86,7 @@ def fromiter(iterable: Any, dtype: Any) -> Any:
     return array(list(iterable), dtype)
 
 
-@implements(np.zeros, np.empty)
+@implements(np.zeros, np.empty, np.ndarray)
 def zeros(shape: Any, dtype: Any = float) -> Any:
     return allocate(as_shape(shape), float if dtype is None else dtype)
 
@@ -220,6 +222,25 @@ def diag_indices(n: Any) -> Any:
     return arange(n), arange(n)
 
 
+@implements(np.diag_indices_from)
+def diag_indices_from(arr: Any) -> Any:
+    if arr.ndim != 2 or arr.shape[0] != arr.shape[1]:
+        raise ValueError("the array must be a square matrix")
+    return diag_indices(len(arr))
+
+
+@implements(np.tril_indices_from)
+def tril_indices_from(arr: Any, k: Any = 0) -> Any:
+    rows, columns = arr.shape
+    return tril_indices(rows, k, columns)
+
+
+@implements(np.triu_indices_from)
+def triu_indices_from(arr: Any, k: Any = 0) -> Any:
+    rows, columns = arr.shape
+    return triu_indices(rows, k, columns)
+
+
 @implements(np.diag)
 def diag(v: Any, k: Any = 0) -> Any:
     v = operand(v)
@@ -251,3 +272,52 @@ def meshgrid(*axes: Any, indexing: Any = "xy") -> Any:
 
 def _along(line: Any, axis: Any, shape: Any) -> Any:
     return tabulate(shape, lambda *index: line[index[axis]])
+
+
+def _grid_line(key: Any) -> Any:
+    """A step such as `5j` is a number of points, with both ends among them."""
+    start, stop, step = ends_of(key)
+    start = 0 if start is None else start
+    if step is not None and np.result_type(step).kind == "c":
+        return linspace(start, stop, int(abs(step)))
+    return arange(start, stop, 1 if step is None else step)
+
+
+def _grid_lines(key: Any) -> Any:
+    lines = tuple(stored(_grid_line(each)) for each in key)
+    return tuple(asarray(line, np.result_type(*lines)) for line in lines)
+
+
+@implements("MGridClass[]")
+def mgrid(key: Any) -> Any:
+    return np.stack(meshgrid(*_grid_lines(key), indexing="ij")) if isinstance(key, tuple) else _grid_line(key)
+
+
+@implements("OGridClass[]")
+def ogrid(key: Any) -> Any:
+    if not isinstance(key, tuple):
+        return _grid_line(key)
+    axes = unrolled(range(len(key)))
+    return tuple(
+        line[tuple(slice(None) if k == axis else None for k in axes)]
+        for axis, line in zip(axes, _grid_lines(key), strict=True)
+    )
+
+
+@implements("RClass[]")
+def joined_rows(key: Any) -> Any:
+    parts = key if isinstance(key, tuple) else (key,)
+    return np.concatenate(tuple(_grid_line(p) if isinstance(p, slice) else np.atleast_1d(p) for p in parts))
+
+
+@implements("CClass[]")
+def joined_columns(key: Any) -> Any:
+    parts = key if isinstance(key, tuple) else (key,)
+    return np.column_stack(tuple(_grid_line(p) if isinstance(p, slice) else p for p in parts))
+
+
+@primitive()
+def ends_of(cx: Context, key: Value) -> Value:
+    if not isinstance(key, Slice):
+        raise cx.refusal("a grid is indexed by slices", "write each axis as start:stop:step")
+    return Tuple(key.items)

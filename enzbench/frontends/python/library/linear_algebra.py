@@ -1,4 +1,4 @@
-"""np.linalg and scipy.linalg."""
+"""Norms, solves and determinants."""
 
 import math
 from typing import Any, NamedTuple
@@ -20,10 +20,12 @@ from enzbench.frontends.python.library.primitives import (
     several,
     stored,
     strided,
+    unrolled,
 )
-from enzbench.frontends.python.library.products import converted, matmul, require_fit
+from enzbench.frontends.python.library.products import matmul, require_fit
 from enzbench.frontends.python.library.reductions import over, reducing, total_of
 from enzbench.frontends.python.library.routines import run_routine, shown_as, times_differentiated
+from enzbench.frontends.python.library.stacks import for_each_matrix, squares
 
 
 class SignedLog(NamedTuple):
@@ -35,9 +37,7 @@ class SignedLog(NamedTuple):
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     def of(a: Any) -> Any:
         if a.ndim != 1:
-            if a.ndim != 2 or ord not in (1, math.inf):
-                refuse("this norm of a matrix is not supported", "use 'fro', 1 or np.inf")
-            return np.max(np.sum(abs(a), 0), initial=0) if ord == 1 else np.max(np.sum(abs(a), 1), initial=0)
+            return _matrix_norm(a, ord)
         if ord == 0:
             return total_of(cast_to(a != 0, a.dtype))
         if math.isinf(ord):
@@ -54,6 +54,15 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
     return over(of, x, axis, keepdims)
 
 
+def _matrix_norm(a: Any, ord: Any) -> Any:
+    if a.ndim != 2 or fixed(ord, "the norm of a matrix") not in (1, 2, -2, "nuc", math.inf):
+        refuse("this norm of a matrix is not supported", "use 'fro', 'nuc', 1, 2, -2 or np.inf")
+    if ord in (1, math.inf):
+        return np.max(np.sum(abs(a), int(ord != 1)), initial=0)
+    values = np.linalg.svdvals(a)
+    return np.sum(values) if ord == "nuc" else np.max(values, initial=0) if ord == 2 else np.min(values)
+
+
 def _is_euclidean(ord: Any, of_vectors: Any) -> Any:
     return ord is None or ord == "fro" or (of_vectors and is_fixed(ord) and ord == 2)
 
@@ -67,25 +76,6 @@ def scaled_norm(a: Any, ord: Any = None, axis: Any = None, keepdims: Any = False
     return norm(a, ord, axis, keepdims)
 
 
-def _square(a: Any, dtype: Any) -> Any:
-    if np.ndim(a) != 2:
-        refuse("one matrix is needed here", "pass a 2-D array; for a stack of them, write a loop")
-    a = converted(a, dtype)
-    if a.shape[0] != a.shape[1]:
-        raise np.linalg.LinAlgError(f"a matrix of {a.shape[0]} by {a.shape[1]} is not square")
-    return a
-
-
-def _system(a: Any, b: Any) -> Any:
-    """The matrix, and a copy of the right side that will become the solution."""
-    dtype = float_type(several(a), several(b))
-    a, x = _square(a, dtype), stored(cast_to(b, dtype))
-    if x.ndim > 2:
-        refuse("the right side must be a vector or a matrix", "for a stack of them, write a loop")
-    require_fit(len(a), len(x))
-    return a, x
-
-
 def _factors(a: Any) -> Any:
     factors, pivots = (
         shown_as(np.empty(a.shape, a.dtype), "LU"),
@@ -95,43 +85,48 @@ def _factors(a: Any) -> Any:
     return factors.T, pivots
 
 
-def _require_regular(triangle: Any) -> None:
+def require_regular(triangle: Any) -> None:
     for i in range(len(triangle)):
         if triangle[i, i] == 0:
             raise np.linalg.LinAlgError("Singular matrix")
 
 
-@implements(np.linalg.solve, "scipy.linalg.solve")
-def solve(a: Any, b: Any) -> Any:
-    a, x = _system(a, b)
+def solving(apply_inverse: Any, a: Any, b: Any) -> Any:
+    """`apply_inverse(matrix, x)` turns a copy of the right side into the solution."""
+
+    def of_one(a: Any, b: Any) -> Any:
+        x = stored(cast_to(b, dtype))
+        apply_inverse(a, x)
+        return (x,)
+
+    dtype = float_type(several(a), several(b))
+    a, b = squares(a, dtype), several(b)
+    require_fit(a.shape[-1], b.shape[-2 if b.ndim > 1 else 0])
+    if b.ndim == 1:
+        return for_each_matrix(lambda a: of_one(a, b), (b.shape,), a)[0]
+    return for_each_matrix(of_one, (b.shape[-2:],), a, b)[0]
+
+
+def _apply_inverse(a: Any, x: Any) -> None:
     factors, pivots = _factors(a)
-    _require_regular(factors)
+    require_regular(factors)
     run_routine("lu_solve", x, a, factors, pivots)
-    return x
 
 
-@implements("scipy.linalg.solve_triangular")
-def solve_triangular(a: Any, b: Any, *, lower: Any = False) -> Any:
-    a, x = _system(a, b)
-    _require_regular(a)
-    if lower:
-        run_routine("lower_solve", x, a)
-    else:
-        run_routine("upper_solve", x, a)
-    return x
+@implements(np.linalg.solve)
+def solve(a: Any, b: Any) -> Any:
+    return solving(_apply_inverse, a, b)
 
 
-@implements(np.linalg.inv, "scipy.linalg.inv")
+@implements(np.linalg.inv)
 def inv(a: Any) -> Any:
-    a = stored(a)
-    return solve(a, np.eye(len(a), dtype=a.dtype))
+    a = squares(a)
+    return solve(a, np.eye(a.shape[-1], dtype=a.dtype))
 
 
 @implements(np.linalg.slogdet)
 def slogdet(a: Any) -> Any:
-    a = _square(a, float_type(several(a)))
-    factors, pivots = _factors(a)
-    return _signed_log(a, factors, pivots)
+    return SignedLog(*for_each_matrix(lambda a: _signed_log(a, *_factors(a)), ((), ()), squares(a)))
 
 
 def _signed_log(a: Any, factors: Any, pivots: Any) -> Any:
@@ -142,9 +137,12 @@ def _signed_log(a: Any, factors: Any, pivots: Any) -> Any:
     return SignedLog(sign, total[0])
 
 
-@implements(np.linalg.det, "scipy.linalg.det")
+@implements(np.linalg.det)
 def det(a: Any) -> Any:
-    a = _square(a, float_type(several(a)))
+    return for_each_matrix(lambda a: (_det(a),), ((),), squares(a))[0]
+
+
+def _det(a: Any) -> Any:
     if len(a) > 4:
         factors, pivots = _factors(a)
         sizes, epsilon = stored(abs(np.diagonal(factors))), np.finfo(a.dtype).eps
@@ -203,25 +201,30 @@ def _det_of_zeros(a: Any) -> Any:
 
 @implements(np.linalg.cholesky)
 def cholesky(a: Any, *, upper: Any = False) -> Any:
+    a = several(a)
     if fixed(upper, "`upper`"):
-        return cholesky(np.transpose(a)).T
-    dtype = float_type(several(a))
-    low = _square(cast_to(a, dtype), dtype)
+        return cholesky(a.mT).mT
+    low = squares(cast_to(a, float_type(a)))
+    for index in np.ndindex(low.shape[:-2]) if low.ndim > 2 else (...,):
+        _factor_in_place(low[index])
+    return low
+
+
+def _factor_in_place(low: Any) -> None:
     run_routine("cholesky", low)
     for i in range(len(low)):
         if not low[i, i] > 0:
             raise np.linalg.LinAlgError("Matrix is not positive definite")
-    return low
 
 
 @implements(np.linalg.matrix_power)
 def matrix_power(a: Any, n: Any) -> Any:
     a = stored(a)
-    base = _square(cast_to(a, a.dtype), a.dtype)
+    base = squares(cast_to(a, a.dtype), a.dtype)
     if n == 1:
         return a
     if n == 0:
-        return np.eye(len(a), dtype=a.dtype)
+        return np.array(np.broadcast_to(np.eye(a.shape[-1], dtype=a.dtype), a.shape))
     if n < 0:
         if a.dtype.kind != "f":
             raise ValueError("for a negative power, make the matrix one of floats")
@@ -235,3 +238,14 @@ def matrix_power(a: Any, n: Any) -> Any:
         if abs(n) & bit:
             power = matmul(power, base)
     return power
+
+
+@implements(np.linalg.multi_dot)
+def multi_dot(arrays: Any) -> Any:
+    """From the end that is a vector, if one is."""
+    parts = unrolled(arrays)
+    if len(parts) == 1:
+        return parts[0]
+    if np.ndim(parts[-1]) == 1:
+        return matmul(parts[0], multi_dot(parts[1:]))
+    return matmul(multi_dot(parts[:-1]), parts[-1])

@@ -28,7 +28,8 @@ _TAKE_ARRAYS = {
 }
 _TAKE_ARRAYS |= {"norm", "cumsum", "cumprod", "diff", "sort", "roll", "std", "var", "zeros_like", "ones_like"}
 _TAKE_ARRAYS |= {"empty_like", "argmax", "argmin", "logsumexp", "softmax", "copy", "reshape", "inner", "pad"}
-_TAKE_MATRICES = {"det", "slogdet", "inv", "cholesky", "trace", "solve"}
+_TAKE_MATRICES = {"det", "slogdet", "inv", "cholesky", "trace", "solve", "lstsq", "pinv", "expm", "qr"}
+_TAKE_MATRICES |= {"eigh", "eigvalsh", "svd", "svdvals", "cho_factor"}
 _TAKE_COUNTS = {"range", "zeros", "ones", "empty", "eye", "identity", "arange", "factorial"}
 
 

@@ -51,6 +51,10 @@ def attribute(cx: Context, value: Value, name: str) -> Value:
             family = "tuple"
         case _ if classes.class_of(value):
             return classes.attribute(cx, value, name)
+        case Tuple(record=type() as kind):  # One of the library's own named tuples.
+            if name in value.names:
+                return value.items[value.names.index(name)]
+            family = kind.__name__
         case _ if objects.is_dictionary(value):
             family = "dict"
         case Reference():

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
+from enzbench.frontends.python.calls.registry import implementation_of
 from enzbench.frontends.python.context import Context, StartAgain
 from enzbench.frontends.python.statements import assignment, flow, variables
 from enzbench.frontends.python.types import kinds
@@ -266,6 +267,8 @@ def get_item(cx: Context, value: Value, key: Value) -> Value:
         case Tuple() | List() | Range() if getattr(value, "type", None) is not object:
             sequence = as_sequence(cx, value)
             return sequence.item(indexing.position(cx, operators.integer(cx, key), sequence.length()))
+        case Known(known) if implementation_of(subscript := f"{type(known).__name__}[]"):  # As `np.mgrid`.
+            return cx.apply(subscript, key)
         case Known(None):
             cx.fail("TypeError", "None has no items", hint="test it with `is None` first")
     raise cx.refusal(

@@ -203,6 +203,32 @@ SOLVERS = """
     !np.linalg.cholesky(1.0 * A @ A.T, upper=True);
     np.linalg.matrix_power(M, 3); !np.linalg.matrix_power(1.0 * M, -2); !np.linalg.matrix_power(M, 0);
     !linalg.solve(M, A.T); !linalg.det(M); !linalg.inv(M); linalg.solve_triangular(M, v, lower=True)"""
+# Their derivatives are in tests/rules/test_decompositions.py, or follow from those of the rows above.
+FINITE = {
+    "solvers": SOLVERS,
+    "stacks": """
+        !np.linalg.solve(np.stack((M, M.T)), v); !np.linalg.solve(M, np.stack((A.T, -A.T)));
+        !np.linalg.slogdet(np.stack((M, -M)))[0]; !np.linalg.det(M[None, None]);
+        !np.linalg.cholesky((M @ M.T)[None], upper=True); !np.linalg.eigvalsh(np.stack((M, M.T)), 'U');
+        !np.linalg.svdvals(np.stack((A, A * A))); !np.linalg.qr(A[None], 'r'); !linalg.expm(M[None])""",
+    "decompositions": """
+        !np.linalg.eigh(M).eigenvectors; !np.linalg.svd(A).Vh; !np.linalg.qr(A[:1].T, 'complete').Q;
+        !np.linalg.pinv(A); !np.linalg.lstsq(A.T, v * v)[1]; !np.polyfit(v, w, 1); !np.linalg.matrix_rank(A);
+        !np.linalg.cond(M); !np.linalg.norm(A, 'nuc'); !np.linalg.multi_dot([A, M, v])""",
+    "scipy.linalg": """
+        !linalg.eigh(M, lower=False)[1]; !linalg.eigvalsh(M, M @ M.T, subset_by_index=[1, 2]);
+        !linalg.svd(A, False)[0]; !linalg.svdvals(A); !linalg.qr(A.T, mode='economic')[1];
+        !linalg.lstsq(A.T, v * v)[1]; !linalg.pinv(A); !linalg.cho_factor(A @ A.T)[0];
+        !linalg.cho_solve((M, True), v); !linalg.cholesky(A @ A.T); !linalg.solve(M, v, assume_a='sym');
+        !linalg.solve_triangular(M, v, 'T', unit_diagonal=True); !linalg.block_diag(A, v);
+        !linalg.toeplitz(v, x)""",
+    "summaries": """
+        !np.cov(A); !np.cov(v, w, ddof=0, aweights=v * v); !np.corrcoef(A, rowvar=False); !np.histogram(A)[0];
+        !np.histogram(A, 2, (-1, 2), True, A * A)[0]; !np.quantile(A, 0.3); !np.percentile(A, [10, 100], 1);
+        !np.mgrid[0:2, 1:2:3j]; !np.ogrid[:2, 1:2:0.25][1]; !np.r_[1.0, v, 0:2]; !np.c_[v, w];
+        !np.ndarray((2, 0), np.float32); !np.block([[A, A], [v, w]]); !np.diag_indices_from(M)[0];
+        !np.tril_indices_from(A)[1]; !np.triu_indices_from(A, 1)[1]""",
+}
 
 ORDINARY = [[0.7, -1.3, 0.4], [2.1, -0.6, 1.5]]
 BYTES = [[200, 100, 3], [255, 7, 130]]

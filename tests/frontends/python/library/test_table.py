@@ -54,7 +54,7 @@ def weighted_complex(r):
 def overwrite(r):
     r[...] = 1
 """
-ARRAYS = table.ARRAYS | {"solvers": table.SOLVERS}
+ARRAYS = table.ARRAYS | table.FINITE
 
 
 def rows(text, smooth=False):
@@ -140,7 +140,7 @@ def fortran(rows):
 def inputs(kind, group):
     """Ways to make `A`, which share one compiled program."""
     if kind == "float64":
-        awkward = table.AWKWARD if group != "solvers" else []
+        awkward = [] if group in table.FINITE else table.AWKWARD
         return [lambda rows=rows: np.array(rows, float) for rows in [table.ORDINARY, *awkward]]
     if kind == "strided":
         return [lambda: strided(table.ORDINARY), lambda: fortran(table.ORDINARY)]
