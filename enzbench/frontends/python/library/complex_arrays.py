@@ -83,6 +83,7 @@ def inv(a: Any) -> Any:
 
 
 take_complex("scipy.linalg.inv", "scipy.linalg.block_diag", np.block, np.linalg.multi_dot)
+take_complex(np.linalg.det, "scipy.linalg.det", np.linalg.matrix_power)
 
 
 @on_complex("scipy.linalg.solve")

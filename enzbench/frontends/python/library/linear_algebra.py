@@ -143,7 +143,7 @@ def det(a: Any) -> Any:
 
 
 def _det(a: Any) -> Any:
-    if len(a) > 4:
+    if len(a) > 4 and a.dtype.kind != "c":
         factors, pivots = _factors(a)
         sizes, epsilon = stored(abs(np.diagonal(factors))), np.finfo(a.dtype).eps
         least, most = np.min(sizes), np.max(sizes)
@@ -195,7 +195,7 @@ def _det_of_zeros(a: Any) -> Any:
     adjugate, value = np.zeros_like(a), 1.0
     for k in range(1, len(a) + 1):
         adjugate = a @ (value * np.eye(len(a), dtype=a.dtype) - adjugate)
-        value = float(np.trace(adjugate)) / k
+        value = np.trace(adjugate).item() / k
     return value
 
 
@@ -226,9 +226,9 @@ def matrix_power(a: Any, n: Any) -> Any:
     if n == 0:
         return np.array(np.broadcast_to(np.eye(a.shape[-1], dtype=a.dtype), a.shape))
     if n < 0:
-        if a.dtype.kind != "f":
+        if a.dtype.kind not in ("f", "c"):
             raise ValueError("for a negative power, make the matrix one of floats")
-        base = inv(a)
+        base = np.linalg.inv(a)
     # By squaring, from the highest bit of the exponent down.
     power, bit = base, 1
     while bit <= abs(n) // 2:

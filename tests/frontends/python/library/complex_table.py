@@ -65,7 +65,8 @@ ARRAYS = {
         A @ v; !v.real @ M; !np.matmul(A, M); np.vdot(v, w); !np.dot(v, w) + np.trace(M); !np.outer(v, w);
         !np.einsum('ij,kj->ik', A, M.conj()); !np.inner(A, v) + np.tensordot(A, w, 1); !np.kron(v, w);
         !np.cross(v, w); !np.convolve(v, w); !np.polyval(v, w.real); !np.add.outer(v, w);
-        np.linalg.solve(M, v); !np.linalg.inv(M); !linalg.solve(M.real, A.T); !linalg.solve(M, v);
+        np.linalg.solve(M, v); !np.linalg.inv(M); np.linalg.det(M); !linalg.det(M[:2, :2]);
+        !np.linalg.matrix_power(M, -2); !linalg.solve(M.real, A.T); !linalg.solve(M, v);
         !linalg.inv(M) + linalg.expm(M);
         !np.block([linalg.block_diag(v), np.linalg.multi_dot([v[None], M])])""",
 }
