@@ -271,7 +271,7 @@ def _numbers(value: Any) -> str:
             threshold=8,
             edgeitems=2,
             separator=", ",
-            formatter=dict.fromkeys(("float_kind", "complex_kind"), "{:.6g}".format),
+            formatter={"float_kind": "{:.6g}".format, "complex_kind": "{:.6g}".format},
         )
         return " ".join(text.split())
     return f"{value:.6g}" if isinstance(value, float | complex | np.inexact) else str(value)
