@@ -29,7 +29,7 @@ from enzbench.diagnostics import (
     NoDerivativeError,
     SignatureError,
 )
-from enzbench.frontends.python import forward_rule, inactive, partials, reverse_rule, stop_gradient
+from enzbench.frontends.python import external, forward_rule, inactive, partials, reverse_rule, stop_gradient
 
 if not getattr(sys, "_is_gil_enabled", lambda: True)():
     raise ImportError(
@@ -81,6 +81,7 @@ __all__ = [
     "compile",
     "explain",
     "explore",
+    "external",
     "forward_rule",
     "grad",
     "hessian",

@@ -12,6 +12,7 @@ from enzbench.diagnostics import NoDerivativeError, describe
 from enzbench.ir.builder import copy_function
 from enzbench.ir.core import CustomRule, Module, Op
 from enzbench.ir.opcodes import Effect
+from enzbench.ir.requests import INTERPRET
 from enzbench.ir.types import PTR, is_float
 
 MAX_COPIES = 200  # Of functions, to tell their calls apart.
@@ -73,13 +74,20 @@ def warn_of_unused_rules(activity: Activity, rules: Mapping[str, CustomRule], mo
         if callee not in unused or not _needs_derivative(call, activity):
             continue
         name, span = module.functions[callee].source_name or callee, call.origin.span
+        own, other = ("forward", "reverse") if mode is Mode.FORWARD else ("reverse", "forward")
+        if any(op.attrs.get("callee") == INTERPRET for op in module.functions[callee].body.walk()):
+            raise NoDerivativeError(
+                f"`{name}` is run by the interpreter, and has no rule for {own} mode",
+                span,
+                f"give it one with @ez.{own}_rule({name}), or for numbers with @ez.partials({name}); "
+                f"if it is meant to have no derivative, write ez.inactive({name})",
+            )
         if rules[callee] == CustomRule():
             raise NoDerivativeError(
                 f"`{name}` has a rule in Python, which cannot be applied where compiled C or IR calls it",
                 span,
                 f"call `{name}` from Python, or register the rule in C; for numbers, ez.partials works too",
             )
-        own, other = ("forward", "reverse") if mode is Mode.FORWARD else ("reverse", "forward")
         message = f"`{name}` has only a {other} rule, so {own} mode differentiates its body"
         hint = f"give it a {own} rule too"
         if all(serves(rule, Mode(other)) for rule in rules.values()):

@@ -34,6 +34,7 @@ SHADOW = "enzbench.shadow."  # [2 x ptr]: a global and its shadow.
 # Declarations. ptr (i64 bytes) allocates on the tape's arena.
 TAPE_ALLOC = "enzbench.tape_alloc"
 SERIES_LENGTH = "enzbench.series_length"  # i64 (i64 n, i64 k) is n, plus k for each differentiation.
+INTERPRET = "enzbench_interpret"  # void (i64 callback, ptr given, ptr answer) runs an `ez.external`.
 REFUSE = "enzbench.refuse"  # void (ptr site) stands for code that a front end could not compile.
 BAD_ARGUMENT = "enzbench.bad_argument"  # void (ptr message) raises a ValueError.
 THROW_INTO_TRY = "enzbench.throw_into_try"  # As __cxa_throw, where the program might have caught it.

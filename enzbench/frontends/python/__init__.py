@@ -4,6 +4,7 @@ from enzbench.frontends.python import library as library
 from enzbench.frontends.python.calls.protocol import Described, Transformed, transform
 from enzbench.frontends.python.custom import forward_rule, inactive, partials, reverse_rule, stop_gradient
 from enzbench.frontends.python.definition import PythonDefinition, definition_of
+from enzbench.frontends.python.interpreted import external
 from enzbench.frontends.python.types.shapes import shape_of
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "PythonDefinition",
     "Transformed",
     "definition_of",
+    "external",
     "forward_rule",
     "inactive",
     "partials",

@@ -97,6 +97,7 @@ class Lessons:
     shared_fields: dict[type, list[Any]] = field(default_factory=dict)  # These must live on the heap.
     assigned: dict[int, Assigned] = field(default_factory=dict)  # By `id`.
     own_methods: set[str] = field(default_factory=set)  # Of the user's classes, with the name of an array's.
+    interpreted_rules: set[int] = field(default_factory=set)  # Of externals, that do not compile. By `id`.
     changing_boxes: set[Hashable] = field(default_factory=set)
     shared: dict[Code, frozenset[str]] = field(default_factory=dict)  # Variables that must live on the heap.
     unrolled_loops: set[Hashable] = field(default_factory=set)
@@ -128,6 +129,7 @@ class Unit:
     )  # By function and kinds of arguments.
     foreign: dict[Any, Any] = field(default_factory=dict)  # Programs in other languages, to be linked.
     guessed: set[Cell] = field(default_factory=set)  # Lists that were read before their kind was known.
+    inner_transforms: int = 0  # How many of them the code that is being compiled lies in.
     has_rolled_arrays: bool = False  # A loop over many arrays has one body for all.
     changes_arguments: bool = False  # It relies on the objects that it is given being different ones.
     outdated: bool = False  # A lesson came too late for some of the code.

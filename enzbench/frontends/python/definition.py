@@ -25,6 +25,7 @@ from enzbench.frontends.python.context import (
     Unit,
     WantsLayouts,
 )
+from enzbench.frontends.python.interpreted import external_of
 from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.reading import numba_objects
 from enzbench.frontends.python.reading.source import Code, code_of
@@ -121,6 +122,8 @@ class PythonDefinition:
             variables.rely_on_function(cx, self.python)
             if numba_objects.STANDS_FOR in vars(self.python):
                 return cx.call(Known(self.python), values)
+            if external_of(self.python):  # Its one parameter is `*args`.
+                return cx.call(Known(self.python), cast(Tuple, values[0]).items)
 
             def run(inner: Context, given: Sequence[Value]) -> Value:
                 closure = Closure((), code, self.python)

@@ -16,6 +16,7 @@ from enzbench.frontends.python.calls import (
     closures,
     complex_versions,
     construction,
+    externals,
     foreign,
     functions,
     numba_functions,
@@ -25,6 +26,7 @@ from enzbench.frontends.python.calls.protocol import TRANSFORMS, Described, Tran
 from enzbench.frontends.python.calls.registry import Elementwise, Primitive, implementation_of
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
+from enzbench.frontends.python.interpreted import external_of
 from enzbench.frontends.python.reading import numba_objects
 from enzbench.frontends.python.reading.source import code_of, defaults_of
 from enzbench.frontends.python.statements import assignment, temporaries, variables
@@ -44,6 +46,7 @@ from enzbench.frontends.python.values.model import (
 Keywords = Mapping[str, Value]
 _INSTALLED = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
 _NOT_PYTHON = ("numpy", "scipy", "jax", "torch", "numba")  # Their Python only wraps something else.
+_INTERPRET = "write it with the functions that are supported, or let Python run it: ez.external({})"
 _TAKE_NUMBERS = (abs, divmod, max, min, print, round, stop_gradient)
 _WRITERS = ("at", "copyto", "fill", "fill_diagonal")
 
@@ -86,6 +89,8 @@ def _call_known(cx: Context, function: Any, args: Sequence[Value], keywords: Key
         return rules.call(
             cx, function, args, lambda inner, values: foreign.call(inner, function, values, keywords)
         )
+    if marked := external_of(function):
+        return externals.call(cx, function, marked, args, keywords)
     if isinstance(function, FunctionType):
         function = vars(function).get(numba_objects.STANDS_FOR, function)
     return numba_functions.call(cx, function, args, keywords) or _call_object(
@@ -117,7 +122,7 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
                 return _enter(cx, closure, bound)
             except CompileError as error:
                 raise cx.refusal(
-                    f"`{name}` cannot be compiled: {error.message}", "call it outside, and pass its result in"
+                    f"`{name}` cannot be compiled: {error.message}", _INTERPRET.format(name)
                 ) from None
         return rules.call(
             cx,
@@ -146,9 +151,7 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
         raise cx.refusal(f"`{name}` draws random numbers", "draw them outside the function, and pass them in")
     if isinstance(function, type):
         return construction.construct(cx, function, args, keywords)
-    raise cx.refusal(
-        f"`{name}` is not supported", "write it with loops and the functions that are, or call it outside"
-    )
+    raise cx.refusal(f"`{name}` is not supported", _INTERPRET.format(name))
 
 
 def closure_of(cx: Context, function: FunctionType) -> Closure:

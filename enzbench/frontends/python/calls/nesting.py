@@ -82,12 +82,14 @@ class _Call:
 
         given = {"inputs": self.input_kind, **fixed}
         outer, cx.unit.options = cx.unit.options, self.options  # For the transforms inside this one.
+        cx.unit.inner_transforms += 1
         try:
             self.compiled: Compiled = functions.specialise(
                 cx, cx.user_code, name, "nested", given, body, flat=True
             )
         finally:
             cx.unit.options = outer
+            cx.unit.inner_transforms -= 1
         if not self.compiled.finished:
             raise cx.refusal(
                 "a function cannot differentiate itself", "differentiate it from another function"

@@ -6,6 +6,7 @@ calling convention of `ir.core.CustomRule`.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from types import FunctionType
 from typing import Any, cast
 
 import numpy as np
@@ -45,8 +46,11 @@ Parameter = Callable[..., ir.Value]  # Given a type, an extra parameter; given a
 def call(cx: Context, target: Any, args: Sequence[Value], run: Run) -> Value:
     """Calls a plain function or a foreign definition; `run` compiles the call of its body."""
     rules = variables.relied_on(cx, rule_holder(target), RULES)
-    if rules == NO_RULES:
-        return run(cx, args)
+    return run(cx, args) if rules == NO_RULES else call_with(cx, target, rules, args, run)
+
+
+def call_with(cx: Context, target: Any, rules: Rules, args: Sequence[Value], run: Run) -> Value:
+    """`target` is a plain function, or else anything with a `name`."""
     unchanging = (boxes.unboxed(cx, _unchanging(cx, value), frozenset({Box(None)})) for value in args)
     values = [closures.sealed(cx, arrays.settled(cx, cx.definite(value))) for value in unchanging]
     ruled = _Ruled(
@@ -63,8 +67,8 @@ def _unchanging(cx: Context, value: Value) -> Value:
 class _Ruled:
     def __init__(self, cx: Context, target: Any, rules: Rules, given: list[Kind], run: Run) -> None:
         self.cx, self.rules, self.kinds = cx, rules, given
-        self.code: Code = cx.user_code if hasattr(target, "lower") else code_of(target)
-        self.name = target.name if hasattr(target, "lower") else self.code.name
+        self.code: Code = code_of(target) if isinstance(target, FunctionType) else cx.user_code
+        self.name = self.code.name if isinstance(target, FunctionType) else target.name
         self.key = id(target), *given
         # A function and its rules must have the same parameters, hidden ones included.
         self.captures = cx.unit.lessons.shared_captures.get(id(target), ())
