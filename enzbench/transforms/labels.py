@@ -152,9 +152,11 @@ class _Steps(Emitter):
             labels, factor = others if step.views[1].is_derivative else (others[1].T, others[0].T)
             self._multiply(target if step.views[1].is_derivative else target.T, labels, factor)
         elif step.code in _SOLVES:
-            self.b.for_(target.columns, [], lambda j: self._mix(target, j))
+            self.b.for_(target.columns, [], lambda j: self._mix([self._column(target, j)]))
         else:
-            raise Opaque("a step on whole arrays, such as an FFT, mixes its elements")
+            self._mix(
+                [matrix for matrix, view in zip(matrices, step.views, strict=True) if view.is_derivative]
+            )
 
     def _each(self, matrix: Matrix, body: Callable[[Value, Value], None], is_lower: bool = False) -> None:
         b = self.b
@@ -183,10 +185,22 @@ class _Steps(Emitter):
 
         self._each(factor, spread)
 
-    def _mix(self, matrix: Matrix, j: Value) -> None:
-        """Every element of a column comes to depend on all of them."""
-        b, zero = self.b, constant(self.element, 0)
-        (whole,) = b.for_(
-            matrix.rows, [zero], lambda i, so_far: [_union(b, [so_far, self._get(matrix, i, j)], zero.type)]
-        )
-        b.for_(matrix.rows, [], lambda i: b.store(whole, matrix.at(b, i, j, self.element)))
+    def _column(self, matrix: Matrix, j: Value) -> Matrix:
+        return matrix._replace(pointer=matrix.at(self.b, index(0), j, self.element), columns=index(1))
+
+    def _mix(self, matrices: Sequence[Matrix]) -> None:
+        """Each element of the first comes to depend on every element of them all."""
+        b, whole = self.b, reduce(self._with_all_of, matrices, constant(self.element, 0))
+        self._each(matrices[0], lambda i, j: b.store(whole, matrices[0].at(b, i, j, self.element)))
+
+    def _with_all_of(self, label: Value, matrix: Matrix) -> Value:
+        b = self.b
+
+        def in_row(i: Value, start: Value) -> list[Value]:
+            return b.for_(
+                matrix.columns,
+                [start],
+                lambda j, so_far: [_union(b, [so_far, self._get(matrix, i, j)], label.type)],
+            )
+
+        return b.for_(matrix.rows, [label], in_row)[0]

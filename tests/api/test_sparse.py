@@ -91,6 +91,16 @@ def test_products_keep_the_zeros_of_a_matrix_and_solves_keep_columns_apart():
     assert found.nnz == 20 + 17 + 6 * (4 + 2)
 
 
+def test_each_of_a_stack_of_decompositions_fills_its_own_block():
+    def spreads(x):
+        values = np.linalg.eigvalsh(x.reshape(-1, 2, 2))
+        return (values[:, 1] - values[:, 0]) ** 2
+
+    x, jacobian = rng.normal(size=40), ez.jacobian(spreads, sparse=True)
+    check(jacobian(x), slopes(lambda x: (x[::4] - x[3::4]) ** 2 + 4 * x[2::4] ** 2, x), 1e-9)
+    assert jacobian._colouring.forward.count == 3
+
+
 def test_rules_and_blocks():
     def soft(x):
         return x
