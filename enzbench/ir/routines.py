@@ -8,8 +8,9 @@ What a routine changes overlaps nothing else that it is given. A failure shows o
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from enzbench.ir.builder import Builder, constant, index
@@ -42,6 +43,12 @@ class Matrix(NamedTuple):
     def at(self, b: Builder, i: Value, j: Value, element: Type) -> Value:
         """The address of an element."""
         return b.gep(self.pointer, b.add(b.multiply(i, self.down), b.multiply(j, self.across)), element)
+
+    def fold(
+        self, b: Builder, initial: Sequence[Value], body: Callable[..., Sequence[Value] | None]
+    ) -> list[Value]:
+        """Loops over its elements, by rows. `body(i, j, *carried)` returns the next carried values."""
+        return b.for_(self.rows, initial, lambda i, *carried: b.for_(self.columns, carried, partial(body, i)))
 
     def bytes(self, b: Builder, element: Type) -> Value:
         """Of a copy without gaps."""

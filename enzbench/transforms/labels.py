@@ -9,8 +9,8 @@ their count), and then the two labels of each union. If the room runs out, only 
 The code is never put on threads, so the table needs no lock.
 """
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Sequence
+from functools import partial, reduce
 
 from enzbench.analysis.shadows import Shadows
 from enzbench.ir.builder import Builder, constant, index
@@ -143,11 +143,7 @@ class _Steps(Emitter):
         if step.code == "matrix_clear":
             super()._run(step, matrices)
         elif step.code in ("matrix_add", "matrix_add_lower"):
-            self._each(
-                target,
-                lambda i, j: self._include(target, i, j, self._get(others[0], i, j)),
-                is_lower=step.code.endswith("lower"),
-            )
+            self._add(target, others[0], is_lower=step.code.endswith("lower"))
         elif step.code in ("matrix_product", "strong_product"):
             labels, factor = others if step.views[1].is_derivative else (others[1].T, others[0].T)
             self._multiply(target if step.views[1].is_derivative else target.T, labels, factor)
@@ -158,13 +154,14 @@ class _Steps(Emitter):
                 [matrix for matrix, view in zip(matrices, step.views, strict=True) if view.is_derivative]
             )
 
-    def _each(self, matrix: Matrix, body: Callable[[Value, Value], None], is_lower: bool = False) -> None:
+    def _add(self, target: Matrix, source: Matrix, is_lower: bool) -> None:
         b = self.b
 
         def row(i: Value) -> None:
-            b.for_(b.add(i, index(1)) if is_lower else matrix.columns, [], lambda j: body(i, j))
+            length = b.add(i, index(1)) if is_lower else target.columns
+            b.for_(length, [], lambda j: self._include(target, i, j, self._get(source, i, j)))
 
-        b.for_(matrix.rows, [], row)
+        b.for_(target.rows, [], row)
 
     def _get(self, matrix: Matrix, i: Value, j: Value) -> Value:
         return self.b.load(matrix.at(self.b, i, j, self.element), self.element)
@@ -183,24 +180,18 @@ class _Steps(Emitter):
 
             b.if_(_is_zero(b, self._get(factor, k, j)), lambda: None, down)
 
-        self._each(factor, spread)
+        factor.fold(b, [], spread)
 
     def _column(self, matrix: Matrix, j: Value) -> Matrix:
         return matrix._replace(pointer=matrix.at(self.b, index(0), j, self.element), columns=index(1))
 
     def _mix(self, matrices: Sequence[Matrix]) -> None:
         """Each element of the first comes to depend on every element of them all."""
-        b, whole = self.b, reduce(self._with_all_of, matrices, constant(self.element, 0))
-        self._each(matrices[0], lambda i, j: b.store(whole, matrices[0].at(b, i, j, self.element)))
+        b, target = self.b, matrices[0]
+        whole: list[Value] = [constant(self.element, 0)]
+        for matrix in matrices:
+            whole = matrix.fold(b, whole, partial(self._with_element, matrix))
+        target.fold(b, [], lambda i, j: b.store(whole[0], target.at(b, i, j, self.element)))
 
-    def _with_all_of(self, label: Value, matrix: Matrix) -> Value:
-        b = self.b
-
-        def in_row(i: Value, start: Value) -> list[Value]:
-            return b.for_(
-                matrix.columns,
-                [start],
-                lambda j, so_far: [_union(b, [so_far, self._get(matrix, i, j)], label.type)],
-            )
-
-        return b.for_(matrix.rows, [label], in_row)[0]
+    def _with_element(self, matrix: Matrix, i: Value, j: Value, label: Value) -> list[Value]:
+        return [_union(self.b, [label, self._get(matrix, i, j)], self.element)]

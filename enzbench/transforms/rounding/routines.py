@@ -86,7 +86,7 @@ class RoundedRoutine:
         def store(i: Value, j: Value) -> None:
             b.store(value_at(i, j), matrix.at(b, i, j, self.element))
 
-        b.for_(matrix.rows, [], lambda i: b.for_(matrix.columns, [], lambda j: store(i, j)))
+        matrix.fold(b, [], store)
 
     def _get(self, matrix: Matrix, i: Value, j: Value) -> Value:
         return self.b.load(matrix.at(self.b, i, j, self.element), self.element)
@@ -100,16 +100,10 @@ class RoundedRoutine:
         return sizes
 
     def _largest(self, matrix: Matrix) -> Value:
-        b = self.b
+        def larger(i: Value, j: Value, most: Value) -> list[Value]:
+            return [call("fmax", Term(self.b, most, ""), self._magnitude(matrix, i, j)).value]
 
-        def in_row(i: Value, start: Value) -> list[Value]:
-            return b.for_(
-                matrix.columns,
-                [start],
-                lambda j, most: [call("fmax", Term(b, most, ""), self._magnitude(matrix, i, j)).value],
-            )
-
-        return b.for_(matrix.rows, [constant(self.element, 0)], in_row)[0]
+        return matrix.fold(self.b, [constant(self.element, 0)], larger)[0]
 
     def _perturb(self, target: Matrix, source: Matrix, sizes: Matrix | Value, count: float | Value) -> None:
         def rounded(i: Value, j: Value) -> Value:

@@ -184,4 +184,4 @@ class Emitter:
             amount = b.load(share.at(b, i, j, self.element), self.element)
             b.emit("accumulate", [amount, target.at(b, i, j, self.element)], atomic=True)
 
-        b.for_(target.rows, [], lambda i: b.for_(target.columns, [], lambda j: add(i, j)))
+        target.fold(b, [], add)
