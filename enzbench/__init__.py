@@ -39,6 +39,7 @@ if not getattr(sys, "_is_gil_enabled", lambda: True)():
     )
 
 if TYPE_CHECKING:
+    from enzbench.api.export import export
     from enzbench.inspection.check.verdict import check
     from enzbench.notebook.explorer import explore
     from enzbench.notebook.magic import load_ipython_extension
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
 # These load when they are first used, so that a script pays for neither IPython nor Matplotlib.
 _LAZY = {
     "check": "inspection.check.verdict",
+    "export": "api.export",
     "explain": "views.report",
     "Report": "views.report",
     "rounding": "views.rounding",
@@ -81,6 +83,7 @@ __all__ = [
     "compile",
     "explain",
     "explore",
+    "export",
     "external",
     "forward_rule",
     "grad",

@@ -24,7 +24,6 @@ _LONG = 1000  # Lines of LLVM text.
 # Unwind tables let a fault be traced to its caller; probes keep a huge frame from jumping the stack's guard.
 _ATTRIBUTES = 'uwtable null_pointer_is_valid "probe-stack"="inline-asm" "prefer-vector-width"="512"'
 _ATTRIBUTES += ' "disable-tail-calls"="true"'
-_DEFINITION = re.compile(r"^(define .*?)((?:!dbg !\d+ )?\{)$", re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -85,13 +84,13 @@ def write(
     """The code, and the slots of its tape."""
     module = module.copy()
     module.globals |= {n: replace(module.globals[n], initializer=None) for n in bound if n in module.globals}
-    used, first_uses = reachable(module, names), _first_uses(module)
-    _refuse_unguarded(module, used, first_uses)
+    used, lines_of = reachable(module, names), first_uses(module)
+    refuse_unguarded(module, used, lines_of)
     called = routines.called_in(module, used)
     outline_loops(module)
     lines = listing(module, roots=roots, fastmath=fastmath)
     text, places = with_numbered_places(lines, places_of(lines))
-    return Code(text, places, called, first_uses, _is_worth_packing(lines)), slots_in(lines)
+    return Code(text, places, called, lines_of, _is_worth_packing(lines)), slots_in(lines)
 
 
 def load(
@@ -102,7 +101,7 @@ def load(
     slots: Callable[[], Sequence[Hashable]] = tuple,
 ) -> Library:
     known = {**_addresses_of(code.routines), **bridge.symbols(), **(bind or {})}
-    text = _DEFINITION.sub(rf"\1{_ATTRIBUTES} \2", with_vector_math(code.text))
+    text = machine.with_attributes(with_vector_math(code.text), _ATTRIBUTES)
     optimised, object_code, undefined = disk.kept(
         ["library", str(code.is_worth_packing), text], lambda: _compile(text, code.is_worth_packing)
     )
@@ -138,7 +137,7 @@ def _addresses_of(called: Sequence[tuple[str, Type]]) -> dict[str, int]:
     return {name: library[name] for name, library in _ROUTINES.items()}
 
 
-def _refuse_unguarded(module: Module, used: Iterable[str], first_uses: Mapping[str, Span | None]) -> None:
+def refuse_unguarded(module: Module, used: Iterable[str], first_uses: Mapping[str, Span | None]) -> None:
     for name in sorted(used):
         variable = module.globals.get(name)
         if name in libc.UNGUARDED and name in module.declarations:
@@ -159,7 +158,7 @@ def _resolve(undefined: Iterable[str], known: Mapping[str, int], code: Code) -> 
     return imports
 
 
-def _first_uses(module: Module) -> dict[str, Span | None]:
+def first_uses(module: Module) -> dict[str, Span | None]:
     found: dict[str, Span | None] = {}
     for op in (op for function in module.functions.values() for op in function.body.walk()):
         for name in [op.attrs.get("callee"), *(v.name for v in op.operands if isinstance(v, Symbol))]:

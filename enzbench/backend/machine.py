@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,6 +22,7 @@ _EMITTING = [("experimental-debug-variable-locations", "false", "true")]
 # Marks a `weak` function, which the optimiser must take as it is declared, and which is inlined
 # afterwards unless it is `noinline`.
 INLINED_LAST = '"enzbench-inlined-last"'
+_DEFINITION = re.compile(r"^(define .*?)((?:!dbg !\d+ )?\{)$", re.MULTILINE)
 _serial_numbers = itertools.count()
 
 
@@ -82,23 +84,29 @@ def vectors() -> Vectors:
 
 
 @contextmanager
-def parsed(text: str, *libraries: str) -> Iterator[Any]:
-    """A verified llvmlite module for the host, with the lock held."""
+def parsed(text: str, *libraries: str, target: Any = None) -> Iterator[Any]:
+    """A verified llvmlite module for a target machine, by default the host, with the lock held."""
     with LOCK:
-        header = f'target triple = "{_host().triple}"\ntarget datalayout = "{_host().target_data}"\n'
+        target = target or _host()
+        header = f'target triple = "{target.triple}"\ntarget datalayout = "{target.target_data}"\n'
         with checked.parsed(header + text, {}, *(header + library for library in libraries)) as module:
             yield module
+
+
+def with_attributes(text: str, attributes: str) -> str:
+    """Gives them to every function that `text` defines."""
+    return _DEFINITION.sub(rf"\1{attributes} \2", text)
 
 
 def run_passes(module: Any, *passes: str) -> None:
     checked.run_passes(module, *passes)
 
 
-def optimise(module: Any, *, packs_scalars: bool = True) -> None:
+def optimise(module: Any, *, packs_scalars: bool = True, target: Any = None) -> None:
     with llvm.create_pipeline_tuning_options(3) as tuning:
         tuning.loop_vectorization = tuning.loop_interleaving = True
         tuning.slp_vectorization = packs_scalars
-        with llvm.create_pass_builder(_host(), tuning) as builder, checked.options(_OPTIMISING):
+        with llvm.create_pass_builder(target or _host(), tuning) as builder, checked.options(_OPTIMISING):
             checked.run_and_free(builder.getModulePassManager(), module, builder)
     weak = [function for function in module.functions if function.linkage == llvm.Linkage.weak_any]
     if last := [function for function in weak if INLINED_LAST.encode() in b" ".join(function.attributes)]:

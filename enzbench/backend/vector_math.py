@@ -31,7 +31,6 @@ _SCALAR_CALL = re.compile(
 _VECTOR_NAME = re.compile(r"@(llvm|enzbench\.math)\.([a-z0-9]+)\.v(\d+)(f64|f32)\(")
 # With these constant exponents LLVM does better than the library, and rounds once.
 _SMALL_POWER = re.compile(r"pow[.\w]*\(.* (-?1\.0|2\.0|0\.5)\)+(?=, !|$)")
-_DEFINITION = re.compile(r"^(define .*?)((?:!dbg !\d+ )?\{)$", re.MULTILINE)
 _PURE = "memory(none) nounwind willreturn"
 
 Extra = dict[str, str]  # Declarations and definitions to append, by name.
@@ -98,7 +97,7 @@ def with_vector_math(text: str, elsewhere: machine.Vectors | None = None) -> str
     defined = "".join(line for line in text.splitlines() if line.startswith("define"))
     text = _SCALAR_CALL.sub(redirect_scalar, "\n".join(map(redirect_vector, text.splitlines())))
     # With fastmath, 1 / sqrt(x) would be a refined estimate, which is NaN at zero and at infinity.
-    text = _DEFINITION.sub(r'\1"reciprocal-estimates"="none" \2', text)
+    text = machine.with_attributes(text, '"reciprocal-estimates"="none"')
     extra = functions.extra.items()
     return "\n".join(
         [text, *(code for name, code in extra if not re.search(rf"^declare .* @{name}\(", text, re.M))]

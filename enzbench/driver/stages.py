@@ -22,6 +22,7 @@ from enzbench.driver.passes import differentiate
 from enzbench.driver.state import (
     STATES,
     GlobalState,
+    Storage,
     address_symbol,
     functions_pointed_to,
     with_outside_addresses,
@@ -176,7 +177,7 @@ class Stages(Callee):
         def decide() -> bool:
             return not (self._mutable_globals() or self.lowered.warnings)
 
-        if not self._identity or self._passes_pointers_out():
+        if not self._identity or self.passes_pointers_out():
             return False
         return once(self._cache, "alone", lambda: disk.kept(["alone", *self._identity], decide))
 
@@ -185,7 +186,7 @@ class Stages(Callee):
         with COMPILING:
             used = reachable(module, functions)
             shared = self._mutable_globals() & used
-            outlives_call = bool(shared) or self._passes_pointers_out()
+            outlives_call = bool(shared) or self.passes_pointers_out()
             if outlives_call:
                 shared |= functions_pointed_to(module, used).intersection(self.normalized.functions)
             homes = {symbol: home for symbol in sorted(shared) if (home := self._home(symbol))}
@@ -220,7 +221,7 @@ class Stages(Callee):
         warn(lowered.warnings)
         return replace(lowered, module=pass_answers_down(lowered.module, self.entry))
 
-    def _passes_pointers_out(self) -> bool:
+    def passes_pointers_out(self) -> bool:
         """Whether C code could give its caller a heap block, through its result or its arguments."""
         if not self._state:
             return False
@@ -235,6 +236,11 @@ class Stages(Callee):
         """The program's own: the shadows that the engine adds belong to one derivative."""
         variables = self.normalized.globals.values()
         return {variable.name for variable in variables if variable.initializer and not variable.constant}
+
+    def storage_of(self, symbol: str) -> Storage | None:
+        """Where a global of C lies in this process, once any code that uses it has been linked."""
+        home = self._home(symbol)
+        return home[0].storage.get(home[1]) if home else None
 
     def _home(self, symbol: str) -> tuple[GlobalState, str] | None:
         """The C module that defines a global or a function, and its name there."""

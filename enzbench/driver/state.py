@@ -24,6 +24,12 @@ class Storage:
     address: int
     portable_bytes: int  # How much of it means the same in another process: all, or nothing.
     owner: object  # Keeps the memory alive.
+    at_first: bytes = b""  # What it held when it was linked, if it holds pointers.
+
+    def changed_contents(self) -> bytes:
+        """Empty if it holds pointers, and is as it was at first."""
+        contents = ctypes.string_at(self.address, self.portable_bytes or len(self.at_first))
+        return b"" if contents == self.at_first else contents
 
 
 class GlobalState:
@@ -38,7 +44,8 @@ class GlobalState:
     def adopt(self, name: str, variable: Global | None, address: int, library: object) -> None:
         """`variable` is None for a function."""
         size = variable.type.size if variable and not holds_pointers(variable.type) else 0
-        self.storage[name] = Storage(address, size, library)
+        at_first = ctypes.string_at(address, variable.type.size) if variable and not size else b""
+        self.storage[name] = Storage(address, size, library, at_first)
 
     def contents(self) -> dict[str, bytes]:
         return {

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import sys
 from functools import cache
 
 from enzbench.diagnostics import CompileError, Span
@@ -124,6 +125,12 @@ def carries_no_derivative(name: str, module: Module) -> bool:
 def is_loaded(name: str) -> bool:
     """Whether this process has a function or a variable of that name."""
     return hasattr(ctypes.CDLL(None), name)
+
+
+def is_in_c_library(name: str) -> bool:
+    """Whether this system's C or maths library has it, and so a program without Python would too."""
+    library = {"win32": "ucrtbase", "darwin": "libSystem.dylib"}.get(sys.platform, "libm.so.6")
+    return hasattr(ctypes.CDLL(library), name)
 
 
 def is_refused(name: str) -> bool:

@@ -7,6 +7,7 @@
 | `library/` | What the C library lacks                     | libm                                |
 | `guard/`   | Entering and leaving compiled code; printing | Python, and `systems/system.h`      |
 | `systems/` | Threads, faults and pages, for each system   | The system                          |
+| `exported/`| Stands in for the last two in `ez.export`    | The C library                       |
 
 A base install has no C compiler, so `build.py` turns the C into LLVM text, which is shipped in `built/`.
 `backend/bridge/` loads that, once for each process.

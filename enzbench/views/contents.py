@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from markupsafe import Markup
 
+from enzbench.backend.targets import TARGETS
 from enzbench.diagnostics import EnzymeError
 from enzbench.driver.stages import Stages
 from enzbench.inspection.check.verdict import Check
 from enzbench.inspection.explain.stages import StageTexts
-from enzbench.inspection.explain.targets import TARGETS
 from enzbench.inspection.quiet import discarding_output
 from enzbench.ir.core import Op
 from enzbench.views.code import Code, Row

@@ -6,12 +6,12 @@ It is built as IR, and calls the library's functions by their standard Fortran n
 from collections.abc import Collection, Iterable
 
 from enzbench.backend.routines import decompositions, factors, fourier, gaps, numpy_fft, products, scipy_blas
-from enzbench.backend.routines.code import Code, wanted_routine
+from enzbench.backend.routines.code import Blas, Code, wanted_routine
 from enzbench.ir.core import Function, Global, Module
 from enzbench.ir.routines import ROUTINES, symbol
 from enzbench.ir.types import I8, PTR, Type
 
-__all__ = ["called_in", "decompositions", "definitions", "factors", "fourier", "gaps", "products"]
+__all__ = ["bodies", "called_in", "decompositions", "definitions", "factors", "fourier", "gaps", "products"]
 
 
 def called_in(module: Module, used: Collection[str]) -> list[tuple[str, Type]]:
@@ -23,17 +23,23 @@ def called_in(module: Module, used: Collection[str]) -> list[tuple[str, Type]]:
 
 def definitions(called: Iterable[tuple[str, Type]], known: Collection[str]) -> tuple[Module, dict[str, int]]:
     """A module with each routine that is called and not `known`, and the addresses that it needs."""
+    module, library = bodies(called, known, Blas.SCIPY)
+    return module, {name: _address_of(name) for name in library}
+
+
+def bodies(called: Iterable[tuple[str, Type]], known: Collection[str], blas: Blas) -> tuple[Module, set[str]]:
+    """As `definitions`, with only the names of what it needs."""
     pending = [wanted_routine(*each) for each in called]
     module, library = Module(), set[str]()
     for wanted in pending:
         if wanted.name not in known and wanted.name not in module.functions:
-            code = Code(wanted)
+            code = Code(wanted, blas)
             pointers = {k for k, param in enumerate(wanted.params) if param.type == PTR}
             module.functions[wanted.name] = Function(wanted.name, code.region, None, {"noinline"}, pointers)
             pending += code.wanted
             module.globals |= {name: Global(name, I8, None) for name in code.data}
             library |= code.library | code.data
-    return module, {name: _address_of(name) for name in library}
+    return module, library
 
 
 def _address_of(name: str) -> int:

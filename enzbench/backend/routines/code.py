@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from enum import Enum, auto
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -24,6 +25,12 @@ BODIES: dict[str, Body] = {}
 def body(code: str) -> Callable[[Body], Body]:
     """The function takes a `Code`, the routine's matrices and any scale."""
     return lambda function: BODIES.setdefault(code, function)
+
+
+class Blas(Enum):
+    SCIPY = auto()
+    STANDARD = auto()  # Whichever an exported object is linked with.
+    NONE = auto()  # Products of any size run in our own loops.
 
 
 class Wanted(NamedTuple):
@@ -50,9 +57,9 @@ def _flat(arguments: Sequence[Argument]) -> list[Value]:
 
 
 class Code(Builder):
-    def __init__(self, function: Wanted) -> None:
+    def __init__(self, function: Wanted, blas: Blas) -> None:
         super().__init__(Region(function.params), Origin())
-        self.element = function.element
+        self.element, self.blas = function.element, blas
         self.wanted: list[Wanted] = []
         self.library: set[str] = set()  # The functions of BLAS, LAPACK and the FFT that it calls.
         self.data: set[str] = set()  # The variables of theirs that it points to.
@@ -186,6 +193,8 @@ class Code(Builder):
                 values.append(constant(I8, ord(each)) if isinstance(each, str) else each)
         name = f"{'d' if self.element == F64 else 's'}{stem}_"
         references = list(map(self._by_reference, values))
+        if self.blas is Blas.STANDARD:  # Fortran takes the length of each string last.
+            references += [ONE for value in values if value.type == I8]
         with self.in_library(), self._threads_for(reduce(self.multiply, work)):
             self.call_library(name, references)
 
@@ -199,7 +208,7 @@ class Code(Builder):
     @contextmanager
     def _threads_for(self, multiplications: Value) -> Iterator[None]:
         """Keeps a short call to one thread. Waiting for another can take fifty times as long as the work."""
-        if not has_own_threads():
+        if self.blas is not Blas.SCIPY or not has_own_threads():
             yield
             return
         (usual,), one = self.call_library(GET_THREADS, [], I32), constant(I32, 1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from enzbench.backend.routines.code import ONE, ZERO, Code, body
+from enzbench.backend.routines.code import ONE, ZERO, Blas, Code, body
 from enzbench.ir.builder import index
 from enzbench.ir.core import Value
 from enzbench.ir.routines import Matrix
@@ -81,6 +81,12 @@ def _large_product(b: Code, c: Matrix, left: Matrix, right: Matrix, scale: Value
         again(share, left, right)
         b.run("matrix_add", c, share, 1.0)
 
+    if b.blas is Blas.NONE:
+        b.cases(
+            (b.is_scattered(c), lambda: b.with_scratch(c, through, zeroed=True)),
+            otherwise=lambda: b.run("ordered_product", c, left, right, scale),
+        )
+        return
     is_column = b.is_one(c.columns)
     is_transposed = b.all(b.negated(is_column), b.any(b.is_one(c.rows), b.negated(b.lies_by_columns(c))))
     b.cases(

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from enzbench.backend import jit
+from enzbench.backend.targets import TARGETS, assembly_for
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.cache import COMPILING
 from enzbench.driver.stages import Stages
-from enzbench.inspection.explain.targets import TARGETS, assembly_for
 from enzbench.ir.core import Module
 from enzbench.ir.writer import write
 

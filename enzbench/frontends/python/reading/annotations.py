@@ -12,11 +12,11 @@ def signature(function: Callable[..., Any], *, follow_wrapped: bool = True) -> i
     try:
         return inspect.signature(function, follow_wrapped=follow_wrapped)
     except Exception:
-        if sys.version_info < (3, 14):
-            raise
-        from annotationlib import Format  # noqa: PLC0415
+        if sys.version_info >= (3, 14):
+            from annotationlib import Format  # noqa: PLC0415
 
-        return inspect.signature(function, follow_wrapped=follow_wrapped, annotation_format=Format.STRING)
+            return inspect.signature(function, follow_wrapped=follow_wrapped, annotation_format=Format.STRING)
+        raise
 
 
 def has_readable_annotations(function: FunctionType) -> bool:
