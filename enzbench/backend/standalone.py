@@ -79,7 +79,7 @@ def compile_alone(
             text = str(whole)
     in_blas = sorted(name for name in missing & needed_by.keys() if _FORTRAN_NAME.fullmatch(name))
     for name in sorted(missing.difference(in_blas)):
-        if not (libc.is_in_c_library(name) or libc.parameter_roles(name)):  # Windows inlines its printf.
+        if not libc.is_in_c_library(name):
             raise _needs_python(name, needed_by.get(name) or first_uses.get(name) or at)
     try:
         return ObjectFile(targets.object_for(target, text), errors, in_blas, "enzbench_stack_room" in wanted)

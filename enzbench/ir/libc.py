@@ -130,7 +130,8 @@ def is_loaded(name: str) -> bool:
 def is_in_c_library(name: str) -> bool:
     """Whether this system's C or maths library has it, and so a program without Python would too."""
     library = {"win32": "ucrtbase", "darwin": "libSystem.dylib"}.get(sys.platform, "libm.so.6")
-    return hasattr(ctypes.CDLL(library), name)
+    is_formatting = re.fullmatch(r"v?(f|s|sn)?(printf|scanf)", name)  # On Windows, the linker adds these.
+    return bool(is_formatting) or hasattr(ctypes.CDLL(library), name)
 
 
 def is_refused(name: str) -> bool:
