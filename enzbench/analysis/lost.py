@@ -11,11 +11,24 @@ from enzbench.analysis.request import Mode, Request
 from enzbench.diagnostics import NoDerivativeError, describe
 from enzbench.ir.builder import copy_function
 from enzbench.ir.core import CustomRule, Module, Op
+from enzbench.ir.libc import DRAW
 from enzbench.ir.opcodes import Effect
 from enzbench.ir.requests import INTERPRET
 from enzbench.ir.types import PTR, is_float
 
 MAX_COPIES = 200  # Of functions, to tell their calls apart.
+
+
+def refuse_active_draws(activity: Activity) -> None:
+    """A draw is a step function of its parameters, so its slope of zero says nothing about the average."""
+    for op in (op for function in activity.functions for op in function.body.walk()):
+        if op.attrs.get("callee", "").startswith(DRAW) and any(v in activity.varied for v in op.operands):
+            raise NoDerivativeError(
+                "a derivative passes through the location and the scale of a random draw, but not through "
+                "this other parameter, which depends on a differentiated input",
+                op.origin.span,
+                "wrap it in ez.stop_gradient; for the slope of an average, add the score function's term",
+            )
 
 
 def warn_of_lost_stores(activity: Activity, request: Request) -> list[str]:

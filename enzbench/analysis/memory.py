@@ -16,7 +16,7 @@ from enzbench.diagnostics import Span
 from enzbench.ir.builder import number_in
 from enzbench.ir.core import Constant, Function, Module, Op, Symbol, Value
 from enzbench.ir.effects import accesses, pointers_used
-from enzbench.ir.libc import foreign_effects, written_operands
+from enzbench.ir.libc import DRAW, foreign_effects, written_operands
 from enzbench.ir.opcodes import ALLOCATIONS, CALLS, COPIES, Effect
 from enzbench.ir.references import called_from
 from enzbench.ir.types import I8, I16, I32, I64, PTR, StructType, holds_pointers, leaves, scalar_of
@@ -159,6 +159,8 @@ class Memory:
     def _touched_directly(self, op: Op, effects: Effect) -> list[MemoryObject]:
         if self.is_foreign(op):
             known = foreign_effects(op.attrs.get("callee", ""), self.module) & effects
+            if known and op.attrs.get("callee", "").startswith(DRAW):  # A state holds no pointers.
+                return list(self.pointees(op.operands[0]))
             if known and not known & Effect.READS and (written := written_operands(op)) is not None:
                 return [target for pointer in written for target in self.pointees(pointer)]
             return self.handed_to(op) if known else []

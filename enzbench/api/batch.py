@@ -16,7 +16,9 @@ MAX_THREADS = 256
 
 def batch_job(function: Function, values: Sequence[Any], in_axes: Axes, width: int | None) -> BatchJob:
     items, lanes = Items(function.parameters, values, in_axes), checked_width(width or DEFAULT_WIDTH)
-    return BatchJob(function.call(items.first), items, lanes, declares_types=function.declares_types)
+    call = function.call(items.first)
+    call.require_no_generator("every item of a batch would draw the same numbers from it")
+    return BatchJob(call, items, lanes, declares_types=function.declares_types)
 
 
 class Batch(Transform):

@@ -174,12 +174,15 @@ class Pushforward(Learner):
         tangents = [None if is_constant(*pair) else pair[1] for pair in zip(primals, given, strict=True)]
         floats = {number: tangent for number, tangent in enumerate(tangents) if tangent is not None}
         call = function.call(function.parameters.bind(primals), floats)
-        call.callee.require_derivable_result()
+        self._admit(call)
         lanes = tangents_of(call, tangents, self.width)
         job = Job(call.callee, Goal(Mode.FORWARD, tuple(lanes), self.width or 1), call)
         result = self._answer(job.run(lambda _: lanes))
         self._learn(job.shortcut(Arity(2, 2, (None, None)), self._answer, function.guards, given))
         return result
+
+    def _admit(self, call: Call[Stages]) -> None:
+        call.callee.require_derivable_result()
 
     def _answer(self, found: Answer) -> tuple[Any, Any]:
         return found.value(), found.tangent(batched=self.width is not None)

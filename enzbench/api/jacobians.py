@@ -9,12 +9,13 @@ import numpy as np
 
 from enzbench.analysis.request import Mode
 from enzbench.api.function import Function, as_function
-from enzbench.api.gradients import ByArguments, Pullback, Pushforward, grad, jvp, pushforward, resolve
+from enzbench.api.gradients import ByArguments, Pullback, Pushforward, grad, jvp, resolve
 from enzbench.calling.call import Call
 from enzbench.calling.parameters import Argnums
 from enzbench.calling.plan import Copies
 from enzbench.calling.results import number_of
 from enzbench.calling.shapes import is_current
+from enzbench.calling.steps import Uncommon
 from enzbench.calling.trees import Part, describe_value, join
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.complex_blocks import with_complex_blocks
@@ -36,6 +37,15 @@ from enzbench.frontends.signature import Array, Record, Scalar
 
 MODES = ("auto", "forward", "reverse")
 SHORT = 256  # Up to this many inputs, the seeds are kept from call to call.
+
+
+class _Sweep(Pushforward):
+    """One of several for the same Jacobian. As calls of their own, they would each draw other numbers."""
+
+    def _admit(self, call: Call[Stages]) -> None:
+        if call.generators.loans:
+            raise Uncommon
+        super()._admit(call)
 
 
 class Jacobian(ByArguments):
@@ -73,7 +83,7 @@ class Jacobian(ByArguments):
         stages = call.callee
         if mode == "forward" or (mode == "auto" and forward_is_cheaper(call, inputs)):
             blocks = by_columns(call, inputs, self.width)
-            if self._is_simple(stages, values):
+            if self._is_simple(stages, values) and not call.generators.loans:
                 self._learn(partial(self._by_pushforward, values, stages))
         else:
             blocks = by_rows(call, inputs, self.width)
@@ -95,7 +105,7 @@ class Jacobian(ByArguments):
         assert isinstance(argnum, int)
         count, (length,) = len(example), example[argnum].shape
         width = self.width or width_for(length)
-        push = pushforward(self.function, width)
+        push = self.function.remember(("sweep", width), lambda: _Sweep(self.function, width))
         seeds = [
             tuple(np.eye(width, length, start) if number == argnum else None for number in range(count))
             for start in range(0, length, width)
@@ -112,7 +122,10 @@ class Jacobian(ByArguments):
                 and x.shape == (length,)
                 and all(map(is_current, rules))
             ):
-                rows = [push(args, tangents)[1] for tangents in seeds]
+                try:
+                    rows = [push(args, tangents)[1] for tangents in seeds]
+                except Uncommon:
+                    return fallback(*args)
                 if isinstance(rows[0], np.ndarray):
                     columns = (np.concatenate(rows) if len(rows) > 1 else rows[0])[:length]
                     return columns.transpose(*range(1, columns.ndim), 0).copy()

@@ -99,7 +99,9 @@ class _Step:
         return structure.unflatten(_on_host(value, forms, inputs))
 
     def _require_result(self, values: Sequence[Any]) -> None:
-        stages = self.function.call(values).callee
+        call = self.function.call(values)
+        call.require_no_generator("JAX runs the function again for its derivative")
+        stages = call.callee
         if not stages.result.shape.leaves or any(isinstance(p.shape, Pointer) for p in stages.result_parts):
             raise stages.refusal(
                 f"`{stages.name}` returns no numbers or arrays, and JAX's arrays cannot be written",

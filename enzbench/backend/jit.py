@@ -7,6 +7,7 @@ from functools import cached_property
 
 from enzbench import disk, runtime
 from enzbench.backend import bridge, machine, routines
+from enzbench.backend.bridge import draws
 from enzbench.backend.lines import LineTable, Place, places_of
 from enzbench.backend.outline import outline_loops
 from enzbench.backend.vector_math import with_vector_math
@@ -153,6 +154,8 @@ def _resolve(undefined: Iterable[str], known: Mapping[str, int], code: Code) -> 
     for name in undefined:
         if name in known:
             imports[name] = known[name]
+        elif name.startswith(libc.DRAW):
+            imports[name] = draws.address_of(name, code.first_uses.get(name))
         elif not name.startswith("llvm.") and not libc.is_loaded(name):
             raise libc.refusal(name, code.first_uses.get(name))
     return imports

@@ -9,6 +9,7 @@ from enzbench.backend.entry import Operand
 from enzbench.calling.callee import Callee
 from enzbench.calling.conversion import Buffer, to_array, to_number, to_pointer
 from enzbench.calling.floats import holds_floats
+from enzbench.calling.generators import Generators
 from enzbench.calling.trees import Part, describe_value, objects_in, split
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.signature import Array, Pointer, Scalar, Static
@@ -25,6 +26,7 @@ class Call(Generic[C]):
         self.sizes: dict[Part, list[int]] = {}  # The lengths, and perhaps the strides, that follow an array.
         self.buffers: dict[Part, Buffer] = {}
         self.lent: dict[Part, list[Buffer]] = {}  # The lanes of each shadow that the caller provides.
+        self.generators = Generators()
         with callee.quoted():
             if callee.changes_arguments:
                 self._require_distinct_objects()
@@ -63,7 +65,10 @@ class Call(Generic[C]):
                 shape = Pointer(element)
             self._keep(part, to_pointer(part, shape, value, floats=floats))
         elif isinstance(shape, Array):
-            self._keep(part, to_array(part, shape, value))
+            is_state = shape.is_generator
+            self._keep(
+                part, self.generators.borrow(part, value) if is_state else to_array(part, shape, value)
+            )
             array = self.primals[part]
             strides = () if shape.contiguous else array.strides
             self.sizes[part] = [*array.shape, *(stride // array.itemsize for stride in strides)]
@@ -92,6 +97,13 @@ class Call(Generic[C]):
                     "but one of them needs converting",
                     hint="pass contiguous arrays of the right type, or a copy of one of them",
                 )
+
+    def require_no_generator(self, why: str) -> None:
+        for part, *_ in self.generators.loans.values():
+            raise self.callee.refusal(
+                f"`{part.name}` is a random generator, but {why}",
+                hint="pass an integer seed, and call np.random.default_rng(seed) inside the function",
+            )
 
     def differentiable(self, part: Part) -> bool:
         """Whether the value given for `part` holds floats."""

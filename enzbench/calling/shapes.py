@@ -38,7 +38,7 @@ def floated(shape: Shape, value: Any, wanted: Any = True, *, keeps_counts: bool 
 
     def walk(shape: Shape, value: Any, wanted: Any) -> Shape:
         match shape:
-            case _ if wanted is None:
+            case _ if wanted is None or getattr(shape, "is_generator", False):
                 return shape
             case Scalar(dtype) | Array(dtype) if dtype.kind in "biu":
                 if keeps_counts and (wanted is True or not np.any(wanted)):

@@ -13,7 +13,10 @@ from enzbench.calling.workspace import Lanes, Workspace
 class Tape:
     def __init__(self, space: Workspace, augmented: Entry, reverse: Entry) -> None:
         self.space, self._reverse = space, reverse
-        self._run = run = augmented.run(space.operands())  # It stays open: it owns the tape.
+        try:
+            self._run = run = augmented.run(space.operands())  # It stays open: it owns the tape.
+        finally:
+            space.call.generators.move_on(space.primals)
         self._tape, values, shadows = space.plan.recorded(run.results)
         results = {part: read(part, words) for part, words in values.items()}
         self.recorded = Outcome(space.call, results, {}, run.results)

@@ -98,6 +98,7 @@ class Workspace:
         finally:
             for buffer in self._converted:
                 buffer.write_back()
+            self.call.generators.move_on(self.primals)
 
     def derivatives(self, values: Mapping[Part, list[Any]], returned: Mapping[Part, list[Any]]) -> Lanes:
         """Those that were `returned`, and those that are left in the shadows."""

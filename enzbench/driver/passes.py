@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from enzbench.analysis.activity import analyse_activity
-from enzbench.analysis.lost import warn_of_lost_stores, warn_of_unused_rules
+from enzbench.analysis.lost import refuse_active_draws, warn_of_lost_stores, warn_of_unused_rules
 from enzbench.analysis.memory import analyse_memory
 from enzbench.analysis.request import Mode, Request
 from enzbench.analysis.shadows import Shadows
@@ -60,6 +60,7 @@ def differentiate(module: Module, request: Request) -> Derivative:
     primal, decisions = _prepared(module, request)
     activity = analyse_activity(primal, request)
     shadows, memory = Shadows(activity, request), activity.memory
+    refuse_active_draws(activity)
     warnings = warn_of_lost_stores(activity, request)
     warnings += warn_of_unused_rules(activity, module.rules, request.mode)
 

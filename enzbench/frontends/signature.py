@@ -63,6 +63,7 @@ class Array:
     is_list: bool = False  # It is a copy of a list of numbers, or of rows of them.
     hides: frozenset[type] = frozenset()  # Of that list: `tuple` for rows, and `int` among floats.
     layout: Layout | None = None
+    is_generator: bool = False  # It is the state of a `np.random.Generator`.
 
     @property
     def leaves(self) -> tuple[Type, ...]:

@@ -41,6 +41,8 @@ class Example(Job):
         self.mode, self.width = checked_mode(mode), checked_width(width)
         self.function: Function = as_function(f, options).differentiable
         self.call = None if examples is None else self._prepare(examples, argnums)
+        if self.call:
+            self.call.generators.stay_put = True
         self.stages = stages = self.call.callee if self.call else self.function.stages()
         self.argnums = tuple(argnum for argnum in self._argnums(argnums) if argnum not in constants)
         self.active = tuple(part for argnum in self.argnums for part in self._float_parts(argnum))

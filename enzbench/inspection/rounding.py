@@ -45,7 +45,9 @@ def bound_of(f: Callable[..., Any], args: Sequence[Any], options: Mapping[str, A
     stages, lines = plain.remember("rounding", lambda: _instrumented(plain))
     errors = np.zeros(len(lines))
     width = DEFAULT_WIDTH if stages.returns_arrays else 1
-    sweeps = RowSweeps(Call(stages, [errors, *values]), {stages.parts[0]: errors.shape}, width)
+    call = Call(stages, [errors, *values])
+    call.generators.stay_put = True
+    sweeps = RowSweeps(call, {stages.parts[0]: errors.shape}, width)
     if (count := size_of(sweeps.outputs)) > MAX_RESULTS:
         hint = "return only the elements that matter, or one number such as their sum"
         raise stages.refusal(

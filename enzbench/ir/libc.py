@@ -10,6 +10,8 @@ from enzbench.ir.core import Module, Op, Value
 from enzbench.ir.opcodes import Effect
 from enzbench.ir.types import PTR, IntType
 
+# How the names of random draws begin. Each changes only the generator's state, which is its first operand.
+DRAW = "enzbench_draw_"
 # They ask the runtime about an address, or tell it of one, and never look at what is there.
 _BOOKKEEPING = re.compile(r"enzbench_(offset_of|size_at|share|unshare|stack_left)")
 # They change no memory of the program's.
@@ -24,7 +26,7 @@ _ONLY_READ = re.compile(
 _WRITE_CONSTANTS = re.compile(
     r"(__)?v?sn?printf(_chk)?|(__isoc\d+_)?([fs]?scanf|strto(u?ll?|[df]))|st[rp]n?(cpy|cat)|fgets|f?read"
     r"|time|gettimeofday|clock_gettime|nanosleep|rand_r|[en]rand48|__cxa_guard_\w+|pthread_mutex_\w+"
-    r"|enzbench_interpret"
+    rf"|enzbench_interpret|{DRAW}\w+"
 )
 # What each parameter is for. `w` is a buffer that is written, `r` one that is read, and the `n`s multiply to
 # its most bytes. `s` is a string, `F` a file, and `P` and `S` are formats as of printf and of scanf, which
@@ -86,6 +88,8 @@ def foreign_effects(name: str, module: Module) -> Effect:
 def _effects(name: str, attrs: frozenset[str]) -> Effect:
     if "readnone" in attrs or _BOOKKEEPING.fullmatch(name):
         return Effect.NONE
+    if name.startswith(DRAW):
+        return Effect.READS | Effect.WRITES
     if "readonly" in attrs:
         return Effect.READS
     if "noreturn" in attrs:

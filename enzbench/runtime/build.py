@@ -31,6 +31,7 @@ UNITS = {
     "library": Unit("library/*.c"),
     "guard": Unit("guard/*.c"),
     "exported": Unit("exported/*.c"),
+    "draws": Unit("random/*.c"),
     "linux-x86_64": Unit(f"systems/linux.c {_POSIX}", "x86_64-linux-gnu"),
     "linux-aarch64": Unit(f"systems/linux.c {_POSIX}", "aarch64-linux-gnu"),
     "macos-aarch64": Unit(f"systems/macos.c {_POSIX}", "aarch64-macos"),

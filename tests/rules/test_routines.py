@@ -229,7 +229,7 @@ def test_scipy_is_loaded_in_part_and_left_as_it_was():
     script = """
 import sys, numpy as np, enzbench as ez
 from enzbench.backend.routines import scipy_blas
-assert "scipy" not in sys.modules
+assert "scipy" not in sys.modules and "numpy.random" not in sys.modules
 def threads(): return scipy_blas.has_own_threads() and scipy_blas._blas()[scipy_blas.GET_THREADS]()
 before = threads()
 assert ez.compile("def f(a): return (a @ a)[0, 0]").f(np.ones((99, 99))) == 99

@@ -33,7 +33,7 @@ def symbols() -> dict[str, int]:
 @cache
 def _start() -> tuple[Any, dict[str, int]]:
     units = ["memory", "library", "guard", system.unit()]
-    code, names = disk.kept(["runtime", *units], lambda: _compile(units))
+    code, names = disk.kept(["runtime", *units], lambda: compile_units(units))
     library = machine.load(code, names, {})
     found = {name: int(library[name]) for name in names}
     found |= {
@@ -54,7 +54,7 @@ def _start() -> tuple[Any, dict[str, int]]:
     return library, found
 
 
-def _compile(units: Sequence[str]) -> tuple[bytes, list[str]]:
+def compile_units(units: Sequence[str]) -> tuple[bytes, list[str]]:
     """The object code, and the names that it exports."""
     with machine.parsed(*map(runtime.text_of, units)) as module:
         defined = [each for each in (*module.functions, *module.global_variables) if not each.is_declaration]

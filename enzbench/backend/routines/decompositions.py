@@ -35,8 +35,9 @@ class _Lapack:
 
     def work(self, *terms: tuple[int, *tuple[Value, ...]]) -> tuple[Value, Value]:
         """The address and the length of room for a sum of products. An integer fits in a float's place."""
-        products = (reduce(self.b.multiply, lengths, index(factor)) for factor, *lengths in terms)
-        length = reduce(self.b.add, products, ONE)
+        length: Value = ONE
+        for factor, *lengths in terms:
+            length = self.b.add(length, reduce(self.b.multiply, [index(factor), *lengths]))
         return self.matrix(length).pointer, length
 
     def call(self, stem: str, *arguments: Matrix | Value | str, on: Matrix) -> None:
@@ -78,8 +79,10 @@ def _eigh(code: str, lapack: _Lapack, w: Matrix, v: Matrix, a: Matrix) -> None:
         room = lapack.work((2, n))[0], *lapack.work((26 + _BLOCK, n)), *lapack.work((10, n))
         lapack.call("syevr", "V", "A", triangle, n, copy, *every, values.pointer, vectors, *room, on=a)
     else:
-        vectors, room = copy, (*lapack.work((2, n, n), (6 + _BLOCK, n)), *lapack.work((5, n), (3,)))
-        lapack.call("syevd", "V", triangle, n, copy, values.pointer, *room, on=a)
+        vectors, floats = copy, lapack.work((2, n, n), (6 + _BLOCK, n))
+        lapack.call(
+            "syevd", "V", triangle, n, copy, values.pointer, *floats, *lapack.work((5, n), (3,)), on=a
+        )
     lapack.give(w, values)
     lapack.give(v, vectors)
 

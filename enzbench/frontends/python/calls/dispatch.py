@@ -30,7 +30,8 @@ from enzbench.frontends.python.interpreted import external_of
 from enzbench.frontends.python.reading import numba_objects
 from enzbench.frontends.python.reading.source import code_of, defaults_of
 from enzbench.frontends.python.statements import assignment, temporaries, variables
-from enzbench.frontends.python.values import arrays, boxes, classes, objects, operators
+from enzbench.frontends.python.types.shapes import is_generator
+from enzbench.frontends.python.values import arrays, attributes, boxes, classes, objects, operators
 from enzbench.frontends.python.values.model import (
     NONE,
     Array,
@@ -48,7 +49,10 @@ _INSTALLED = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
 _NOT_PYTHON = ("numpy", "scipy", "jax", "torch", "numba")  # Their Python only wraps something else.
 _INTERPRET = "write it with the functions that are supported, or let Python run it: ez.external({})"
 _TAKE_NUMBERS = (abs, divmod, max, min, print, round, stop_gradient)
-_WRITERS = ("at", "copyto", "fill", "fill_diagonal")
+_WRITERS = ("at", "copyto", "fill", "fill_diagonal", "shuffle")
+# A generator's methods for the older functions of other names.
+_DRAWS = {"randn": "standard_normal", "randint": "integers", "randrange": "integers", "gauss": "normal"}
+_DRAWS |= dict.fromkeys(("rand", "random_sample", "seed", "RandomState"), "random")
 
 
 def call(cx: Context, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
@@ -144,11 +148,14 @@ def _call_object(cx: Context, function: Any, name: str, args: Sequence[Value], k
     if is_instance and isinstance(type(function).__call__, FunctionType) and package not in _NOT_PYTHON:
         method = variables.class_attribute(cx, variables.class_of(cx, function), "__call__")
         return _call_known(cx, method, [Known(function), *args], keywords)
-    if (
-        "random"
-        in f"{getattr(function, '__module__', '')}{type(getattr(function, '__self__', None)).__module__}"
-    ):
-        raise cx.refusal(f"`{name}` draws random numbers", "draw them outside the function, and pass them in")
+    owner = getattr(function, "__self__", None)
+    if is_generator(owner):
+        return call(cx, attributes.attribute(cx, variables.from_python(cx, owner), name), args, keywords)
+    if "random" in f"{getattr(function, '__module__', '')}{type(owner).__module__}":
+        raise cx.refusal(
+            f"`{name}` cannot be compiled: random numbers come only from a generator on PCG64",
+            f"make one with rng = np.random.default_rng(seed), and call rng.{_DRAWS.get(name, name)}(...)",
+        )
     if isinstance(function, type):
         return construction.construct(cx, function, args, keywords)
     raise cx.refusal(f"`{name}` is not supported", _INTERPRET.format(name))

@@ -16,10 +16,12 @@ from enzbench.frontends.python.values.model import (
     Closure,
     Group,
     Number,
+    Stream,
     Tuple,
     Value,
     by_components,
     components,
+    parts,
 )
 from enzbench.ir import core as ir
 from enzbench.ir.builder import constant
@@ -31,7 +33,8 @@ FLOATS = (F64, F32)
 
 
 def with_arrays(value: Value, change: Callable[[Array], Value]) -> Value:
-    if isinstance(value, Group):
+    """A generator stays itself, since its draws must count for the caller too."""
+    if isinstance(value, Group) and not isinstance(value, Stream):
         return replace(value, items=tuple(with_arrays(item, change) for item in value.items))
     return change(value) if isinstance(value, Array) else value
 
@@ -158,6 +161,12 @@ class _Call:
             cx.code.unreachable()
             raise PathEnded
         return functions.received(cx, result, refs)
+
+
+def streams_of(cx: Context, function: Closure, inputs: Value, name: str, choices: Choices) -> Value:
+    """The generators from which a call could draw."""
+    given = (part for value, _ in _Call(cx, function, inputs, name, choices).fixed for part in parts(value))
+    return Tuple(tuple(part for part in given if isinstance(part, Stream)))
 
 
 def value_of(cx: Context, function: Closure, inputs: Value, name: str, choices: Choices) -> Value:

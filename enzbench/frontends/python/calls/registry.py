@@ -7,14 +7,23 @@ function of a package that may not be installed.
 import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from inspect import Signature, signature
+from types import MethodType
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _TABLE: dict[object, Any] = {}
-_PACKAGES = ("scipy.special", "scipy.linalg", "scipy.fft", "numpy.fft", "numba")  # With names for keys.
+# Those with names for keys.
+_PACKAGES = (
+    "scipy.special",
+    "scipy.linalg",
+    "scipy.fft",
+    "numpy.fft",
+    "numpy.random",
+    "numba",
+)
 _ON_COMPLEX: dict[object, Any] = {}  # By the same keys. None stands for the usual implementation.
 
 
@@ -93,4 +102,7 @@ def implementation_of(function: Any) -> Any:
     for package in _PACKAGES:
         if getattr(sys.modules.get(package), name, None) is function:
             return _TABLE.get(f"{package}.{name}")
+    owner, name = (function.__self__, name) if isinstance(function, MethodType) else (function, "__call__")
+    if type(owner).__module__.startswith("scipy.stats."):  # Its distributions are objects.
+        return Primitive(partial(_TABLE["method of a distribution"], owner, name))
     return None

@@ -13,6 +13,7 @@ from enzbench.frontends.python.values.model import (
     Lazy,
     List,
     Number,
+    Stream,
     Tuple,
     Value,
     constant,
@@ -24,7 +25,7 @@ def _is_branch(value: Value) -> bool:
     """A list of numbers stands for an array."""
     if isinstance(value, Tuple) and value.type is list:
         return not all(isinstance(item, Number) for item in value.items)
-    return isinstance(value, Group)
+    return isinstance(value, Group) and not isinstance(value, Stream)
 
 
 def as_tree(cx: Context, value: Value) -> Value:

@@ -38,6 +38,7 @@ from enzbench.frontends.python.values.model import (
     Reference,
     Sequence,
     Slice,
+    Stream,
     Tuple,
     Value,
     constant,
@@ -167,6 +168,8 @@ def isinstance_(cx: Context, value: Value, wanted: Value) -> Value:
             found = group.python_class
         case Reference(type=found):
             pass
+        case Stream():
+            found = np.random.Generator
         case Known(known):
             found = type(known)
         case other:

@@ -25,7 +25,7 @@ from enzbench.frontends.python.library.primitives import (
 from enzbench.frontends.python.library.products import matmul, require_fit
 from enzbench.frontends.python.library.reductions import over, reducing, total_of
 from enzbench.frontends.python.library.routines import run_routine, shown_as, times_differentiated
-from enzbench.frontends.python.library.stacks import for_each_matrix, squares
+from enzbench.frontends.python.library.stacks import for_each_index, for_each_matrix, squares
 
 
 class SignedLog(NamedTuple):
@@ -205,8 +205,7 @@ def cholesky(a: Any, *, upper: Any = False) -> Any:
     if fixed(upper, "`upper`"):
         return cholesky(a.mT).mT
     low = squares(cast_to(a, float_type(a)))
-    for index in np.ndindex(low.shape[:-2]) if low.ndim > 2 else (...,):
-        _factor_in_place(low[index])
+    for_each_index(low.shape[:-2], lambda index: _factor_in_place(low[index]))
     return low
 
 

@@ -20,6 +20,8 @@ from enzbench.frontends.python.library.primitives import (
 from enzbench.frontends.python.library.reductions import max_, reducing, with_axes
 from enzbench.frontends.python.library.ufuncs import as_floats, logaddexp
 
+LOG_ROOT_TAU = math.log(math.tau) / 2
+
 elementwise("scipy.special.psi", "scipy.special.digamma")(digamma)
 
 
@@ -54,6 +56,12 @@ def xlogy(x: Any, y: Any) -> Any:
     return select((x == 0) & ((y <= 0) | (y == math.inf)), 0.0, x * np.log(y))
 
 
+@elementwise("scipy.special.xlog1py")
+def xlog1py(x: Any, y: Any) -> Any:
+    x, y = as_floats(x, y)
+    return select((x == 0) & ((y <= -1) | (y == math.inf)), 0.0, x * np.log1p(y))
+
+
 @elementwise("scipy.special.entr")
 def entr(x: Any) -> Any:
     return select(x < 0, -math.inf, -xlogy(x, x))
@@ -64,6 +72,19 @@ def ndtr(x: Any) -> Any:
     return c("erfc", x * -math.sqrt(0.5)) / 2
 
 
+@elementwise("scipy.special.log_ndtr")
+def log_ndtr(x: Any) -> Any:
+    """Far to the left ndtr underflows. Its asymptotic series has all its digits well before that."""
+    dtype, x = float_type(x), float(x)
+    if x < -12:
+        inverse, series = 1 / (x * x), 1.0
+        for odd in range(31, 0, -2):
+            series = 1 - odd * inverse * series
+        return cast_to(-0.5 * x * x - np.log(-x) - LOG_ROOT_TAU + np.log(series), dtype)
+    tail = ndtr(select(x < 0, x, -x))
+    return cast_to(np.log(tail) if x < 0 else np.log1p(-tail), dtype)
+
+
 @elementwise("scipy.special.betaln")
 def betaln(a: Any, b: Any) -> Any:
     dtype, a, b = float_type(a, b), float(a), float(b)
@@ -72,10 +93,10 @@ def betaln(a: Any, b: Any) -> Any:
         if large <= 0 or large != np.floor(large) or large + small > 0:
             return cast_to(math.inf, dtype)
         large, small = 1 - large - small, large
-    return cast_to(c("lgamma", small) - _log_gamma_ratio(large, small), dtype)
+    return cast_to(c("lgamma", small) - log_gamma_ratio(large, small), dtype)
 
 
-def _log_gamma_ratio(a: Any, b: Any) -> Any:
+def log_gamma_ratio(a: Any, b: Any) -> Any:
     """log(Γ(a + b) / Γ(a)). For a large `a` the two logarithms cancel, so subtract Stirling's series."""
     if a == math.inf:
         return b * math.inf

@@ -30,16 +30,28 @@ def squares(a: Any, dtype: Any = None) -> Any:
     return a
 
 
+def for_each_index(shape: Any, action: Any, index: Any = ()) -> None:
+    """Calls `action(index)` in C order, in one loop for each axis."""
+    if len(index) == len(shape):
+        action(index)
+    else:
+        for i in range(shape[len(index)]):
+            for_each_index(shape, action, (*index, i))
+
+
 def for_each_matrix(function: Any, shapes: Any, *stacks: Any) -> Any:
     """`function` takes a matrix from each stack, and returns a tuple of results with these `shapes`."""
+
+    def fill(index: Any) -> None:
+        for into, result in zip(results, function(*(stack[index] for stack in stacks)), strict=True):
+            into[index] = result
+
     count = broadcast_shapes(*(stack.shape[:-2] for stack in stacks))
     if not count:
         return function(*stacks)
     results = tuple(allocate(count + shape, stacks[0].dtype) for shape in shapes)
     stacks = tuple(np.broadcast_to(stack, count + stack.shape[-2:]) for stack in stacks)
-    for index in np.ndindex(count):
-        for into, result in zip(results, function(*(stack[index] for stack in stacks)), strict=True):
-            into[index] = result
+    for_each_index(count, fill)
     return results
 
 

@@ -14,6 +14,7 @@ from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.custom import NO_RULES, Rules
 from enzbench.frontends.python.library.complex_jacobians import complex_block
 from enzbench.frontends.python.library.complex_parts import paired
+from enzbench.frontends.python.library.generators import rewinder
 from enzbench.frontends.python.library.primitives import (
     allocate,
     cast_to,
@@ -203,6 +204,12 @@ def value_of(cx: Context, f: Value, chosen: Known, function: Closure, inputs: Va
 
 
 @primitive()
+def streams_of(cx: Context, f: Value, chosen: Known, function: Closure, inputs: Value) -> Value:
+    """A transform that runs its function several times rewinds these at the start of each run."""
+    return nesting.streams_of(cx, function, inputs, _name(f), chosen.value)
+
+
+@primitive()
 def pull(cx: Context, f: Value, chosen: Known, function: Closure, inputs: Value) -> Value:
     return nesting.gradient(cx, function, inputs, _name(f), chosen.value)
 
@@ -301,7 +308,10 @@ def jvp(f: Any, primals: Any, tangents: Any, width: Any = None, **options: Any) 
     positions = tuple(k for k, given in enumerate(tangents) if given is not None)
     function, inputs = _by(f, positions, tuple(primals), {})
 
+    rewind = rewinder(() if width is None else streams_of(f, chosen, function, inputs))
+
     def along(*directions: Any) -> Any:
+        rewind()
         return push(
             f, chosen, lambda given: _floats(function(given)), inputs, shaped_like(inputs, directions)
         )
@@ -318,9 +328,14 @@ def vjp(f: Any, *primals: Any, **options: Any) -> Any:
     chosen = choices_for(f, options)
     positions = tuple(k for k, primal in enumerate(primals) if holds_floats(primal))
     function, inputs = snapshot(_by(f, positions, primals, {}))
+    streams = streams_of(f, chosen, function, inputs)
+    rewind = rewinder(streams)
 
     def pullback(cotangent: Any) -> Any:
+        resume = rewinder(streams)
+        rewind()
         found = pull(f, chosen, lambda given: _weighted(_floats(function(given)), cotangent), inputs)[1]
+        resume()
         return as_objects(
             tuple(found[positions.index(k)] if k in positions else None for k, _ in enumerate(primals))
         )
@@ -374,12 +389,13 @@ def jacobian(
         refuse("compiled code cannot use a sparse matrix", "leave out sparse=True, or call it from Python")
     chosen = choices_for(f, options)
 
-    def by_one(position: Any, k: Any, y: Any, args: Any, keywords: Any) -> Any:
+    def by_one(position: Any, k: Any, y: Any, args: Any, keywords: Any, rewind: Any) -> Any:
         function, (tree,) = _by(f, (position,), args, keywords)
         leaves = tree_leaves(tree)
 
         def by_leaf(j: Any) -> Any:
             def of_leaf(given: Any) -> Any:
+                rewind()
                 inputs = tree_like(tree, (*leaves[:j], given, *leaves[j + 1 :]))
                 return tree_leaves(_floats(function((inputs,))))[k]
 
@@ -389,9 +405,11 @@ def jacobian(
 
     def of(*args: Any, **keywords: Any) -> Any:
         positions = _positions(f, argnums, args)
-        result = _floats(value_of(f, chosen, *_by(f, positions, args, keywords)))
+        function, inputs = _by(f, positions, args, keywords)
+        rewind = rewinder(streams_of(f, chosen, function, inputs))
+        result = _floats(value_of(f, chosen, function, inputs))
         rows = tuple(
-            tuple(by_one(position, k, y, args, keywords) for position in positions)
+            tuple(by_one(position, k, y, args, keywords, rewind) for position in positions)
             for k, y in enumerate(tree_leaves(result))
         )
         return as_objects(

@@ -19,6 +19,7 @@ from enzbench.frontends.python.types.shapes import (
     BOOL,
     FLOAT,
     INT,
+    is_generator,
     leaves_of,
     shape_of,
     with_fixed_integers,
@@ -33,6 +34,7 @@ from enzbench.frontends.python.values.model import (
     Known,
     Owner,
     Sequence,
+    Stream,
     Tuple,
     Value,
     Whole,
@@ -105,7 +107,7 @@ def from_python(cx: Context, value: Any) -> Value:
     if isinstance(value, tuple):
         items, names = tuple(from_python(cx, item) for item in value), getattr(value, "_fields", ())
         return Tuple(items, names=names, record=type(value) if names else None)
-    if isinstance(value, np.ndarray | list):
+    if isinstance(value, np.ndarray | list) or is_generator(value):
         return capture(cx, cx.unit.lessons.holders.setdefault(id(value), {"default": value}), "default")
     return Known(value)
 
@@ -200,6 +202,8 @@ def kind_of_shape(shape: signature.Shape, site: Hashable = None) -> Kind:
             return NumberKind(dtype, weak=False, marks=frozenset({Box(site)}))
         case signature.Scalar(dtype, form):
             return NumberKind(dtype, weak=dtype in (BOOL, INT, FLOAT) and form != "numpy")
+        case signature.Array(dtype, is_generator=True):
+            return GroupKind(Stream(()), (ArrayKind(dtype, (None,)),))
         case signature.Array(dtype, ndim, contiguous, is_list):
             return ArrayKind(dtype, (None,) * ndim, contiguous, is_list, is_global=is_list and site is None)
         case signature.Record((signature.Scalar(dtype), _), kind=builtins.complex):

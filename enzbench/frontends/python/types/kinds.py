@@ -28,6 +28,7 @@ from enzbench.frontends.python.values.model import (
     Number,
     Owner,
     Reference,
+    Stream,
     Tuple,
     Value,
     Whole,
@@ -232,7 +233,7 @@ def slots(kind: Kind) -> list[Slot]:
 
 def _suffix(shell: Group, position: int) -> str:
     if not isinstance(shell, Tuple):
-        return f".item{position}"
+        return ".state" if isinstance(shell, Stream) else f".item{position}"
     return suffix_for(shell.python_class, shell.names[position] if shell.names else position)
 
 

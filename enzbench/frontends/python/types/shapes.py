@@ -1,5 +1,6 @@
 """The shape of a run-time value: what a compiled program is specialised on."""
 
+import sys
 from dataclasses import replace
 from typing import Any, cast
 
@@ -40,6 +41,8 @@ def shape_of(value: object, _around: tuple[int, ...] = ()) -> Shape:
         return Scalar(BOOL if isinstance(value, bool) else INT if isinstance(value, int) else FLOAT)
     if isinstance(value, complex):
         return complex_shape(COMPLEX)
+    if is_generator(value):
+        return Array(np.dtype(np.uint64), 1, is_generator=True)
     if isinstance(value, list) and _is_table(value):
         shape = cast(Array, _array_shape(np.asarray(value)))
         hides = _classes_in(value) & ({tuple, int} if shape.dtype.kind == "f" else {tuple})
@@ -50,6 +53,14 @@ def shape_of(value: object, _around: tuple[int, ...] = ()) -> Shape:
         if cycle.args != (id(value),):
             raise
         return Static(value)
+
+
+def is_generator(value: Any) -> bool:
+    """Whether it is one that compiled code can draw from. `np.random` is slow to load."""
+    random = sys.modules.get("numpy.random")
+    return (
+        random is not None and type(value) is random.Generator and type(value.bit_generator) is random.PCG64
+    )
 
 
 def _node_shape(value: object, around: tuple[int, ...]) -> Shape:

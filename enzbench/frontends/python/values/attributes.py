@@ -17,6 +17,7 @@ from enzbench.frontends.python.values.model import (
     Number,
     Partial,
     Reference,
+    Stream,
     Super,
     Text,
     Tuple,
@@ -45,6 +46,8 @@ def attribute(cx: Context, value: Value, name: str) -> Value:
             if found := _array_property(cx, value, name):
                 return found
             family = "ndarray"
+        case Stream():
+            family = "numpy.random.Generator"
         case Super():
             return classes.of_super(cx, value, name)
         case Tuple() if value.type is tuple and name in ("_replace", "_asdict"):

@@ -13,7 +13,7 @@ from enum import Enum, auto
 from functools import cache
 from itertools import count
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -273,6 +273,15 @@ class Range(Group):
 
 
 @dataclass(frozen=True)
+class Stream(Group):
+    """A `np.random.Generator`. Its one item is the array that holds its state."""
+
+    @property
+    def state(self) -> Array:
+        return cast(Array, self.items[0])
+
+
+@dataclass(frozen=True)
 class Slice(Group):
     """Start, stop and step, any of which may be None."""
 
@@ -420,5 +429,5 @@ def in_words(value: Value) -> str:
             return f"the function `{value.code.name}`"
         case Either():
             return in_words(value.usual)
-    words = {Partial: "a function", Text: "a string", Sequence: "an iterator"}
+    words = {Partial: "a function", Text: "a string", Sequence: "an iterator", Stream: "a generator"}
     return words.get(type(value), f"a {type(value).__name__.lower()}")

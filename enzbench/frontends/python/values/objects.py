@@ -27,6 +27,7 @@ from enzbench.frontends.python.values.model import (
     Number,
     Reference,
     Sequence,
+    Stream,
     Tuple,
     Value,
     in_words,
@@ -307,7 +308,7 @@ def cloned(cx: Context, value: Value, leaf: Callable[[Value], Value]) -> Value:
     def clone(part: Value) -> Value:
         if isinstance(part, Reference) and part in made:
             return made[part]
-        if isinstance(part, Known) or not isinstance(inside := opened(cx, part), Group):
+        if isinstance(part, Known | Stream) or not isinstance(inside := opened(cx, part), Group):
             return leaf(part)
         if not (isinstance(inside, Tuple) and (isinstance(part, Reference) or inside.type in (dict, object))):
             return replace(inside, items=tuple(map(clone, inside.items)))

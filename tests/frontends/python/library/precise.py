@@ -133,6 +133,8 @@ NAMES = {
         under=mp,
         **_COMMON,
         ndtr=mp.ncdf,
+        log_ndtr=lambda x: mp.log(mp.ncdf(x)) if x < 0 else mp.log1p(-mp.ncdf(-x)),
+        xlog1py=lambda x, y: x * mp.log1p(y),
         expit=lambda x: 1 / (1 + mp.exp(-x)),
         log_expit=lambda x: -mp.log1p(mp.exp(-x)),
         logit=lambda p: mp.log(p / (1 - p)),

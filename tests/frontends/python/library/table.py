@@ -34,7 +34,7 @@ NUMBERS = {
         special.erf(a); special.erfc(a); special.ndtr(a); special.expit(a); special.log_expit(a);
         special.logit(a); special.softplus(a); special.entr(a); special.xlogy(a, b); special.gamma(a);
         special.gammaln(a); special.digamma(a); special.psi(a); special.betaln(a, b); special.cbrt(a);
-        special.exp2(a); special.expm1(a); special.log1p(a)""",
+        special.exp2(a); special.expm1(a); special.log1p(a); special.xlog1py(a, b); special.log_ndtr(a)""",
     "math, smooth": """
         math.sin(a); math.cos(a); math.tan(a); math.asin(a); math.acos(a); math.atan(a); math.atan2(a, b);
         math.sinh(a); math.cosh(a); math.tanh(a); math.asinh(a); math.acosh(a); math.atanh(a); math.exp(a);
@@ -69,7 +69,8 @@ UNRELIABLE = {
         min(a, b) > 1e100 or any(0 < t < 1e-308 or not t > -1e16 for t in (a, b))
     ),
 }
-TOLERANCES = {"special.betaln(a, b)": 1e-6}  # Relative; otherwise a few units in the last place.
+# Relative; otherwise a few units in the last place.
+TOLERANCES = {"special.betaln(a, b)": 1e-6, "special.log_ndtr(a)": 1e-11}
 # Where derivatives are compared, unless the function has none there.
 POINTS = [
     (0.0, 0.7),
