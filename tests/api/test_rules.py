@@ -122,3 +122,14 @@ def test_a_derivative_is_said_to_be_lost_only_if_it_is():
     assert dx == 12
     with pytest.warns(ez.EnzymeWarning, match="stored in `y`"):
         ez.autodiff(ez.Reverse, f, x, ez.Const(np.zeros(1)), *constants)
+
+
+def test_partials_of_numbers_may_come_as_an_array():
+    def floored(a, b):
+        return np.floor(a * b)
+
+    ez.partials(floored)(lambda a, b: 2.0 * np.array([b, a]))
+    assert ez.grad(floored, (0, 1))(3.0, 5.0) == (10.0, 6.0)
+    ez.partials(floored)(lambda a, b: np.array([b, a, a]))
+    with pytest.raises(ez.CompileError, match="3 derivatives for 2 arguments"):
+        ez.grad(floored, (0, 1))(3.0, 5.0)

@@ -21,7 +21,7 @@ from enzbench.frontends.python.statements import assignment, flow, targets, vari
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, registers
 from enzbench.frontends.python.types.shapes import BOOL
-from enzbench.frontends.python.values import arrays, boxes, objects
+from enzbench.frontends.python.values import arrays, boxes, objects, sequences
 from enzbench.frontends.python.values.model import (
     NONE,
     NULL,
@@ -243,6 +243,8 @@ def one_each(cx: Context, name: str, args: Sequence[Value], found: Value) -> Tup
     """A rule may leave out the tuple if there is one argument, and the entries for trailing integers."""
     found = arrays.settled(cx, cx.definite(found))
     found = objects.as_list(cx, found)
+    if isinstance(found, Array) and len(found.shape) == 1 and _are_several_numbers(args):
+        found = Tuple(sequences.unpack(cx, found, found.shape[0].const or len(args)))
     items = found.items if isinstance(found, Tuple) and found.type in (tuple, list) else (found,)
     if len(args) == 1 and isinstance(args[0], Tuple | Array) and len(items) > 1:
         items = (found,)
@@ -250,6 +252,11 @@ def one_each(cx: Context, name: str, args: Sequence[Value], found: Value) -> Tup
         message = f"the rule for `{name}` returns {len(items)} derivatives for {len(args)} arguments"
         raise cx.refusal(message, "return one for each argument; None stands for zero")
     return Tuple((*items, *[NONE] * (len(args) - len(items))))
+
+
+def _are_several_numbers(args: Sequence[Value]) -> bool:
+    """An array can then only be a list of their derivatives."""
+    return len(args) > 1 and all(isinstance(value, Number) for value in args)
 
 
 def _results(cx: Context, result: Value, shadow: Value, doubled: Sequence[Type], *tape: ir.Value) -> Value:
