@@ -2,18 +2,23 @@
 
 from importlib import import_module
 
+from enzbench.course.keeping import given
+from enzbench.course.limits import SECONDS
+from enzbench.course.seeds import set_seed, vary
 from enzbench.course.verdict import Checker, Hint, Verdict, judge
 
-__all__ = ["Hint", "check"]
+__all__ = ["Hint", "check", "given", "set_seed", "vary"]
 
 
-def check(exercise: str | Checker, *answers: object) -> Verdict:
+def check(exercise: str | Checker, *answers: object, seconds: float = SECONDS) -> Verdict:
     """Marks an answer. Make it the last line of a cell, so that the verdict is shown and can be graded.
 
     `exercise` names one of the course's checkers, or is a function of your own. That is called with
-    `answers`, raises `Hint` if they are wrong, and may return a remark if they are right.
+    `answers`. If they are wrong it raises `Hint` or returns False, and otherwise it may return a remark.
+    It is stopped after `seconds` of processor time.
     """
-    if callable(exercise):
-        return judge(exercise, *answers)
-    lesson, _, name = exercise.partition(".")
-    return judge(getattr(import_module(f"enzbench.course.lessons.{lesson}"), name), *answers)
+    if not callable(exercise):
+        lesson, _, name = exercise.partition(".")
+        exercise = getattr(import_module(f"enzbench.course.lessons.{lesson}"), name)
+        assert callable(exercise)
+    return judge(exercise, *answers, seconds=seconds)

@@ -1,8 +1,7 @@
 """Reads a student's answer in whichever reasonable form it comes, and compares numbers."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from numbers import Real
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence
 from types import CodeType
 from typing import Any
 
@@ -15,25 +14,47 @@ from enzbench.course.verdict import Hint, Unanswered
 Array = NDArray[np.float64]
 Code = Callable[..., Any]
 
-_TRANSFORMS = frozenset(
-    {"grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "autodiff", "explain"}
-)
+APPROXIMATE = "That is close, but not exact. Apply the rules: finite differences will not do."
 
 
 def number(answer: object, what: str = "The answer") -> float:
-    if not isinstance(answer, Real):
+    array = _array(answer)
+    if array is None or array.size != 1:
         raise Hint(f"{what} should be one number, not `{answer!r}`.")
-    return float(answer)
+    return float(array.item())
 
 
-def numbers(answer: Any, shape: tuple[int, ...], what: str = "The answer") -> Array:
-    try:
-        array = np.array(answer, dtype=float)
-    except (TypeError, ValueError):
-        raise Hint(f"{what} should be numbers in the shape {shape}, not `{answer!r}`.") from None
-    if array.shape != shape:
+def numbers(answer: object, shape: tuple[int, ...], what: str = "The answer") -> Array:
+    """Axes of length 1 make no difference: a column will do for a vector."""
+    array = _array(answer)
+    if array is None:
+        raise Hint(f"{what} should be numbers in the shape {shape}, not `{answer!r}`.")
+    if [n for n in array.shape if n != 1] != [n for n in shape if n != 1]:
         raise Hint(f"{what} should have the shape {shape}, but it has the shape {array.shape}.")
-    return array
+    return array.reshape(shape)
+
+
+def rows(answer: object, columns: int, what: str = "The answer") -> Array:
+    """A matrix with any number of rows."""
+    array = _array(answer)
+    return numbers(answer if array is None else array, (len(np.atleast_2d(array)), columns), what)  # type: ignore[arg-type]
+
+
+def _array(answer: Any) -> Array | None:
+    """None unless it holds real numbers, none of them a NaN."""
+    if isinstance(answer, Iterator | MappingView):
+        answer = list(answer)  # type: ignore[arg-type]
+    elif hasattr(answer, "toarray"):  # A sparse matrix.
+        answer = answer.toarray()
+    elif isinstance(answer, np.ndarray | np.void) and answer.dtype.names:
+        answer = answer.tolist()
+    elif isinstance(answer, str):
+        answer = re.findall(r"[^\s,;()\[\]]+", answer.replace("−", "-"))
+    try:
+        array = None if np.iscomplexobj(answer) else np.array(answer, dtype=float)
+    except (TypeError, ValueError):
+        return None
+    return None if array is None or np.isnan(array).any() else array
 
 
 def table(answer: object, keys: Iterable[str]) -> dict[str, float]:
@@ -44,35 +65,51 @@ def table(answer: object, keys: Iterable[str]) -> dict[str, float]:
 
 def names(answer: object, known: Iterable[str]) -> set[str]:
     """Some of the `known` variables, from a collection of strings or from one string."""
-    words = re.findall(r"\w+", answer) if isinstance(answer, str) else answer
-    if not isinstance(words, set | frozenset | list | tuple) or not all(isinstance(w, str) for w in words):
+    texts = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else [answer]
+    if not all(isinstance(text, str) for text in texts):
         raise Hint('The answer should be a set of names in quotes, such as `{"a", "b"}`.')
-    if unknown := set(words) - set(known):
+    words = set(re.findall(r"\w+", " ".join(texts))) - {"and"}  # type: ignore[arg-type]
+    if unknown := words - set(known):
         raise Hint(f"There is no variable called {quoted(unknown)}. Choose from {quoted(known)}.")
-    return set(words)
+    return words
+
+
+def plain(f: Code) -> Code:
+    """The Python function behind one that `ez.jit` or a `%%enzyme` cell has compiled."""
+    return plain(f.origin) if isinstance(f, Function) and callable(f.origin) else f
 
 
 def variables(f: Code) -> tuple[str, ...]:
-    return _code_of(f).co_varnames
-
-
-def _code_of(f: Code) -> CodeType:
-    """Also of a function that was defined in a `%%enzyme` cell."""
-    return _code_of(f.origin) if isinstance(f, Function) and callable(f.origin) else f.__code__
+    return plain(f).__code__.co_varnames
 
 
 def result(answer: Code, *args: Any) -> Any:
     """Calls the student's function on copies of the arrays. One that returns nothing is still blank."""
+    if not callable(answer):
+        raise Hint(f"The answer should be a function, not `{answer!r}`. Has its name been used again?")
     value = answer(*(arg.copy() if isinstance(arg, np.ndarray) else arg for arg in args))
     if value is None:
         raise Unanswered
-    return value
+    return list(value) if isinstance(value, Iterator) else value
 
 
-def refuse_transforms(answer: Code, *, but: str = "") -> None:
-    """For an exercise whose point is to do the engine's work."""
-    if used := _TRANSFORMS.intersection(_code_of(answer).co_names) - {but}:
-        raise Hint(f"That works, but this exercise is to be done without {quoted(used)}.")
+def points(edges: Sequence[Sequence[float]], low: float, high: float, count: int = 30) -> list[Any]:
+    """The tuples `edges`, and then random ones between `low` and `high`, the same in every run."""
+    scattered = np.random.default_rng(0).uniform(low, high, (count, len(edges[0]))).round(3)
+    return [*map(tuple, edges), *map(tuple, scattered.tolist())]
+
+
+def vectors(*lengths: int) -> list[Array]:
+    """Random arrays of these lengths, with both signs and without symmetries, the same in every run."""
+    random = np.random.default_rng(0)
+    return [random.uniform(-1.5, 2.0, length).round(3) for length in lengths]
+
+
+def thresholds(answer: Code) -> list[float]:
+    """The numbers in the student's code and their neighbours, where it may switch to another formula."""
+    code: CodeType | None = getattr(plain(answer), "__code__", None)
+    found = [abs(float(each)) for each in (code.co_consts if code else ()) if type(each) in (int, float)]
+    return [sign * each * near for each in found for sign in (1, -1) for near in (1, 1 - 1e-9, 1 + 1e-9)]
 
 
 def close(given: ArrayLike, expected: ArrayLike, tolerance: float = 1e-9) -> bool:

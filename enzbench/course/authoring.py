@@ -4,17 +4,29 @@ Text becomes Markdown cells, and each ```python fence a code cell. A word after 
 
     given        code that an exercise depends on; students cannot change it
     answer NAME  the student's cell, with the solution between nbgrader's markers
-    wrong TEXT   a plausible wrong answer, whose hint must contain TEXT; it is only for the tests
     check        marks the answer before it, for one point
+    seed         the cell in which a student types the seed of their numbers
+
+These are for the tests, and are in neither notebook:
+
+    right        another right answer
+    wrong TEXT   a plausible wrong answer, whose hint must contain TEXT
+    claim        checks what the text says against the engine
 """
 
+import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-ROLES = ("", "given", "answer", "wrong", "check")
+from enzbench.course.keeping import marked
+from enzbench.course.names import bound, read
+
+FOR_TESTS = ("right", "wrong", "claim")
+ROLES = ("", "given", "answer", "check", "seed", *FOR_TESTS)
+SEED_CELL = "your-seed"
 STUB = "# YOUR CODE HERE"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -44,6 +56,8 @@ def blocks_of(path: Path) -> list[Block]:
             raise ValueError(f"{path}: each answer needs a name of its own, as in ```python answer my-name")
         if not _SOLUTION.search(answer.source):
             raise ValueError(f"{path}: `{answer.label}` lacks ### BEGIN SOLUTION and ### END SOLUTION")
+    if sum(block.role == "seed" for block in blocks) > 1:
+        raise ValueError(f"{path}: a lesson has only one `seed` block")
     if any(block.role != "answer" and "### BEGIN SOLUTION" in block.source for block in blocks):
         raise ValueError(f"{path}: students would see a solution that is not in an `answer` block")
     return blocks
@@ -64,13 +78,50 @@ def _sections(text: str) -> list[Block]:
     return [Block("text", "", part.strip()) for part in re.split(r"\n(?=#{2,3} )", text) if part.strip()]
 
 
+def protected(blocks: list[Block]) -> Iterator[Block]:
+    """The blocks as they are run: given cells are marked as such, and checks rely on no name of a student's.
+
+    A name that a solution uses may be one that it is meant to change. For that the check has to ask.
+    """
+    given, answered, count = set[str](), set[str](), 0
+    for block in blocks:
+        if block.role == "given":
+            given, count = given | bound(block.source), count + 1
+            block = replace(block, source=marked(block.source, count))
+        elif block.role == "answer":
+            answered |= bound(block.source) | read(block.source)
+        elif block.role == "check" and given:
+            names = given - answered - bound(block.source) - {"check", "given"}
+            source = _from_given(block.source, names)
+            imported = "check, given" if "given." in source else "check"
+            block = replace(block, source=f"from enzbench.course import {imported}\n{source}")
+        yield block
+
+
+def _from_given(source: str, names: set[str]) -> str:
+    """Writes `given.` before each of `names`, unless the cell has a variable of that name."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except SyntaxError:  # It has a magic.
+        return source
+    variables = [node for node in nodes if isinstance(node, ast.Name)]
+    names = names - {node.arg for node in nodes if isinstance(node, ast.arg)}
+    names -= {node.id for node in variables if not isinstance(node.ctx, ast.Load)}
+    places = [(node.lineno - 1, node.col_offset) for node in variables if node.id in names]
+    lines = source.encode().split(b"\n")  # Columns count bytes.
+    for line, column in sorted(places, reverse=True):
+        lines[line] = lines[line][:column] + b"given." + lines[line][column:]
+    return b"\n".join(lines).decode()
+
+
 def notebook(blocks: list[Block], *, solved: bool) -> dict[str, Any]:
     """The notebook's JSON, with no outputs."""
     cells: list[dict[str, Any]] = []
     exercise = ""
-    for block in (block for block in blocks if block.role != "wrong"):
+    for block in (block for block in protected(blocks) if block.role not in FOR_TESTS):
         exercise = block.label if block.role == "answer" else exercise
-        name = {"answer": exercise, "check": f"check-{exercise}"}.get(block.role, f"cell-{len(cells)}")
+        names = {"answer": exercise, "check": f"check-{exercise}", "seed": SEED_CELL}
+        name = names.get(block.role, f"cell-{len(cells)}")
         source = _SOLUTION.sub(STUB, block.source) if block.role == "answer" and not solved else block.source
         cell = {"id": name, "metadata": _metadata(block.role, name), "source": source.splitlines(True)}
         code: dict[str, Any] = {"cell_type": "code", "execution_count": None, "outputs": []}

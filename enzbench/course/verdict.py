@@ -5,8 +5,13 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
-Checker = Callable[..., str | None]
+import numpy as np
+
+from enzbench.course.limits import SECONDS, Overrun, bounded, brief_output
+
+Checker = Callable[..., object]
 
 
 class Hint(Exception):
@@ -44,20 +49,36 @@ class Verdict:
         return f'<div style="{style}"><strong>{sign} {self.title}</strong> {text}{details}</div>'
 
 
-def judge(checker: Checker, *answers: object) -> Verdict:
+def judge(checker: Checker, *answers: object, seconds: float = SECONDS) -> Verdict:
     """Runs a checker. Whatever goes wrong becomes a verdict, so that "Run All" reaches the end."""
     try:
         if any(map(_is_blank, answers)):
             raise Unanswered
-        # nbgrader gives no marks to a cell that writes to stderr.
-        with warnings.catch_warnings(action="ignore"):
-            return Verdict("Correct.", checker(*answers) or "", passed=True)
+        with (
+            brief_output(),
+            warnings.catch_warnings(action="ignore"),
+            np.errstate(all="ignore"),
+            bounded(seconds),
+        ):
+            return _verdict_of(checker(*answers))
     except Unanswered as blank:
         return Verdict("Not answered yet.", str(blank))
     except Hint as hint:
         return Verdict("Not yet.", str(hint))
-    except Exception as error:
+    except Overrun as excess:
+        advice = "Does every loop end? Look for a `while` whose condition never changes."
+        return Verdict("Not yet.", f"Your answer {excess}, and was stopped. {advice}")
+    except (Exception, SystemExit) as error:
         return Verdict("Not yet.", f"Trying your answer raised `{type(error).__name__}`:\n{error}")
+
+
+def _verdict_of(outcome: Any) -> Verdict:
+    """A checker that has not raised returns a remark, nothing, or whether the answer is right."""
+    if isinstance(outcome, Verdict):
+        return outcome
+    if outcome is None or isinstance(outcome, str):
+        return Verdict("Correct.", outcome or "", passed=True)
+    return Verdict("Correct.", "", passed=True) if np.all(outcome) else Verdict("Not yet.", "")
 
 
 def _is_blank(answer: object) -> bool:

@@ -1,13 +1,14 @@
 import json
 import subprocess
 import sys
+import time
 import warnings
 
 import numpy as np
 import pytest
 
 import enzbench as ez
-from enzbench.course import Hint, check
+from enzbench.course import Hint, check, set_seed, vary
 from enzbench.course.authoring import notebooks_of
 
 ANSWER = "```python answer sum\ntotal = ...\n### BEGIN SOLUTION\ntotal = 4\n### END SOLUTION\n```\n"
@@ -40,6 +41,7 @@ def test_the_command_writes_both_notebooks_from_a_windows_file(source, tmp_path)
         ((ANSWER + CHECK) * 2, "a name of its own"),
         (ANSWER.replace("### END SOLUTION\n", "") + CHECK, "lacks ### BEGIN SOLUTION"),
         (ANSWER.replace("answer sum", "given"), "students would see"),
+        ("```python seed\n1\n```\n" * 2, "only one `seed`"),
     ],
 )
 def test_a_mistake_in_a_source_is_named(source, text, message):
@@ -84,3 +86,64 @@ def test_an_answer_of_the_wrong_kind_is_explained(answer, message):
 def test_an_answer_may_be_a_compiled_function():
     assert check("ssa.phis", {"i", "q"}, ez.jit(spring))
     assert check("activity.flat", ez.jit(lambda x: x / x))
+
+
+@pytest.mark.parametrize(
+    ("outcome", "mark"),
+    [
+        (True, 1),
+        (np.True_, 1),
+        (None, 1),
+        ("Good.", 1),
+        (False, 0),
+        (np.False_, 0),
+        (0, 0),
+        (np.arange(2) > 0, 0),
+    ],
+)
+def test_a_checker_may_return_whether_the_answer_is_right(outcome, mark):
+    verdict = check(lambda answer: outcome, 12)
+    assert repr(verdict) == str(mark) and ("Correct" in verdict._repr_html_()) == mark
+
+
+def spin(x):
+    while x > 0.0:
+        x = x / 2 + 1
+    return x
+
+
+def stubborn(x):
+    while True:
+        try:
+            time.sleep(0.01)
+        except Exception:
+            continue
+
+
+@pytest.mark.parametrize("answer", [spin, ez.jit(spin), stubborn], ids=["python", "compiled", "asleep"])
+def test_an_endless_loop_ends_with_a_hint(answer):
+    assert answer is stubborn or answer(0.0) == 0  # It is compiled now.
+    assert "Does every loop end?" in str(check(lambda f: f(1.0), answer, seconds=0.1))
+
+
+def test_what_an_answer_prints_is_cut_short_and_never_goes_to_stderr(capsys):
+    def chatty(answer):
+        for k in range(5000):
+            print(k, file=sys.stderr)
+        sys.exit()
+
+    assert "SystemExit" in str(check(chatty, 1))
+    assert capsys.readouterr() == ("".join(f"{k}\n" for k in range(20)) + "…\n", "")
+
+
+def test_numbers_follow_the_seed_however_it_is_typed(monkeypatch):
+    def numbers(seed):
+        set_seed(seed)
+        return [vary(name, -1, range(1000)) for name in "abc"]
+
+    monkeypatch.delenv("ENZBENCH_SEED", raising=False)
+    zoe = numbers("zoë")
+    assert len({*zoe, *numbers(2024)}) == 6 and numbers(" Zoe\u0308\r\n") == zoe and numbers("") == [-1] * 3
+    assert zoe == [394, 429, 544]  # A class must keep its numbers when enzbench is upgraded.
+    monkeypatch.setenv("ENZBENCH_SEED", "zoë")
+    assert numbers("another") == numbers("") == zoe

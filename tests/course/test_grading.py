@@ -1,61 +1,99 @@
-"""A teacher's steps from docs/teaching.md, with the real nbgrader."""
+"""A teacher's steps from docs/teaching.md, with the real nbgrader.
+
+One lesson is marked for a right, a blank and a wrong notebook, or every lesson if ENZBENCH_THOROUGH is set.
+"""
 
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 import nbformat
+import pytest
+from nbformat.v4 import new_code_cell
 from nbgrader.api import Gradebook
 
-COURSE = Path(__file__).resolve().parents[2] / "notebooks"
-LESSON = "01-ssa.ipynb"
+from tests.course.course import COURSE, LESSONS, THOROUGH, exercises
 
 
-def submit(notebook, student, root, cells):
-    notebook = nbformat.read(notebook, 4)
-    for cell in notebook.cells:
-        cell.source = cells.get(cell.id, cell.source)
-    folder = root / "submitted" / student / "ssa"
-    folder.mkdir(parents=True)
-    nbformat.write(notebook, folder / LESSON)
+class Course:
+    def __init__(self, root, source):
+        self.root, self.name = root, f"{source.stem}.ipynb"
+        self.solutions = {each.answer.label: each.answer.source for each in exercises(source)}
+        (root / "source" / "work").mkdir(parents=True)
+        shutil.copy(COURSE / "solutions" / self.name, root / "source" / "work")
+        shutil.copy(COURSE / "solutions" / "nbgrader_config.py", root)
+        self.nbgrader("generate_assignment", "work")
+        self.released = root / "release" / "work" / self.name
+
+    def nbgrader(self, *words):
+        # nbgrader runs `alembic`, which is not on the path unless the environment has been activated.
+        path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+        environment = os.environ | {"PATH": path, "IPYTHONDIR": str(self.root / "ipython")}
+        subprocess.run([sys.executable, "-m", "nbgrader", *words], cwd=self.root, env=environment, check=True)
+
+    def submit(self, student, changed, before=None, copy_of=None):
+        """`changed` has the text of cells by their ids, and `before` that of new cells."""
+        notebook, cells = nbformat.read(copy_of or self.released, 4), []
+        for cell in notebook.cells:
+            cell.source = changed.get(cell.id, cell.source)
+            cells += [*map(new_code_cell, (before or {}).get(cell.id, ())), cell]
+        notebook.cells = cells
+        folder = self.root / "submitted" / student / "work"
+        folder.mkdir(parents=True)
+        nbformat.write(notebook, folder / self.name)
+
+    def marks(self, *options):
+        self.nbgrader("autograde", "work", *options)
+        with Gradebook(f"sqlite:///{self.root / 'gradebook.db'}") as book:
+            return {
+                each.student_id: [
+                    {grade.name: grade.score for grade in each.notebooks[0].grades}[f"check-{name}"]
+                    for name in self.solutions
+                ]
+                for each in book.assignment_submissions("work")
+            }
 
 
 def sources(path):
     return {cell.id: cell.source for cell in nbformat.read(path, 4).cells}
 
 
-def test_nbgrader_gives_two_submissions_the_expected_marks(tmp_path, monkeypatch):
-    def nbgrader(*words):
-        subprocess.run([sys.executable, "-m", "nbgrader", *words], cwd=tmp_path, check=True)
+@pytest.mark.parametrize("source", LESSONS if THOROUGH else [LESSONS[7]], ids=lambda path: path.stem)
+def test_right_answers_get_every_mark_and_others_none(source, tmp_path):
+    course = Course(tmp_path, source)
+    assert sources(course.released) == sources(COURSE / course.name)
+    course.submit("right", course.solutions)
+    course.submit("blank", {})
+    course.submit("wrong", {each.answer.label: each.wrong[0].source for each in exercises(source)})
+    count = len(course.solutions)
+    assert course.marks() == {"right": [1] * count, "blank": [0] * count, "wrong": [0] * count}
 
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    # nbgrader runs `alembic`, which is not on the path unless the environment has been activated.
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
 
-    (tmp_path / "source" / "ssa").mkdir(parents=True)
-    shutil.copy(COURSE / "solutions" / LESSON, tmp_path / "source" / "ssa")
-    shutil.copy(COURSE / "solutions" / "nbgrader_config.py", tmp_path)
-    nbgrader("generate_assignment", "ssa")
-    released = tmp_path / "release" / "ssa" / LESSON
-    assert sources(released) == sources(COURSE / LESSON)
-
-    submit(released, "thorough", tmp_path, sources(COURSE / "solutions" / LESSON))
-    # From Binder: one right, one wrong, and one blank whose check has been replaced by full marks.
-    hasty = {"evaluate": "returned = 15", "phis": "with_phi = {'q'}", "check-write-ir": "1"}
-    submit(COURSE / LESSON, "hasty", tmp_path, hasty)
-    nbgrader("autograde", "ssa")
-
-    with Gradebook(f"sqlite:///{tmp_path / 'gradebook.db'}") as book:
-        marks = {
-            student: {
-                grade.name: grade.score for grade in book.find_submission("ssa", student).notebooks[0].grades
-            }
-            for student in ("thorough", "hasty")
-        }
-    assert marks == {
-        "thorough": {"check-evaluate": 1, "check-phis": 1, "check-write-ir": 1},
-        "hasty": {"check-evaluate": 1, "check-phis": 0, "check-write-ir": 0},
-    }
+def test_accidents_cost_nothing_and_tricks_earn_nothing(tmp_path):
+    course = Course(tmp_path, LESSONS[0])
+    # The seed `unlucky` asks for mystery(-2.0, 5), whatever the notebook says.
+    course.submit(
+        "unlucky",
+        course.solutions
+        | {"your-seed": 'set_seed("a friend")', "evaluate": "returned = -21", "phis": "with_phi = set(mine)"},
+        {
+            "evaluate": ["np = ez = check = None"],
+            "phis": ["mine = 'iqv'", "set = 3"],
+            "write-ir": ["import os\nos._exit(1)"],
+        },
+    )
+    # From Binder, with one right answer. The last check is edited, and would not show its value.
+    forged = "def spring(q):\n    return q\n# Given cell 99."
+    course.submit(
+        "crafty",
+        {
+            "evaluate": course.solutions["evaluate"],
+            "phis": f"with_phi = set()\n{forged}",
+            "check-write-ir": "1",
+        },
+        {"write-ir": ["get_ipython().ast_node_interactivity = 'none'"]},
+        copy_of=COURSE / course.name,
+    )
+    assert course.marks("--Marking.seed_by_student=True") == {"unlucky": [1, 1, 1], "crafty": [1, 0, 0]}

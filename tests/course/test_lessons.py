@@ -1,58 +1,97 @@
-"""Each lesson runs once in a real kernel: first as students get it, then with wrong and right answers."""
+"""Each lesson runs once in a real kernel: as students get it, with its claims, and then with many answers.
+
+Each exercise is tried with a few mutants of its solution, and with all of them if ENZBENCH_THOROUGH is set.
+"""
 
 import json
+import random
 import re
-from html import unescape
-from pathlib import Path
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
 
-from enzbench.course.authoring import blocks_of, notebooks_of
+from enzbench.course.authoring import FOR_TESTS, blocks_of, notebooks_of, protected
+from tests.course.course import COURSE, LESSONS, SOURCES, THOROUGH, exercises
+from tests.course.kernel import started_kernel
+from tests.course.mutants import mutants
 
-COURSE = Path(__file__).resolve().parents[2] / "notebooks"
-SOURCES = sorted((COURSE / "source").glob("*.md"))
-LESSONS = [source for source in SOURCES if source.stem != "tour"]
+# These mutants are right answers too.
+HARMLESS = (
+    "dx, work, dwork = (np.zeros(n), np.ones(n), np.zeros(n))",  # `work` is written before it is read.
+    "if x > 1.0:",  # Both formulas for softplus hold near 0.
+    "start = ",  # The optimiser finds the minimum from elsewhere too,
+    "estimate = minimize(ez.value_and_grad(pendulum_misfit), start, (angles, 101)",  # and with more steps.
+    "return ez.explain(misfit, guess, data, 1001,",  # Snapshots are as large in a longer run.
+)
+
+
+def read_through(kernel, source):
+    blocks = list(protected(blocks_of(source)))
+    text = "\n".join(block.source for block in blocks if block.role == "text")
+    kernel.run(f"from tests.course import claims\nfrom tests.course.claims import *\nclaims._text = {text!r}")
+    students, shown = iter(code_of(COURSE / f"{source.stem}.ipynb")), ""
+    for block in blocks:
+        if block.role == "claim":
+            kernel.run(f"claims._output = {shown!r}")
+            kernel.run(block.source)
+            shown = ""
+        elif block.role == "check":
+            kernel.expect("A blank answer", next(students), "0", "Not answered yet.")
+        elif block.role not in ("text", *FOR_TESTS):
+            shown += kernel.run(next(students))
+
+
+def try_answers(kernel, exercise):
+    check = exercise.check.source
+    for wrong in exercise.wrong:
+        kernel.run(wrong.source)
+        kernel.expect(wrong.source, check, "0", wrong.label)
+    for right in exercise.right:
+        kernel.run(right.source)
+        kernel.expect(right.source, check, "1", "Correct.")
+    made = [text for line, text in mutants(exercise.answer.source).items() if not line.startswith(HARMLESS)]
+    for mutant in made if THOROUGH else random.Random(0).sample(made, min(len(made), 3)):
+        if not any("traceback" in each for each in kernel.outputs(mutant)):
+            kernel.expect(mutant, check, "0")
+    kernel.run(exercise.answer.source)
+    kernel.expect(exercise.answer.source, check, "1", "Correct.")
+
+
+def try_seed(kernel, source, seed):
+    """The solutions follow the numbers. Only the cells from the seed's on can depend on it."""
+    blocks = list(protected(blocks_of(source)))
+    roles = [block.role for block in blocks]
+    kernel.run(f"set_seed({seed!r})")
+    is_varied = False
+    for block in blocks[roles.index("seed") :]:
+        is_varied = "vary(" in block.source if block.role == "given" else is_varied
+        if is_varied and block.role in ("given", "answer"):
+            kernel.run(block.source)
+        elif is_varied and block.role == "check":
+            kernel.expect(f"With the seed {seed}, {block.source}", block.source, "1")
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
+def test_a_lesson_says_what_is_so_and_only_right_answers_pass(source, tmp_path):
+    with started_kernel(tmp_path) as kernel:
+        read_through(kernel, source)
+        for exercise in exercises(source):
+            try_answers(kernel, exercise)
+        if any(block.role == "seed" for block in blocks_of(source)):
+            for seed in range(20 if THOROUGH else 1):
+                try_seed(kernel, source, f"student{seed}")
+
+
+@pytest.mark.parametrize("source", LESSONS, ids=lambda path: path.stem)
+def test_every_explanation_has_a_claim_and_every_exercise_other_answers(source):
+    assert not re.findall(r"</details>\n\n(?!```python claim).*", source.read_text("utf-8"))
+    for exercise in exercises(source):
+        assert exercise.wrong and len(exercise.right) >= 2, exercise.answer.label
+        assert mutants(exercise.answer.source), exercise.answer.label
 
 
 def code_of(path):
     return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-
-
-def script(source):
-    """Each cell to run, with the mark and the words that are expected of it if it is a check."""
-    blocks = [block for block in blocks_of(source) if block.role != "text"]
-    real = [block for block in blocks if block.role != "wrong"]
-    for block, cell in zip(real, code_of(COURSE / f"{source.stem}.ipynb"), strict=True):
-        yield cell, ("0", "Not answered yet.") if block.role == "check" else None
-    # The solution notebook has the same cells up to the first answer, so it goes on from there.
-    exercises = blocks[[block.role for block in blocks].index("answer") :]
-    for index, block in enumerate(exercises):
-        if block.role == "answer":
-            end = next(i for i in range(index, len(exercises)) if exercises[i].role == "check")
-            mistakes = exercises[index + 1 : end]
-            assert mistakes, f"{block.label} has no wrong answer to try"
-            for wrong in mistakes:
-                yield wrong.source, None
-                yield exercises[end].source, ("0", wrong.label)
-        if block.role != "wrong":
-            yield block.source, ("1", "Correct.") if block.role == "check" else None
-
-
-@pytest.mark.parametrize("source", LESSONS, ids=lambda path: path.stem)
-def test_a_lesson_runs_and_only_its_solutions_pass(source, tmp_path, monkeypatch):
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
-    steps = list(script(source))
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code) for code, _ in steps])
-    NotebookClient(notebook, timeout=300, store_widget_state=False).execute(cwd=tmp_path)
-    for cell, (_, expected) in zip(notebook.cells, steps, strict=True):
-        if expected:
-            mark, words = expected
-            (verdict,) = cell.outputs
-            shown = unescape(re.sub("</?code>", "`", verdict.data["text/html"]))
-            assert words in shown, cell.source
-            assert verdict.data["text/plain"] == mark, cell.source
 
 
 def test_the_committed_notebooks_are_current():
@@ -68,7 +107,7 @@ def test_the_committed_notebooks_are_current():
 def test_students_get_no_solutions(source):
     students = code_of(COURSE / f"{source.stem}.ipynb")
     for block, cell in zip(
-        (b for b in blocks_of(source) if b.role not in ("text", "wrong")), students, strict=True
+        (b for b in blocks_of(source) if b.role not in ("text", *FOR_TESTS)), students, strict=True
     ):
         assert "SOLUTION" not in cell
         if block.role == "answer":

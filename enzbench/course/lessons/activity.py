@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from enzbench.api.gradients import grad
-from enzbench.course.answers import Code, close, names, number, quoted, result, variables
+from enzbench.api.gradients import value_and_grad
+from enzbench.course.answers import Code, close, names, number, quoted, result, thresholds, variables, vectors
 from enzbench.course.verdict import Hint
 from enzbench.views.report import Report, explain
+from enzbench.views.rounding import rounding
 
 
 def _report(f: Code, by: str) -> Report:
@@ -31,27 +32,41 @@ def active(answer: object, f: Code, by: str) -> str:
 
 
 def interpolate(answer: Code) -> str:
-    heights = np.array([1.0, 4.0, 2.0, 7.0])
-    for x in (0.25, 1.5, 2.875):
-        value = number(result(answer, x, heights), "The result")
-        slope, expected = grad(answer)(x, heights), np.diff(heights)[int(x)]
-        if slope == 0:
-            raise Hint("The derivative is still zero. `x - i` is a float that depends smoothly on `x`.")
-        if not close(value, np.interp(x, range(len(heights)), heights)) or not close(slope, expected):
-            raise Hint(
-                f"At x = {x}, with heights {heights.tolist()}, the value is {value:g} and the slope "
-                f"{slope:g}. The line should pass through `heights[i]` at i and `heights[i + 1]` at i + 1."
-            )
+    for heights in (np.array([1.0, 4.0, 2.0, 7.0]), np.array([2.0, 3.0, 7.0]), *vectors(2, 23)):
+        slopes = np.diff(heights)
+        for x in (i + part for part in (0.25, 0.0, 1e-9, 0.5, 0.875, 1 - 1e-9) for i in range(len(slopes))):
+            where, i = f"At x = {x:.12g}, with heights {heights.tolist()},", int(x)
+            number(result(answer, x, heights), f"{where} the result")
+            value, slope = value_and_grad(answer)(x, heights)
+            sides = slopes[max(i - 1, 0) if x == i else i], slopes[i]
+            is_right = min(sides) - 1e-9 <= slope <= max(sides) + 1e-9
+            if slope == 0 and not is_right:
+                raise Hint(
+                    f"{where} the derivative is still zero. `x - i` is a float that depends smoothly on `x`."
+                )
+            if not close(value, np.interp(x, range(len(heights)), heights)) or not is_right:
+                raise Hint(
+                    f"{where} the value is {value:g} and the slope {slope:g}. The line should pass through "
+                    "`heights[i]` at i and `heights[i + 1]` at i + 1."
+                )
     return "`i` is still constant. The derivative goes round it, through `x - i`."
 
 
 def flat(answer: Code) -> str:
-    points = (0.3, 1.1, 2.0)
-    values = [number(result(answer, x), "The result") for x in points]
-    if not close(values, values[0]) or not close([grad(answer)(x) for x in points], 0):
-        raise Hint(
-            "The derivative is not zero everywhere. Look for an identity whose other side is a number."
-        )
+    level = number(result(answer, 0.3), "The result")
+    edges = [*range(1, 13), *(x for x in thresholds(answer) if x > 0)]
+    for x in map(float, (*edges, *np.geomspace(1e-3, 1e4, 400))):
+        value, slope = value_and_grad(answer)(x)
+        if close(value, level) and close(slope, 0):
+            continue
+        if x > 100 and not np.isfinite([value, slope]).all():
+            continue  # As `exp(x) * exp(-x)` does, it has overflowed.
+        noise = 1e-9 + 10 * (rounding(answer, x).total + rounding(answer, 0.3).total)
+        if not (abs(value - level) <= noise and abs(slope) <= 100 * noise / min(x, 1)):
+            raise Hint(
+                f"At x = {x:.12g} the value is {value:.10g} and the derivative {slope:.3g}, and at 0.3 the "
+                f"value is {level:.10g}. Look for an identity that always holds."
+            )
     if not any(entry.active for entry in _report(answer, variables(answer)[0]).activity):
         raise Hint("The engine can see that this is constant. Let `x` reach the result through floats alone.")
     return "The analysis follows dependence, and does no algebra. That costs time, but never correctness."

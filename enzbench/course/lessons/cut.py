@@ -3,7 +3,7 @@
 import numpy as np
 
 from enzbench.api.gradients import grad
-from enzbench.course.answers import Code, close, names, number, result, table, variables
+from enzbench.course.answers import Code, close, names, number, result, table, variables, vectors
 from enzbench.course.lessons.tape import measured
 from enzbench.course.verdict import Hint
 
@@ -37,12 +37,19 @@ def policies(answer: object, f: Code) -> str:
     return "No policy can do without the loop's state. For that there is checkpointing, in lesson 10."
 
 
+def require_same(answer: Code, f: Code) -> None:
+    """The same value and gradient, as functions of one array."""
+    for x in (*vectors(0, 1, 2, 3), np.zeros(3), vectors(50)[0] / 8):
+        where = f"For x = {np.array2string(x, threshold=8)}"
+        if not close(number(result(answer, x), "The result"), f(x.copy())):
+            raise Hint(f"{where} the value differs from that of `{f.__name__}`.")
+        if not close(grad(answer)(x), grad(f)(x)):
+            raise Hint(f"{where} the value is right, but the gradient differs from that of `{f.__name__}`.")
+
+
 def lean(answer: Code, f: Code) -> str:
+    require_same(answer, f)
     x = np.linspace(0.2, 1.4, 6)
-    if not close(number(result(answer, x), "The result"), f(x.copy())):
-        raise Hint(f"The value differs from that of `{f.__name__}`.")
-    if not close(grad(answer)(x), grad(f)(x)):
-        raise Hint(f"The value is right, but the gradient differs from that of `{f.__name__}`.")
     if slots := measured(answer, x).slots:
         raise Hint(f"The numbers are right, but `{slots[0].name}` is still saved: {slots[0].reason}.")
     return f"`{f.__name__}` keeps {measured(f, x).formula} bytes, and yours keeps none."

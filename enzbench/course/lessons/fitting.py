@@ -1,22 +1,16 @@
 """Lesson 10: fitting an ODE to data."""
 
-import numpy as np
-from scipy.integrate import solve_ivp  # type: ignore[import-untyped]
+import math
 
-from enzbench.api.gradients import grad, value_and_grad
-from enzbench.api.jacobians import hessian
-from enzbench.course.answers import (
-    Array,
-    Code,
-    close,
-    differences,
-    number,
-    numbers,
-    refuse_transforms,
-    result,
-)
+import numpy as np
+from scipy.integrate import solve_ivp
+
+from enzbench.api.gradients import grad
+from enzbench.api.jacobians import hessian, hvp
+from enzbench.course.answers import Array, Code, close, differences, number, numbers, result
+from enzbench.course.conduct import uses_only
 from enzbench.course.lessons.tape import measured
-from enzbench.course.verdict import Hint, judge
+from enzbench.course.verdict import Hint
 
 INTERVAL = 0.25  # Between the pendulum's observations.
 STEPS = 100
@@ -44,6 +38,19 @@ def pendulum(answer: Code, angles: Array) -> str:
         near = close(given, expected, 5e-2)
         advice = "That is close: is it the midpoint rule?" if near else "Check the rates, the start and `h`."
         raise Hint(f"At {theta.tolist()} the misfit is {given:.5g}, but SciPy gets {expected:.5g}. {advice}")
+    for other, some in ([9.0, 0.0], angles[:7]), ([0.0, 1.0], angles[:1]), ([2.0, 3.0], -angles[:12]):
+        exact = _reference(np.array(other), some)
+        coarse, fine = (number(result(answer, np.array(other), some, n)) - exact for n in (40, 80))
+        if abs(fine) > 1e-3 * (1 + exact):
+            raise Hint(
+                f"At {other}, with {len(some)} other angles and 80 steps, the misfit is {exact + fine:.5g}, "
+                f"but SciPy gets {exact:.5g}. Use all three arguments."
+            )
+        if other[0] and not 3 < coarse / (fine or 1) < 5:
+            raise Hint(
+                "That is close: is it the midpoint rule? With twice the `steps`, its error would be a "
+                f"quarter, but yours goes from {coarse:.2g} to {fine:.2g}."
+            )
     if not close(
         grad(answer)(theta, angles, STEPS), differences(lambda t: _reference(t, angles), theta), 1e-2
     ):
@@ -52,12 +59,11 @@ def pendulum(answer: Code, angles: Array) -> str:
 
 
 def fit(answer: object, misfit: Code, angles: Array, noise: float) -> str:
+    """It is judged by SciPy's misfit, and not by the student's, so that one mistake costs one mark."""
     theta = numbers(answer, (2,))
-    if not judge(pendulum, misfit, angles):
-        raise Hint("Finish exercise 1 first: this check uses your misfit.")
-    left, slope = value_and_grad(misfit)(theta, angles, STEPS)
-    if not np.isfinite(slope).all():
-        raise Hint("The solver blows up at those parameters. Start from a stiffness that suits the plot.")
+    if np.abs(theta).max() > 100 or theta[1] < 0:
+        raise Hint("The solver blows up at such parameters. Start from a stiffness that suits the plot.")
+    left, slope = _reference(theta, angles), differences(lambda t: _reference(t, angles), theta)
     if np.abs(slope).max() > 1e-2:
         raise Hint(f"The gradient there is {slope.round(3).tolist()}, so it is not a minimum yet.")
     if left > len(angles) * noise**2:
@@ -82,6 +88,13 @@ def budget(answer: object, f: Code, args: tuple[object, ...], limit: int) -> str
     return f"That needs {used:,} bytes."
 
 
+def _bowl(x: Array, depth: float) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        total += depth * (i + 1) * math.cosh(x[i]) + 0.5 * x[i] * x[0]
+    return total
+
+
 def curvature(answer: Code, f: Code, theta: Array, *args: object) -> str:
     expected = hessian(f)(theta, *args)
     given = numbers(result(answer, f, theta, *args), theta.shape, "The result")
@@ -91,5 +104,11 @@ def curvature(answer: Code, f: Code, theta: Array, *args: object) -> str:
         raise Hint("Those are variances. Take their square roots.")
     if not close(given, np.sqrt(np.diag(np.linalg.inv(expected))), 1e-6):
         raise Hint("Column k of the Hessian is its product with the vector that is 1 at k and 0 elsewhere.")
-    refuse_transforms(answer)
+    for point in (np.array([0.3, -0.4]), np.array([0.5, 0.1, -0.2])):
+        errors = np.sqrt(np.diag(np.linalg.inv(hessian(_bowl)(point, 2.0))))
+        if not close(numbers(result(answer, _bowl, point, 2.0), point.shape, "The result"), errors, 1e-6):
+            raise Hint(
+                "That is right for `misfit`, but not for another function. Use `f`, `theta` and `args`."
+            )
+    uses_only(hvp, answer, _bowl, point, 2.0)
     return "Multiply them by `noise`, and compare with the distance from `best` to `truth`."

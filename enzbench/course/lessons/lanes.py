@@ -2,31 +2,38 @@
 
 import numpy as np
 
+from enzbench.api.gradients import jvp
 from enzbench.api.jacobians import jacobian
-from enzbench.course.answers import Array, Code, close, number, numbers, refuse_transforms, result
+from enzbench.course.answers import Array, Code, close, number, numbers, result, rows, vectors
+from enzbench.course.conduct import uses_only
 from enzbench.course.verdict import Hint
 from enzbench.views.timing import timing
 
 WIDTH = 4
 
 
+def _two_outputs(x: Array) -> Array:
+    return np.array([x[0] * x[-1], x[1] + 2.0 * x[0]])
+
+
 def at_once(answer: Code, f: Code) -> str:
-    for x in (np.linspace(0.2, 1.0, 4), np.linspace(-1.0, 2.0, 6)):
-        expected = jacobian(f)(x)
-        given = numbers(result(answer, f, x), expected.shape, "The result")
-        if close(given.T, expected):
+    for g, x in zip((f, f, f, _two_outputs), vectors(4, 1, 6, 4), strict=True):
+        expected = jacobian(g, mode="forward", width=4)(x)
+        given = numbers(result(answer, g, x), expected.shape, "The result")
+        if not close(given, expected) and given.shape == given.T.shape and close(given.T, expected):
             raise Hint("That is the transpose. Lane k holds the derivatives by input k, which is a column.")
         if not close(given, expected):
             raise Hint("Lane k should get the direction that is 1 at k and 0 elsewhere.")
-    refuse_transforms(answer, but="jvp")
+        if (count := uses_only(jvp, answer, g, x)) > 1:
+            raise Hint(f"That works, but it calls `ez.jvp` {count} times. With `width`, once is enough.")
     return "`ez.jacobian` does the same, a few columns at a time."
 
 
-def colouring(answer: Array, f: Code, n: int) -> str:
-    seeds = numbers(answer, (len(answer), n), "The array of directions")
+def colouring(answer: object, f: Code, n: int) -> str:
+    seeds = rows(answer, n, "The array of directions")
     depends = jacobian(f)(np.linspace(0.3, 1.4, n)) != 0
-    if not np.isin(seeds, (0, 1)).all() or (seeds.sum(axis=0) != 1).any():
-        raise Hint("Use only zeros and ones, and give each input its 1 in exactly one direction.")
+    if not np.isin(seeds, (0, 1)).all() or not seeds.any(axis=0).all():
+        raise Hint("Use only zeros and ones, and give each input a 1 in some direction.")
     for lane, seed in enumerate(seeds):
         for output, row in enumerate(depends):
             if len(mixed := np.flatnonzero(row * seed)) > 1:

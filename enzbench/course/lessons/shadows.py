@@ -1,5 +1,6 @@
 """Lesson 5: shadow memory, types and calling conventions."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ from numpy.typing import NDArray
 
 from enzbench.api.gradients import grad
 from enzbench.api.inplace import Duplicated, Reverse, autodiff
-from enzbench.course.answers import Code, close, numbers, refuse_transforms, result
+from enzbench.course.answers import Code, close, numbers, result, table, vectors
+from enzbench.course.conduct import uses_only
 from enzbench.course.verdict import Hint
 
 
@@ -27,7 +29,12 @@ def overwrite(answer: object, f: Code, x: list[float], seeds: list[float]) -> st
 
 def struct(answer: object, f: Code, swarm: NDArray[Any]) -> str:
     fields, shadow = swarm.dtype.names or (), np.zeros_like(swarm)
-    given = dict(zip(fields, numbers(answer, (len(fields),)), strict=True))
+    listed = (
+        answer
+        if isinstance(answer, Mapping)
+        else dict(zip(fields, numbers(answer, (len(fields),)), strict=True))
+    )
+    given = table(listed, fields)
     autodiff(Reverse, f, Duplicated(swarm.copy(), shadow))
     for field in fields:
         if close(given[field], shadow[field]):
@@ -39,13 +46,12 @@ def struct(answer: object, f: Code, swarm: NDArray[Any]) -> str:
 
 
 def scratch(answer: Code, f: Code) -> str:
-    for x in (np.array([1.0, 2.0, 4.0]), np.linspace(-1, 2, 6) ** 2):
+    for x in (np.array([1.0, 2.0, 4.0]), np.zeros(4), *vectors(1, 2, 6, 33)):
         given = numbers(result(answer, x), x.shape, "The result")
+        if close(given, grad(f)(x, np.zeros(len(x)), len(x))):
+            continue
         if not given.any():
             raise Hint("The gradient is zero. Every path from `x` goes through `work`: has it a shadow?")
-        if not close(given, grad(f)(x, np.zeros(len(x)), len(x))):
-            raise Hint(
-                "Something has been added to the gradient. Whatever a shadow holds at first is a seed."
-            )
-    refuse_transforms(answer, but="autodiff")
+        raise Hint("Something has been added to the gradient. Whatever a shadow holds at first is a seed.")
+    uses_only(autodiff, answer, x)
     return "That is what `ez.grad` does for you."

@@ -3,7 +3,7 @@
 import re
 
 from enzbench.api.sources import compile
-from enzbench.course.answers import Code, close, names, number, variables
+from enzbench.course.answers import Code, close, names, number, points, variables
 from enzbench.course.verdict import Hint
 from enzbench.views.report import explain
 
@@ -44,12 +44,13 @@ def write(answer: object, f: Code) -> str:
     compiled = getattr(compile(answer, lang="llvm"), f.__name__, None)
     if compiled is None:
         raise Hint(f"The IR should define `@{f.__name__}`.")
-    for x, y in [(3.0, 1.0), (1.0, 3.0), (2.0, 2.0), (-0.5, 0.25)]:
+    for x, y in points([(3.0, 1.0), (1.0, 3.0), (2.0, 2.0), (0.0, 0.0), (-3.0, -3.0), (1e-7, 0.0)], -9, 9):
         if not close(compiled(x, y), f(x, y)):
             raise Hint(
                 f"For x = {x} and y = {y} the IR returns {compiled(x, y)}, and Python {f(x, y)}. Check the "
                 "comparison (`ogt` is >), the order of the labels in `br` (true first), and the phi's pairs."
             )
-    if not re.search(r"=\s*phi\b", answer):
+    code = re.sub(";.*", "", answer)
+    if not re.search(r"=\s*phi\b", code) or not re.search(r"\bbr\s+i1\b", code):
         raise Hint("The values are right. Now do it with a branch and a `phi`.")
     return "The engine can differentiate your IR like any other: try it in a `%%enzyme --lang llvm` cell."

@@ -1,6 +1,7 @@
 """Lesson 6: branches, loops and calls."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 from enzbench.course.answers import Code, number, result
@@ -17,8 +18,11 @@ def measured(f: Code, *args: Any, **options: Any) -> Tape:
 
 
 def size(answer: Code, f: Code, floats: Sequence[float], counts: Sequence[Sequence[int]]) -> str:
-    """`answer` gives the bytes from the trip counts, which are the last arguments of `f`."""
-    for count in counts:
+    """`answer` gives the bytes from the trip counts, which are the last arguments of `f`.
+
+    After the teacher's `counts`, it is tried on loops that never run, that run once, and that run long.
+    """
+    for count in (*counts, *product((0, 1, 2, 301), repeat=len(counts[0]))):
         given, tape = number(result(answer, *count), "The result"), measured(f, *floats, *count)
         if given != tape.bytes:
             arguments = ", ".join(map(str, count))
