@@ -1,4 +1,4 @@
-"""Gradients of products and solves, against the same formulas in NumPy and SciPy."""
+"""Gradients of products, solves and decompositions, against the same formulas in NumPy and SciPy."""
 
 import os
 
@@ -56,12 +56,33 @@ def logarithm_formula(a, b):
     return np.linalg.inv(a).T
 
 
+def spectrum(a, b):
+    return np.linalg.eigvalsh(a) @ b[0]
+
+
+def spectrum_formula(a, b):
+    vectors = np.linalg.eigh(a)[1]
+    whole = (vectors * b[0]) @ vectors.T
+    return 2 * np.tril(whole) - np.diag(whole.diagonal())
+
+
+def nuclear(a, b):
+    return np.sum(np.linalg.svd(a, compute_uv=False))
+
+
+def nuclear_formula(a, b):
+    u, _, vh = np.linalg.svd(a)
+    return u @ vh
+
+
 PAIRS = [
     (product, product_formula),
     (contraction, product_formula),
     (solve, solve_formula),
     (factor, factor_formula),
     (logarithm, logarithm_formula),
+    (spectrum, spectrum_formula),
+    (nuclear, nuclear_formula),
 ]
 
 

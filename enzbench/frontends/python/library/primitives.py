@@ -17,6 +17,7 @@ from enzbench.frontends.python.values.model import (
     ZERO,
     Array,
     DType,
+    Either,
     Index,
     Known,
     Lazy,
@@ -301,7 +302,11 @@ def from_items(cx: Context, value: Value) -> Value:
 
 @primitive()
 def sample_item(cx: Context, items: List) -> Value:
-    return lists.sample(cx, items)
+    """Of the kind that the items usually have, if some may be None or still a number."""
+    found = lists.sample(cx, items)
+    while isinstance(found, Either):
+        found = found.usual
+    return found
 
 
 @primitive(np.finfo, np.iinfo)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import enzbench as ez
@@ -10,20 +11,21 @@ from tests.rules.test_routines import assert_close, slope
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-# The shapes of each, in terms of a number `a` between 0 and 1. Those with a `+` have tails.
+# The shapes of each, in terms of a number `a` between 0 and 1.
 CONTINUOUS = """
-    +norm() +halfnorm() +lognorm(a) t(9*a) +cauchy() +halfcauchy() +laplace() +logistic() +gumbel_r()
-    +uniform() +expon() +weibull_min(4*a) +rayleigh() +pareto(a) gamma(4*a) invgamma(a) chi2(8*a)
+    norm() halfnorm() lognorm(a) t(9*a) cauchy() halfcauchy() laplace() logistic() gumbel_r()
+    uniform() expon() weibull_min(4*a) rayleigh() pareto(a) gamma(4*a) invgamma(a) chi2(8*a)
     beta(4*a,a)"""
-DISCRETE = "poisson(a) +bernoulli(a) binom(3,a) nbinom(2*a,a) +geom(a)"
+DISCRETE = "poisson(a) bernoulli(a) binom(3,a) nbinom(2*a,a) geom(a)"
+_OWN_LOGARITHMS = ("norm", "halfnorm", "lognorm", "laplace", "logistic", "gumbel_r", "expon")
 POINTS = np.array([-np.inf, -30, -2.2, 0, 1e-9, 0.3, 1, 1.7, 2, 4, 25, np.nan])
 
 
 def expressions():
     for text, density, placing in (CONTINUOUS, "pdf", "loc=loc, scale=scale"), (DISCRETE, "pmf", "loc=loc"):
         for word in text.split():
-            name, shapes = word.strip("+)").split("(")
-            methods = [f"log{density}", *["cdf", "logcdf", "sf", "logsf"] * word.startswith("+")]
+            name, shapes = word.strip(")").split("(")
+            methods = [f"log{density}", "cdf", "logsf", *["logcdf", "sf"] * (name in _OWN_LOGARITHMS)]
             given = ", ".join(filter(None, ["x", shapes, placing]))
             yield from (f"stats.{name}.{method}({given})" for method in methods)
 
@@ -69,6 +71,20 @@ def test_derivatives_inside_the_support_and_outside(programs):
             assert np.isfinite(found).all()
 
 
+def test_incomplete_functions_for_small_whole_and_large_shapes():
+    def f(a, u):
+        x = a * u
+        return np.array(
+            [stats.gamma.logcdf(x, a), stats.t.sf(4 * u - 4, a), stats.beta.logsf(u / (1 + u), a, a + 1)]
+        )
+
+    for a in 0.01, 1.0, 3.0, 40.0, 1e4:
+        for u in np.exp(np.array([-3, -0.5, 0, 0.4, 1.1, 3]) / np.sqrt(1 + a)):
+            value, by_shape = ez.jvp(f, (a, u), (a, None))
+            assert_allclose(value, f(a, u), rtol=1e-9)
+            assert_close(by_shape, slope(f, a, a, u), 1e-6)
+
+
 PRIOR, CLOUD = (
     stats.gamma(2.0, scale=np.array([1.0, 3.0])),
     stats.multivariate_normal([0, 1], [[2, 1], [1, 2]]),
@@ -99,8 +115,8 @@ def test_a_model_to_second_order():
 
 
 def test_refusals():
-    with pytest.raises(ez.CompileError, match="no closed form"):
-        ez.jit(lambda x: stats.gamma.cdf(x, 2))(1.0)
+    with pytest.raises(ez.CompileError, match="`cdf` is not among"):
+        ez.jit(lambda x: stats.multivariate_normal.cdf(x))(1.0)
     with pytest.raises(ez.CompileError, match="`levy` is not supported"):
         ez.jit(lambda x: stats.levy.pdf(x))(1.0)
     with pytest.raises(ez.CompileError, match=r"takes \(loc, scale\)"):

@@ -1,5 +1,5 @@
 """`scipy.stats`, which is never imported here: its objects are known by their names."""
 
-from enzbench.frontends.python.library.stats import calls, multivariate, univariate
+from enzbench.frontends.python.library.stats import calls, continuous, discrete, multivariate
 
-__all__ = ["calls", "multivariate", "univariate"]
+__all__ = ["calls", "continuous", "discrete", "multivariate"]

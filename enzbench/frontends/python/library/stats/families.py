@@ -11,7 +11,7 @@ import numpy as np
 
 from enzbench.frontends.python.calls.registry import elementwise
 from enzbench.frontends.python.library.numbers import select
-from enzbench.frontends.python.library.primitives import refuse, stored
+from enzbench.frontends.python.library.primitives import stored
 
 FAMILIES: dict[str, "Family"] = {}
 
@@ -33,13 +33,16 @@ def exp_of(logarithm: Any) -> Any:
     return select(logarithm == -math.inf, 0.0, np.exp(logarithm))
 
 
-def log_of(share: Any, rest: Any) -> Any:
+def _log_of(share: Any, rest: Any) -> Any:
     """Of a probability. Near 1, only its complement still has digits."""
     return select(share < 0.5, np.log(share), np.log1p(-rest))
 
 
 class Univariate(Family):
-    """`below` and `above` are the two tails at a point inside the support, where they have a closed form."""
+    """A family gives `tails`, the shares below and above a point inside its support, or else `log_above`.
+
+    It may also give any of the four formulas itself, to keep more digits.
+    """
 
     support = -math.inf, math.inf
 
@@ -49,17 +52,21 @@ class Univariate(Family):
             is_valid = is_valid & (shape > 0)
         return is_valid
 
+    def tails(self, z: Any, *shapes: Any) -> Any:
+        logarithm = self.log_above(z, *shapes)
+        return -np.expm1(logarithm), np.exp(logarithm)
+
     def below(self, z: Any, *shapes: Any) -> Any:
-        return -np.expm1(self.log_above(z, *shapes))
+        return self.tails(z, *shapes)[0]
 
     def above(self, z: Any, *shapes: Any) -> Any:
-        return np.exp(self.log_above(z, *shapes))
+        return self.tails(z, *shapes)[1]
 
     def log_below(self, z: Any, *shapes: Any) -> Any:
-        return log_of(self.below(z, *shapes), self.above(z, *shapes))
+        return _log_of(*self.tails(z, *shapes))
 
     def log_above(self, z: Any, *shapes: Any) -> Any:
-        refuse("the tails of this distribution have no closed form", "call it through ez.external")
+        return _log_of(*self.tails(z, *shapes)[::-1])
 
     def cdf(self, x: Any, *parameters: Any) -> Any:
         return _tail(x, *parameters, family=self, formula=self.below, ends=(0.0, 1.0))
@@ -148,8 +155,10 @@ def _log_mass(k: Any, *parameters: Any, family: Any) -> Any:
 
 
 class Symmetric(Continuous):
-    def above(self, z: Any, *shapes: Any) -> Any:
-        return self.below(-z, *shapes)
+    """It gives `below`."""
+
+    def tails(self, z: Any, *shapes: Any) -> Any:
+        return self.below(z, *shapes), self.below(-z, *shapes)
 
     def log_above(self, z: Any, *shapes: Any) -> Any:
         return self.log_below(-z, *shapes)

@@ -1,4 +1,4 @@
-"""The distributions of one variable, each in its standard form."""
+"""The continuous distributions, each in its standard form."""
 
 import math
 from typing import Any
@@ -17,7 +17,13 @@ from enzbench.frontends.python.library.special import (
     xlog1py,
     xlogy,
 )
-from enzbench.frontends.python.library.stats.families import Continuous, Discrete, Positive, Symmetric, log_of
+from enzbench.frontends.python.library.stats.families import Continuous, Positive, Symmetric
+from enzbench.frontends.python.library.stats.incomplete import (
+    beta_fraction,
+    beta_tails,
+    gamma_tails,
+    is_near_zero,
+)
 
 
 class Normal(Symmetric, name="norm"):
@@ -41,8 +47,8 @@ class HalfNormal(Positive, name="halfnorm"):
     def log_total(self) -> Any:
         return LOG_ROOT_TAU - math.log(2)
 
-    def below(self, z: Any) -> Any:
-        return math.erf(z * math.sqrt(0.5))
+    def tails(self, z: Any) -> Any:
+        return math.erf(z * math.sqrt(0.5)), 2 * ndtr(-z)
 
     def log_above(self, z: Any) -> Any:
         return np.log1p(-self.below(z)) if z < 0.5 else math.log(2) + log_ndtr(-z)
@@ -57,8 +63,8 @@ class LogNormal(Positive, name="lognorm"):
     def log_total(self, s: Any) -> Any:
         return LOG_ROOT_TAU + np.log(s)
 
-    def below(self, z: Any, s: Any) -> Any:
-        return ndtr(np.log(z) / s)
+    def tails(self, z: Any, s: Any) -> Any:
+        return ndtr(np.log(z) / s), ndtr(-np.log(z) / s)
 
     def log_below(self, z: Any, s: Any) -> Any:
         return log_ndtr(np.log(z) / s)
@@ -75,6 +81,17 @@ class StudentT(Continuous, name="t"):
 
     def log_total(self, df: Any) -> Any:
         return LOG_ROOT_TAU if df == math.inf else np.log(math.pi * df) / 2 - log_gamma_ratio(df / 2, 0.5)
+
+    def tails(self, z: Any, df: Any) -> Any:
+        """As the incomplete beta function has them, but with no root of z * z, whose slope at 0 is lost."""
+        if df == math.inf or abs(z) == math.inf:
+            return ndtr(z), ndtr(-z)
+        front, share = z * np.exp(self.kernel(z, df) - self.log_total(df)), z * z / (df + z * z)
+        if is_near_zero(0.5, df / 2, share):
+            middle = front * beta_fraction(0.5, df / 2, share) / 2
+            return 0.5 + middle, 0.5 - middle
+        far = abs(front) * beta_fraction(df / 2, 0.5, df / (df + z * z)) / 2
+        return (far, 1 - far) if z < 0 else (1 - far, far)
 
 
 class Cauchy(Symmetric, name="cauchy"):
@@ -95,11 +112,8 @@ class HalfCauchy(Positive, name="halfcauchy"):
     def log_total(self) -> Any:
         return math.log(math.pi / 2)
 
-    def below(self, z: Any) -> Any:
-        return math.atan(z) / (math.pi / 2)
-
-    def log_above(self, z: Any) -> Any:
-        return log_of(math.atan2(1, z) / (math.pi / 2), self.below(z))
+    def tails(self, z: Any) -> Any:
+        return math.atan(z) / (math.pi / 2), math.atan2(1, z) / (math.pi / 2)
 
 
 class Laplace(Symmetric, name="laplace"):
@@ -131,14 +145,11 @@ class Gumbel(Continuous, name="gumbel_r"):
     def kernel(self, z: Any) -> Any:
         return -z - np.exp(-z)
 
-    def below(self, z: Any) -> Any:
-        return np.exp(-np.exp(-z))
+    def tails(self, z: Any) -> Any:
+        return np.exp(-np.exp(-z)), -np.expm1(-np.exp(-z))
 
     def log_below(self, z: Any) -> Any:
         return -np.exp(-z)
-
-    def log_above(self, z: Any) -> Any:
-        return log_of(-np.expm1(-np.exp(-z)), self.below(z))
 
 
 class Uniform(Continuous, name="uniform"):
@@ -147,11 +158,8 @@ class Uniform(Continuous, name="uniform"):
     def kernel(self, z: Any) -> Any:
         return select(z == z, 0.0, math.nan)
 
-    def below(self, z: Any) -> Any:
-        return z
-
-    def log_above(self, z: Any) -> Any:
-        return np.log1p(-z)
+    def tails(self, z: Any) -> Any:
+        return z, 1 - z
 
 
 class Exponential(Positive, name="expon"):
@@ -207,12 +215,18 @@ class Gamma(Positive, name="gamma"):
     def log_total(self, a: Any) -> Any:
         return math.lgamma(a)
 
+    def tails(self, z: Any, a: Any) -> Any:
+        return gamma_tails(a, z)
+
 
 class InverseGamma(Gamma, name="invgamma"):
     is_open = True
 
     def kernel(self, z: Any, a: Any) -> Any:
         return -(a + 1) * np.log(z) - 1 / z
+
+    def tails(self, z: Any, a: Any) -> Any:
+        return gamma_tails(a, 1 / z)[::-1]
 
 
 class ChiSquared(Positive, name="chi2"):
@@ -224,6 +238,9 @@ class ChiSquared(Positive, name="chi2"):
     def log_total(self, df: Any) -> Any:
         return math.lgamma(df / 2) + df / 2 * math.log(2)
 
+    def tails(self, z: Any, df: Any) -> Any:
+        return gamma_tails(df / 2, z / 2)
+
 
 class Beta(Continuous, name="beta"):
     shapes, support = ("a", "b"), (0.0, 1.0)
@@ -234,69 +251,5 @@ class Beta(Continuous, name="beta"):
     def log_total(self, a: Any, b: Any) -> Any:
         return betaln(a, b)
 
-
-def _is_probability(p: Any) -> Any:
-    return (p >= 0) & (p <= 1)
-
-
-class Poisson(Discrete, name="poisson"):
-    shapes = ("mu",)
-
-    def accepts(self, mu: Any) -> Any:
-        return mu >= 0
-
-    def log_mass(self, k: Any, mu: Any) -> Any:
-        return xlogy(k, mu) - math.lgamma(k + 1) - mu
-
-
-class Bernoulli(Discrete, name="bernoulli"):
-    shapes, support = ("p",), (0.0, 1.0)
-
-    def accepts(self, p: Any) -> Any:
-        return _is_probability(p)
-
-    def log_mass(self, k: Any, p: Any) -> Any:
-        return select(k == 1, np.log(p), np.log1p(-p))
-
-    def below(self, k: Any, p: Any) -> Any:
-        return 1 - p
-
-    def above(self, k: Any, p: Any) -> Any:
-        return p
-
-    def log_above(self, k: Any, p: Any) -> Any:
-        return np.log(p)
-
-
-class Binomial(Discrete, name="binom"):
-    shapes = "n", "p"
-
-    def accepts(self, n: Any, p: Any) -> Any:
-        return (n >= 0) & (n == np.floor(n)) & _is_probability(p)
-
-    def log_mass(self, k: Any, n: Any, p: Any) -> Any:
-        ways = math.lgamma(n + 1) - (math.lgamma(k + 1) + math.lgamma(n - k + 1))
-        return select(k > n, -math.inf, ways + xlogy(k, p) + xlog1py(n - k, -p))
-
-
-class NegativeBinomial(Discrete, name="nbinom"):
-    shapes = "n", "p"
-
-    def accepts(self, n: Any, p: Any) -> Any:
-        return (n > 0) & (p > 0) & (p <= 1)
-
-    def log_mass(self, k: Any, n: Any, p: Any) -> Any:
-        return math.lgamma(n + k) - math.lgamma(k + 1) - math.lgamma(n) + n * np.log(p) + xlog1py(k, -p)
-
-
-class Geometric(Discrete, name="geom"):
-    shapes, support = ("p",), (1.0, math.inf)
-
-    def accepts(self, p: Any) -> Any:
-        return (p > 0) & (p <= 1)
-
-    def log_mass(self, k: Any, p: Any) -> Any:
-        return xlog1py(k - 1, -p) + np.log(p)
-
-    def log_above(self, k: Any, p: Any) -> Any:
-        return np.floor(k) * np.log1p(-p)
+    def tails(self, z: Any, a: Any, b: Any) -> Any:
+        return beta_tails(a, b, z)
