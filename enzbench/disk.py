@@ -41,7 +41,8 @@ def _installation() -> bytes:
     files = []
     for folder, subfolders, names in os.walk(Path(__file__).parent):
         subfolders[:] = sorted(set(subfolders) - {"__pycache__", "notebooks"})
-        files += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+        names = sorted(set(names) - {"notebooks"})  # In a checkout it is a link, which a copy may break.
+        files += [Path(folder, name) for name in names if not name.startswith(".")]
     versions = llvmlite.__version__, llvm.llvm_version_info, platform.libc_ver(), platform.mac_ver()
     cpu = llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     return _digest(sys.version, repr(versions), *cpu, *(file.read_bytes() for file in files))
