@@ -16,6 +16,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from enzbench import disk
 from enzbench.backend import bridge, jit
+from enzbench.backend.machine import Effort
 from enzbench.ir.builder import Builder, index
 from enzbench.ir.core import Function, Module, Origin, Region, Value
 from enzbench.ir.failure import RAISE
@@ -164,10 +165,14 @@ def link_entries(
     fastmath: bool = False,
     exports: Sequence[str] = (),
     bind: Mapping[str, int] | None = None,
+    runs_once: bool = False,
 ) -> list[Entry]:
     """Compiles `functions` into one library. `exports` and `bind` are the JIT's."""
     names = [*map(thunk_name, functions), *exports]
-    library = jit.link(with_thunks(module, functions), names, roots=names, fastmath=fastmath, bind=bind or {})
+    least = Effort.NONE if runs_once else Effort.WITHOUT_PACKING
+    library = jit.link(
+        with_thunks(module, functions), names, roots=names, fastmath=fastmath, bind=bind, least=least
+    )
     return [Entry(library, Prototype.of(module, name), frees_heap) for name in functions]
 
 

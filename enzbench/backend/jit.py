@@ -9,6 +9,7 @@ from enzbench import disk, runtime
 from enzbench.backend import bridge, machine, routines
 from enzbench.backend.bridge import draws
 from enzbench.backend.lines import LineTable, Place, places_of
+from enzbench.backend.machine import Effort
 from enzbench.backend.outline import outline_loops
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
@@ -55,7 +56,7 @@ class Code:
     places: Sequence[Place] = ()
     routines: Sequence[tuple[str, Type]] = ()  # Those that it calls, each with its type of float.
     first_uses: Mapping[str, Span | None] = field(default_factory=dict)  # Of each symbol.
-    is_worth_packing: bool = True
+    effort: Effort = Effort.FULL
 
 
 _ROUTINES: dict[str, Library] = {}
@@ -68,9 +69,10 @@ def link(
     roots: Iterable[str] | None = None,
     fastmath: bool = False,
     bind: Mapping[str, int] | None = None,
+    least: Effort = Effort.WITHOUT_PACKING,
 ) -> Library:
     """Exports `names`. A symbol in `bind` gets that address, even a global that the module defines."""
-    code, slots = write(module, names, roots=roots, fastmath=fastmath, bound=bind or ())
+    code, slots = write(module, names, roots=roots, fastmath=fastmath, bound=bind or (), least=least)
     return load(code, names, bind=bind, slots=lambda: slots)
 
 
@@ -81,6 +83,7 @@ def write(
     roots: Iterable[str] | None,
     fastmath: bool,
     bound: Iterable[str] = (),
+    least: Effort = Effort.WITHOUT_PACKING,
 ) -> tuple[Code, Sequence[Hashable]]:
     """The code, and the slots of its tape."""
     module = module.copy()
@@ -91,7 +94,7 @@ def write(
     outline_loops(module)
     lines = listing(module, roots=roots, fastmath=fastmath)
     text, places = with_numbered_places(lines, places_of(lines))
-    return Code(text, places, called, lines_of, _is_worth_packing(lines)), slots_in(lines)
+    return Code(text, places, called, lines_of, _worth(lines, least)), slots_in(lines)
 
 
 def load(
@@ -104,7 +107,7 @@ def load(
     known = {**_addresses_of(code.routines), **bridge.symbols(), **(bind or {})}
     text = machine.with_attributes(with_vector_math(code.text), _ATTRIBUTES)
     optimised, object_code, undefined = disk.kept(
-        ["library", str(code.is_worth_packing), text], lambda: _compile(text, code.is_worth_packing)
+        ["library", code.effort.name, text], lambda: _compile(text, code.effort)
     )
     loaded = machine.load(object_code, names, _resolve(undefined, known, code))
     addresses = {name: int(loaded[name]) for name in names}
@@ -112,29 +115,31 @@ def load(
     return Library(optimised, addresses, LineTable(object_code, addresses, code.places, slots), loaded)
 
 
-def _is_worth_packing(lines: Sequence[Line]) -> bool:
-    """Packing scalars into vectors is LLVM's slowest pass on long code, and gains little without a loop."""
-    return len(lines) <= _LONG or any(line.op and line.op.code in LOOPS for line in lines)
+def _worth(lines: Sequence[Line], least: Effort) -> Effort:
+    """`least` serves for long code without a loop, which runs about as long as it takes to read."""
+    is_worth_it = len(lines) <= _LONG or any(line.op and line.op.code in LOOPS for line in lines)
+    return Effort.FULL if is_worth_it else least
 
 
-def _compile(text: str, packs_scalars: bool) -> tuple[str, bytes, list[str]]:
+def _compile(text: str, effort: Effort) -> tuple[str, bytes, list[str]]:
     """The optimised text, its object code, and the symbols that it needs. No address is part of them."""
-    with machine.parsed(text, runtime.text_of("prelude")) as module:
-        machine.optimise(module, packs_scalars=packs_scalars)
+    with machine.optimised(text, runtime.text_of("prelude"), effort=effort) as module:
         optimised = str(module)
     with machine.parsed(optimised, runtime.text_of("bump")) as module:
         machine.run_passes(
             module, "always_inliner", "instruction_combine", "simplify_cfg", "global_dead_code_eliminate"
         )
         undefined = [v.name for v in (*module.functions, *module.global_variables) if v.is_declaration]
-        return optimised, machine.object_code(module), undefined
+        return optimised, machine.object_code(module, effort), undefined
 
 
 def _addresses_of(called: Sequence[tuple[str, Type]]) -> dict[str, int]:
     """Each routine is compiled once, when it is first needed."""
     missing, imports = routines.definitions(called, _ROUTINES)
     if names := list(missing.functions):
-        _ROUTINES.update(dict.fromkeys(names, link(missing, names, roots=names, bind=imports)))
+        code, _ = write(missing, names, roots=names, fastmath=False)
+        library = load(replace(code, effort=Effort.LIGHT), names, bind=imports)  # Their loops are plain.
+        _ROUTINES.update(dict.fromkeys(names, library))
     return {name: library[name] for name, library in _ROUTINES.items()}
 
 

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -19,21 +20,32 @@ LOCK = threading.RLock()  # A target machine serves one thread at a time.
 _OPTIMISING = [("force-ordered-reductions", "true", "false")]
 # We give lines but no variables, and LLVM's usual way of following variables is slow even so.
 _EMITTING = [("experimental-debug-variable-locations", "false", "true")]
-# Marks a `weak` function, which the optimiser must take as it is declared, and which is inlined
-# afterwards unless it is `noinline`.
-INLINED_LAST = '"enzbench-inlined-last"'
+# The `linkonce_odr` functions after this line are linked in when the optimiser is done, if it has used them.
+# Until then it sees only their declarations, which the global `KEPT` names.
+LINKED_LAST, KEPT = "\n; Linked last.\n", "llvm.compiler.used"
 _DEFINITION = re.compile(r"^(define .*?)((?:!dbg !\d+ )?\{)$", re.MULTILINE)
 _serial_numbers = itertools.count()
 
 
+class Effort(Enum):
+    NONE = auto()  # For code that runs once. It may round otherwise.
+    LIGHT = auto()
+    WITHOUT_PACKING = auto()  # Packing scalars into vectors is LLVM's slowest pass on long code.
+    FULL = auto()
+
+    @property
+    def level(self) -> int:
+        return {Effort.NONE: 0, Effort.LIGHT: 1}.get(self, 3)
+
+
 @cache
-def _host() -> Any:
+def _host(level: int = 3) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     features = llvm.get_host_cpu_features().flatten()
     return target.create_target_machine(
-        llvm.get_host_cpu_name(), features, opt=3, reloc="pic", codemodel="small"
+        llvm.get_host_cpu_name(), features, opt=level, reloc="pic", codemodel="small"
     )
 
 
@@ -83,12 +95,16 @@ def vectors() -> Vectors:
     return Vectors(512 if has_feature("avx512f") else 256 if has_feature("avx") else 128, has_feature("fma"))
 
 
+def _header(target: Any) -> str:
+    target = target or _host()
+    return f'target triple = "{target.triple}"\ntarget datalayout = "{target.target_data}"\n'
+
+
 @contextmanager
 def parsed(text: str, *libraries: str, target: Any = None) -> Iterator[Any]:
     """A verified llvmlite module for a target machine, by default the host, with the lock held."""
     with LOCK:
-        target = target or _host()
-        header = f'target triple = "{target.triple}"\ntarget datalayout = "{target.target_data}"\n'
+        header = _header(target)
         with checked.parsed(header + text, {}, *(header + library for library in libraries)) as module:
             yield module
 
@@ -102,24 +118,30 @@ def run_passes(module: Any, *passes: str) -> None:
     checked.run_passes(module, *passes)
 
 
-def optimise(module: Any, *, packs_scalars: bool = True, target: Any = None) -> None:
-    with llvm.create_pipeline_tuning_options(3) as tuning:
-        tuning.loop_vectorization = tuning.loop_interleaving = True
-        tuning.slp_vectorization = packs_scalars
-        with llvm.create_pass_builder(target or _host(), tuning) as builder, checked.options(_OPTIMISING):
-            checked.run_and_free(builder.getModulePassManager(), module, builder)
-    weak = [function for function in module.functions if function.linkage == llvm.Linkage.weak_any]
-    if last := [function for function in weak if INLINED_LAST.encode() in b" ".join(function.attributes)]:
-        for function in last:
-            function.linkage = "internal"
-            if b"noinline" not in b" ".join(function.attributes):
-                function.add_function_attribute("alwaysinline")
-        run_passes(module, "always_inliner", "global_dead_code_eliminate")
+@contextmanager
+def optimised(text: str, *libraries: str, effort: Effort = Effort.FULL, target: Any = None) -> Iterator[Any]:
+    """As `parsed`, after LLVM's pipeline."""
+    program, _, last = text.partition(LINKED_LAST)
+    with parsed(program, *libraries, target=target) as module:
+        with llvm.create_pipeline_tuning_options(effort.level) as tuning:
+            tuning.loop_vectorization = tuning.loop_interleaving = True
+            tuning.slp_vectorization = effort is Effort.FULL
+            with llvm.create_pass_builder(target or _host(), tuning) as builder, checked.options(_OPTIMISING):
+                checked.run_and_free(builder.getModulePassManager(), module, builder)
+        if last:
+            module.get_global_variable(KEPT).linkage = "internal"
+            run_passes(module, "global_dead_code_eliminate")
+            module.link_in(llvm.parse_assembly(_header(target) + last, module._context))
+            for function in module.functions:
+                if function.linkage == llvm.Linkage.linkonce_odr:
+                    function.linkage = "internal"
+            run_passes(module, "always_inliner", "global_dead_code_eliminate")
+        yield module
 
 
-def object_code(module: Any) -> bytes:
+def object_code(module: Any, effort: Effort = Effort.FULL) -> bytes:
     with checked.options(_EMITTING):
-        return bytes(_host().emit_object(module))
+        return bytes(_host(0 if effort is Effort.NONE else 3).emit_object(module))
 
 
 def assembly(module: Any) -> str:

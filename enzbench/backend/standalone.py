@@ -67,8 +67,7 @@ def compile_alone(
     text = with_vector_math(write(module, roots=roots, fastmath=fastmath), machine.Vectors(*target.vectors))
     text = machine.with_attributes(text, 'uwtable null_pointer_is_valid "prefer-vector-width"="512"')
     with target.machine() as processor:
-        with machine.parsed(text, runtime.text_of("prelude"), target=processor) as program:
-            machine.optimise(program, target=processor)
+        with machine.optimised(text, runtime.text_of("prelude"), target=processor) as program:
             wanted = _undefined(program)
             _rename(program, {name: f"enzbench_c_{name}" for name in wanted & _replaced_by_runtime()})
             text = str(program)

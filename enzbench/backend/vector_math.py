@@ -98,10 +98,11 @@ def with_vector_math(text: str, elsewhere: machine.Vectors | None = None) -> str
     text = _SCALAR_CALL.sub(redirect_scalar, "\n".join(map(redirect_vector, text.splitlines())))
     # With fastmath, 1 / sqrt(x) would be a refined estimate, which is NaN at zero and at infinity.
     text = machine.with_attributes(text, '"reciprocal-estimates"="none"')
-    extra = functions.extra.items()
-    return "\n".join(
-        [text, *(code for name, code in extra if not re.search(rf"^declare .* @{name}\(", text, re.M))]
-    )
+    if not (declared := functions.declared):
+        return text
+    listed = f"[{len(declared)} x ptr] [{', '.join(f'ptr @{name}' for name in declared)}]"
+    kept = f'@{machine.KEPT} = appending global {listed}, section "llvm.metadata"'
+    return "\n".join([text, *declared.values(), kept, machine.LINKED_LAST, *functions.extra.values()])
 
 
 class _Functions:
@@ -110,6 +111,7 @@ class _Functions:
     def __init__(self, vectors: machine.Vectors, *, may_use_libmvec: bool) -> None:
         self.vectors, self.may_use_libmvec = vectors, may_use_libmvec
         self.extra: Extra = {}
+        self.declared: Extra = {}  # What the optimiser sees of them.
 
     def _in_libmvec(self, function: str, suffix: str) -> Version | None:
         return _widest(function, suffix) if self.may_use_libmvec else None
@@ -131,20 +133,21 @@ class _Functions:
         name = f"enzbench.math.{function}.{f'v{width}' * bool(width)}{suffix}"
         if name not in self.extra:
             code, scalar = elementary.Code(width), _TYPES[suffix][0]
-            attributes = "speculatable"
+            type, arity, is_inlined = code.type(scalar), _arity(function), True
             if self._is_ours(function, suffix):
-                attributes += " noinline" * (not width)  # An unrolled tail would take long to compile.
+                is_inlined = bool(width)  # An unrolled tail would take long to compile.
                 result = self._ours(code, function, scalar)
             else:
                 result = _from_library(code, function, suffix, self._in_libmvec(function, suffix), self.extra)
-            self._add(name, code, code.type(scalar), _arity(function), result, attributes)
+            self._add(name, code, type, arity, result, "alwaysinline" if is_inlined else "noinline")
+            self.declared[name] = f"declare {type} @{name}({', '.join([type] * arity)}) {_PURE} speculatable"
         return name
 
     def _add(
         self, name: str, code: elementary.Code, type: str, arity: int, result: str, attributes: str
     ) -> None:
         params = ", ".join(f"{type} %x{k}" for k in range(arity))
-        header = f"define weak {type} @{name}({params}) {_PURE} {machine.INLINED_LAST} {attributes} {{"
+        header = f"define linkonce_odr {type} @{name}({params}) {_PURE} {attributes} {{"
         self.extra[name] = "\n".join([header, "entry:", *code.lines, f"ret {type} {result}", "}"])
 
     def _ours(self, code: elementary.Code, function: str, scalar: str) -> str:

@@ -181,7 +181,7 @@ class Stages(Callee):
             return False
         return once(self._cache, "alone", lambda: disk.kept(["alone", *self._identity], decide))
 
-    def link(self, module: Module, *functions: str) -> list[Entry]:
+    def link(self, module: Module, *functions: str, runs_once: bool = False) -> list[Entry]:
         """Compiles functions of any module that was made from this one. Nothing is cached."""
         with COMPILING:
             used = reachable(module, functions)
@@ -206,6 +206,7 @@ class Stages(Callee):
                 fastmath=self.options.fastmath,
                 exports=fresh,
                 bind=bind,
+                runs_once=runs_once,
             )
             library = entries[0].library
             for symbol in fresh:

@@ -106,7 +106,7 @@ class _Tracer:
         self.counters = Counters()
         sweeps = [name for name in (derivative.augmented, derivative.entry) if name]
         module, self.probes = instrument(derivative.module, self.counters)
-        self.entries = job.stages.link(module, *sweeps)
+        self.entries = job.stages.link(module, *sweeps, runs_once=True)
         most = max(
             (sum(lane_count(value.type) for value in probe.values) for probe in self.probes), default=0
         )
