@@ -16,6 +16,7 @@ BENCHMARKS = [
     "checkpointing.py",
     "scaling.py",
     "batching.py",
+    "parallel.py",
     "check_cost.py",
     "without_libmvec.py",
     "python_vs_c.py",

@@ -29,7 +29,15 @@ from enzbench.diagnostics import (
     NoDerivativeError,
     SignatureError,
 )
-from enzbench.frontends.python import external, forward_rule, inactive, partials, reverse_rule, stop_gradient
+from enzbench.frontends.python import (
+    external,
+    forward_rule,
+    inactive,
+    partials,
+    prange,
+    reverse_rule,
+    stop_gradient,
+)
 
 if not getattr(sys, "_is_gil_enabled", lambda: True)():
     raise ImportError(
@@ -96,6 +104,7 @@ __all__ = [
     "load_ipython_extension",
     "memory_limit",
     "partials",
+    "prange",
     "reverse_rule",
     "rounding",
     "stop_gradient",

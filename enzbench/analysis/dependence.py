@@ -59,16 +59,16 @@ class Dependences:
             for region in op.regions:
                 yield from () if region.never_ends else self.references_in(region.ops)
 
-    def between(self, one: Reference, other: Reference, scope: Scope, *, later: bool = False) -> Verdict:
+    def between(self, one: Reference, other: Reference, scope: Scope, *, later: int = 0) -> Verdict:
         """Whether the two may change places, wherever in one run of `scope` each happens.
 
-        With `later`, the scope is a loop, and `other` happens in a later iteration than `one`.
+        With `later`, the scope is a loop, and `other` happens at least that many iterations after `one`.
         """
         if one.effect is other.effect and one.effect in (Effect.READS, Effect.ADDS):
             return Verdict(True, "both only read" if one.effect is Effect.READS else "sums commute")
         return self.overlap(one, other, scope, later=later)
 
-    def overlap(self, one: Reference, other: Reference, scope: Scope, *, later: bool = False) -> Verdict:
+    def overlap(self, one: Reference, other: Reference, scope: Scope, *, later: int = 0) -> Verdict:
         """As `between`, but they are independent only if they touch no byte in common."""
         if one.space and other.space and one.space != other.space:
             return Verdict(True, f"{one.space} memory is apart from {other.space} memory")
@@ -81,18 +81,19 @@ class Dependences:
         if scope and one.cells and other.cells and one.cells.root == other.cells.root:
             made_by = one.cells.root.op
             if not self._varies(one.cells.root, scope):
-                if self._never_meet((one.op, one.cells), (other.op, other.cells), scope, loop):
+                if self._never_meet((one.op, one.cells), (other.op, other.cells), scope, later):
                     return Verdict(True, f"they are at different places in `{met[0].name}`")
             elif loop and made_by and made_by.code in ALLOCATIONS:
                 return Verdict(True, f"each iteration makes its own `{met[0].name}`")
         first, second = (self.footprint_in(each, scope) if scope else None for each in (one, other))
-        reason = f"{_described(one)} and {_described(other)} may touch the same part of `{met[0].name}`"
+        reason = f"{described(one)} and {described(other)} may touch the same part of `{met[0].name}`"
         return Verdict(False, reason, (first, second) if first and second else None, met[0])
 
     def may_follow(self, one: Reference, other: Reference, within: Op | None = None) -> bool:
         """Whether `other` may come after `one` and depend on it; `within` an iteration of a loop, if given.
 
         It comes later in the same iteration of all the loops around both, or in a later iteration of one.
+        In a parallel loop, any other iteration may be the later one.
         """
         nesting = self.nesting
         around = [loop for loop in nesting.loops_around(one.op) if nesting.is_inside(other.op, loop)]
@@ -102,7 +103,9 @@ class Dependences:
         if is_below and not self.between(one, other, around[0].body if around else nesting.root).independent:
             return True
         repeating = around[: around.index(within)] if within else around
-        return not all(self.between(one, other, loop, later=True).independent for loop in repeating)
+        orders = [(one, other, loop) for loop in repeating]
+        orders += [(other, one, loop) for loop in repeating if "parallel" in loop.attrs]
+        return not all(self.between(*order, later=True).independent for order in orders)
 
     def across(self, loop: Op, own: Iterable[Value] = ()) -> Verdict:
         """Whether the iterations of `loop` may run in any order, or side by side, as far as memory goes.
@@ -206,9 +209,10 @@ class Dependences:
         return [mine[0] for mine, theirs in pairs if meet(*mine, *theirs)]
 
     def _never_meet(
-        self, one: tuple[Op, Cells], other: tuple[Op, Cells], scope: Op | Region, loop: Op | None
+        self, one: tuple[Op, Cells], other: tuple[Op, Cells], scope: Op | Region, later: int
     ) -> bool:
-        """For cells with one root. If `loop` is given, `other` is in a later iteration of it."""
+        """For cells with one root."""
+        loop = scope if later and isinstance(scope, Op) else None
         if loop and loop.attrs.get("descending"):
             one, other = other, one
         (op, (_, position, size)), (other_op, (_, other_position, other_size)) = one, other
@@ -220,7 +224,7 @@ class Dependences:
         twins = {value: twin(value) for value in unknowns if self._varies(value, scope)}
         shift: dict[Value, Polynomial | int] = {}
         if loop and loop.code == "for":
-            shift[twins[loop.counter]] = term(loop.counter) + 1 + term(distance := Value(I64))
+            shift[twins[loop.counter]] = term(loop.counter) + int(later) + term(distance := Value(I64))
 
         def theirs(form: Polynomial) -> Polynomial:
             return form.renamed(lambda value: twins.get(value, value)).substitute(shift)
@@ -229,7 +233,7 @@ class Dependences:
             (twins[each.counter], theirs(count)) for each, count in zip(own_loops, counts, strict=True)
         ]
         if loop and shift:
-            counters[-1] = distance, counters[-1][1] - term(loop.counter) - 1
+            counters[-1] = distance, counters[-1][1] - term(loop.counter) - int(later)
         counters += [(each.counter, polynomial(each.operands[0])) for each in self._counted_around(op)]
         gap, prover = theirs(other_position) - position, _Prover(counters)
         return prover.is_natural(gap - size) or prover.is_natural(-gap - theirs(other_size))
@@ -274,7 +278,7 @@ def all_apart(b: Builder, pairs: Sequence[tuple[Footprint, Footprint]]) -> Value
     return apart
 
 
-def _described(reference: Reference) -> str:
+def described(reference: Reference) -> str:
     op = reference.op
     words = {Effect.READS: "read", Effect.ADDS: "sum", Effect.FREES: "free"}
     what = "call" if op.code == "call" else words.get(reference.effect, "write")

@@ -1,27 +1,43 @@
 """Carried values that are only sums, and the way of a sum to the function's result."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from enzbench.analysis.activity import Activity
-from enzbench.ir.core import Carried, Function, Op, Region, Value
+from enzbench.ir.core import Carried, Function, Op, Value
 
-# Which operands are the running sum, where an operation passes it on.
+Held = tuple[bool, ...]  # Which operands are the running sum, where an operation passes it on.
 _ADDING = {("fadd", (True, False)), ("fadd", (False, True)), ("fsub", (True, False))}
 _CHOOSING = ("select", (False, True, True))
 
 
 def additions(loop: Op, column: Carried) -> list[Op] | None:
     """The operations that add terms to a carried value. None if anything else changes it or reads it."""
-    running, found = {column.param}, []
+    return updates(loop, column, is_addition)
 
-    def follow(region: Region) -> bool:
-        for op in region.ops:
+
+def is_addition(op: Op, held: Held) -> bool:
+    return (op.code, held) in _ADDING
+
+
+def updates(loop: Op, column: Carried, accepts: Callable[[Op, Held], bool]) -> list[Op] | None:
+    """The operations that a carried value passes through, unless `accepts` turns one of them down."""
+    running = {column.param}
+    found = follow(loop.body.ops, running, accepts)
+    return found if [each for each in loop.carried if each.next in running] == [column] else None
+
+
+def follow(ops: Sequence[Op], running: set[Value], accepts: Callable[[Op, Held], bool]) -> list[Op] | None:
+    """Adds the later versions of a value to `running`, and returns the operations that make them."""
+    found = []
+
+    def passes(ops: Sequence[Op]) -> bool:
+        for op in ops:
             held = tuple(value in running for value in op.operands)
             if op.code == "if":
                 sides = [side for side in op.regions if not side.never_ends]
-                if not all(map(follow, op.regions)):
+                if any(held) or not all(passes(side.ops) for side in op.regions):
                     return False
                 for result, *yields in zip(op.results, *(side.yields for side in sides), strict=True):
                     if not running.isdisjoint(yields):
@@ -31,17 +47,21 @@ def additions(loop: Op, column: Carried) -> list[Op] | None:
             elif op.regions:
                 inner = [each for each in op.carried if each.initial in running]
                 running.update(value for each in inner for value in (each.param, each.result))
-                if not follow(op.body) or inner != [each for each in op.carried if each.next in running]:
+                if sum(held) != len(inner) or not passes(op.body.ops):
                     return False
-            elif any(held):
-                if (op.code, held) not in _ADDING and (op.code, held) != _CHOOSING:
+                if inner != [each for each in op.carried if each.next in running]:
                     return False
+            elif (op.code, held) == _CHOOSING:
                 running.add(op.result)
-                found.extend([op] * (op.code != "select"))
+            elif any(held):
+                if not accepts(op, held):
+                    return False
+                if op.code not in ("icmp", "fcmp"):
+                    running.update(op.results[:1])
+                    found.append(op)
         return True
 
-    is_sum = follow(loop.body) and [each for each in loop.carried if each.next in running] == [column]
-    return found if is_sum else None
+    return found if passes(ops) else None
 
 
 def keeps_its_order(additions: list[Op]) -> bool:

@@ -4,14 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from enzbench.api.function import Function, Transform, as_function
+from enzbench.backend.bridge.cpus import usable_cpus
 from enzbench.calling.batches import Axes, Items
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.batch import BatchJob
 from enzbench.driver.request import checked_width
 from enzbench.frontends.python import transform
+from enzbench.ir.options import Options
 
 DEFAULT_WIDTH = 8
-MAX_THREADS = 256
 
 
 def batch_job(function: Function, values: Sequence[Any], in_axes: Axes, width: int | None) -> BatchJob:
@@ -53,9 +54,8 @@ def batch(
     """
     function, axes = as_function(f, options), _checked_axes(in_axes)
     lanes = None if width is None else checked_width(width)
-    if not hasattr(threads, "__index__") or not 1 <= threads <= MAX_THREADS:
-        raise SignatureError(f"threads is {threads!r}", hint=f"choose an integer from 1 to {MAX_THREADS}")
+    count = int(Options(threads=threads).threads or usable_cpus())
     mapped: Batch = function.remember(
-        ("batch", axes, lanes, threads), lambda: Batch(function, axes, lanes, int(threads))
+        ("batch", axes, lanes, count), lambda: Batch(function, axes, lanes, count)
     )
     return mapped

@@ -31,7 +31,9 @@ def export(f: Callable[..., Any], path: str | os.PathLike[str], *examples: Any, 
     if isinstance(f, Function) and isinstance(inner := f.origin, Gradient):  # It has been through `ez.jit`.
         options = dict(f.choices + inner.choices)
         f = Gradient(inner.function.with_options(options), inner.argnums, inner.with_value, inner.has_aux)
-    function = f.function if isinstance(f, Gradient) else as_function(f)
+    function = (f.function if isinstance(f, Gradient) else as_function(f)).with_options({"threads": 1})
+    if isinstance(f, Gradient):
+        f = Gradient(function, f.argnums, f.with_value, f.has_aux)
     values = function.parameters.bind(examples or [*map(_example_of, function.stages().arguments)])
     if isinstance(f, Gradient):
         job = f.job(values)

@@ -11,6 +11,8 @@ from enzbench.backend.bridge import draws
 from enzbench.backend.lines import LineTable, Place, places_of
 from enzbench.backend.machine import Effort
 from enzbench.backend.outline import outline_loops
+from enzbench.backend.routines.scipy_blas import GET_THREADS, SET_THREADS
+from enzbench.backend.teams import outline_teams
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
 from enzbench.ir import libc
@@ -91,6 +93,7 @@ def write(
     used, lines_of = reachable(module, names), first_uses(module)
     refuse_unguarded(module, used, lines_of)
     called = routines.called_in(module, used)
+    outline_teams(module)
     outline_loops(module)
     lines = listing(module, roots=roots, fastmath=fastmath)
     text, places = with_numbered_places(lines, places_of(lines))
@@ -136,6 +139,8 @@ def _compile(text: str, effort: Effort) -> tuple[str, bytes, list[str]]:
 def _addresses_of(called: Sequence[tuple[str, Type]]) -> dict[str, int]:
     """Each routine is compiled once, when it is first needed."""
     missing, imports = routines.definitions(called, _ROUTINES)
+    if SET_THREADS in imports:
+        bridge.share_cpus_with_blas(imports[GET_THREADS], imports[SET_THREADS])
     if names := list(missing.functions):
         code, _ = write(missing, names, roots=names, fastmath=False)
         library = load(replace(code, effort=Effort.LIGHT), names, bind=imports)  # Their loops are plain.

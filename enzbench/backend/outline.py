@@ -30,7 +30,11 @@ def _with_calls(function: Function, module: Module) -> Function:
         if op.code != "for" or not _gains(op):
             return None
         name = module.unused_name(f"{caller.name}.loop{len(module.functions)}")
-        module.functions[name], arguments = _function_of(op, name, caller)
+        module.functions[name], arguments = function_of(Region([], [op], op.results), name, caller)
+        for inner in module.functions[name].body.walk():
+            # Only a sum has much to gain from several vectors at once.
+            if inner.code == "for" and not inner.carried and not _is_short(inner):
+                inner.attrs.setdefault("hints", ("no_unroll",))
         return b.call(name, arguments, [result.type for result in op.results])
 
     rewrite(caller.body, outline)
@@ -51,19 +55,15 @@ def _is_short(loop: Op) -> bool:
     return loop.code == "for" and (count := number_in(loop.operands[0])) is not None and count <= _SHORT
 
 
-def _function_of(loop: Op, name: str, caller: Function) -> tuple[Function, list[Value]]:
+def function_of(code: Region, name: str, caller: Function) -> tuple[Function, list[Value]]:
     """Also gives its arguments. Address arithmetic moves too, so that each block is passed once."""
-    steps = dict.fromkeys(step for value in free_values(loop) for step in _steps_to(value))
-    moved = Region([], [*steps, loop], list(loop.results))
+    steps = dict.fromkeys(step for value in free_values(code) for step in _steps_to(value))
+    moved = Region([], [*steps, *code.ops], list(code.yields))
     arguments = free_values(moved)
     renaming = {value: twin(value) for value in arguments}
     body = copy_region(moved, renaming)
     body.params = [renaming[value] for value in arguments]
-    for op in body.walk():
-        # Only a sum has much to gain from several vectors at once.
-        if op.code == "for" and not op.carried and not _is_short(op):
-            op.attrs.setdefault("hints", ("no_unroll",))
-    is_plain = _sees_only_roots(loop, arguments, caller)
+    is_plain = _sees_only_roots(code, arguments, caller)
     noalias = {k for k, value in enumerate(arguments) if is_plain and _is_own_block(value, caller)}
     return Function(name, body, caller.span, {"noinline"}, noalias), arguments
 
@@ -80,10 +80,11 @@ def _is_own_block(value: Value, caller: Function) -> bool:
     return value.type == PTR and any(value is caller.params[k] for k in caller.noalias)
 
 
-def _sees_only_roots(loop: Op, arguments: list[Value], caller: Function) -> bool:
+def _sees_only_roots(code: Region, arguments: list[Value], caller: Function) -> bool:
     """Whether each pointer is an offset from an allocation, a parameter or a global, and was not chosen."""
-    pointers = (value for value in (*arguments, *defined_in(loop)) if scalar_of(value.type) == PTR)
-    return all(op.attrs.get("callee") == RAISE.name for op in loop.walk() if op.code in CALLS) and all(
+    inside = (value for op in code.ops for value in (*op.results, *defined_in(op)))
+    pointers = (value for value in (*arguments, *inside) if scalar_of(value.type) == PTR)
+    return all(op.attrs.get("callee") == RAISE.name for op in code.walk() if op.code in CALLS) and all(
         is_literal(root) or root in caller.params or (root.op and root.op.code in ALLOCATIONS)
         for root in map(root_of, pointers)
     )

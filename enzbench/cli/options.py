@@ -133,6 +133,7 @@ def add_shared_options(parser: OptionParser, default_language: str) -> None:
     compiler_option("--tape", "what the tape saves (mincut)", choices=TAPE_POLICIES)
     compiler_option("--checkpoint", "reverse outer loops from at most N snapshots", metavar="N", type=int)
     compiler_option("--atomic", "accumulate into shadows atomically", action="store_true")
+    compiler_option("--threads", "the most threads for parallel loops (every CPU)", metavar="N", type=int)
     compiler_option("--fuse", "reverse each term of a sum at once, as ez.grad does", action="store_true")
 
 

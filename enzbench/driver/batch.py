@@ -1,12 +1,9 @@
 """One call of a batched function: the code that runs its items, and the means to run it."""
 
-import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from enzbench.backend.bridge import run_in_threads
 from enzbench.backend.entry import Entry, Operand
 from enzbench.calling.batches import BatchOperands, Items, Stacks
 from enzbench.calling.call import Call
@@ -29,17 +26,19 @@ class BatchJob:
         self._results = Stacks(stages, self.size)
         self.item = Item(stages.entry, tuple(self._given.passing))
 
-    def _compiled(self, count_lanes: bool = False) -> tuple[Batched, Entry, bool]:
+    def _compiled(self, threads: int = 1, count_lanes: bool = False) -> tuple[Batched, Entry, bool]:
         """The code, its native entry, and whether it allocates from the heap."""
 
         def compile() -> tuple[Batched, Entry, bool]:
-            batched = batch_loop(self.stages.module, self.item, self.width, count_lanes=count_lanes)
+            batched = batch_loop(
+                self.stages.module, self.item, self.width, threads=threads, count_lanes=count_lanes
+            )
             warn(batched.warnings)
             ops = (op for function in batched.primal.functions.values() for op in function.body.walk())
             entry = self.stages.link(batched.module, batched.entry)[0]
             return batched, entry, any(op.code == "malloc" for op in ops)
 
-        return self.stages.remember((self.item, self.width, count_lanes), compile)
+        return self.stages.remember((self.item, self.width, threads, count_lanes), compile)
 
     @property
     def batched(self) -> Batched:
@@ -54,22 +53,13 @@ class BatchJob:
 
     def run(self, threads: int = 1) -> Any:
         """The results, stacked along a first axis."""
-        batched, entry, allocates = self._compiled()
+        _, entry, allocates = self._compiled(threads)
         returns_memory = any(part.is_memory for part in self.stages.result_parts)
-        most = ALLOCATING_ITEMS if allocates or returns_memory else max(self.size, 1)
-
-        def work(start: int, stop: int) -> None:
-            for first in range(start, stop, most):
-                with entry.run(self._operands_for(first, min(first + most, stop))):
-                    self._results.collect(first, min(first + most, stop))
-
-        threads = 1 if batched.warnings else threads
-        share = self.width * max(1, math.ceil(self.size / (threads * self.width)))
-        shares = [partial(work, start, min(start + share, self.size)) for start in range(0, self.size, share)]
-        if len(shares) > 1:
-            run_in_threads(shares)
-        else:
-            work(0, self.size)
+        most = ALLOCATING_ITEMS * threads if allocates or returns_memory else max(self.size, 1)
+        for start in range(0, self.size, most):
+            stop = min(start + most, self.size)
+            with entry.run(self._operands_for(start, stop)):
+                self._results.collect(start, stop)
         return self._results.value()
 
     def seconds(self, repeats: int) -> float:

@@ -14,6 +14,8 @@ from enzbench.ir.references import called_from
 from enzbench.ir.watch import passed
 from enzbench.transforms.derivative import Decision, Derivative
 from enzbench.transforms.forward import forward_mode
+from enzbench.transforms.parallel.derivatives import review_adjoints
+from enzbench.transforms.parallel.threads import put_on_threads
 from enzbench.transforms.prepare import hoist_invariant_indices, prepare, with_wrapped_entry
 from enzbench.transforms.reverse.functions import ReverseMode
 from enzbench.transforms.reverse.pools import pool_carried_blocks
@@ -45,6 +47,8 @@ ON_THE_DERIVATIVE: Mapping[str, SpeedPass] = {
     "hoist indices": lambda subject: hoist_invariant_indices(subject.function.body),
     "keep shadow": keep_shadows,
     "skip zeros": skip_zeros,
+}
+ON_EACH_THREAD: Mapping[str, SpeedPass] = {
     "outer lanes": batch_outer_loops,
     "rows": split_lanes,
     "unroll and jam": jam_loops,
@@ -88,8 +92,13 @@ def differentiate(module: Module, request: Request) -> Derivative:
     for function in generated:
         prune(function)
     passed("differentiate", context.module, generated)
+    decisions += review_adjoints(generated, context.module, activity)
     if request.options.opt > 0:
         decisions += _speed_up(ON_THE_DERIVATIVE, generated, context.module, request)
+    if request.known_extents:  # Otherwise other code has asked for it, and may yet be differentiated itself.
+        decisions += put_on_threads(context.module, [f.name for f in entries], request.options, generated)
+    if request.options.opt > 0:
+        decisions += _speed_up(ON_EACH_THREAD, generated, context.module, request)
     return Derivative(
         request=request,
         primal=primal,
@@ -109,11 +118,11 @@ def differentiate(module: Module, request: Request) -> Derivative:
 
 def _prepared(module: Module, request: Request) -> tuple[Module, list[Decision]]:
     """The module that is analysed and differentiated."""
-    primal, options, decisions = prepare(module, request), request.options, []
+    (primal, decisions), options = prepare(module, request), request.options
     functions = called_from(primal, request.function)
     passed("prepare", primal, functions)
     if options.opt > 0 and options.tape == "mincut":
-        decisions = _speed_up(ON_THE_PRIMAL, functions, primal, request)
+        decisions += _speed_up(ON_THE_PRIMAL, functions, primal, request)
     if options.checkpoint and request.mode is not Mode.FORWARD:
         memory = analyse_memory(primal, request.function)
         for function in functions:

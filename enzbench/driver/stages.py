@@ -37,6 +37,8 @@ from enzbench.normalize import optimise, structured
 from enzbench.transforms.checks import add_checks, pass_answers_down
 from enzbench.transforms.derivative import Derivative, Interface
 from enzbench.transforms.markers import Lowered, lengthen_series, lower_markers
+from enzbench.transforms.parallel.marks import read_markers
+from enzbench.transforms.parallel.threads import on_threads
 
 T = TypeVar("T")
 
@@ -120,9 +122,10 @@ class Stages(Callee):
 
     @property
     def primal(self) -> Entry:
-        return once(
-            self._cache, "primal", lambda: self.compiled("primal", lambda: (self.module, [self.entry]))[0]
-        )
+        def function() -> tuple[Module, list[str]]:
+            return on_threads(self.module, self.entry, self.options), [self.entry]
+
+        return once(self._cache, "primal", lambda: self.compiled("primal", function)[0])
 
     def with_module(self, module: Module) -> "Stages":
         """The same program from here on, but for a change that was made to `self.module`."""
@@ -215,10 +218,11 @@ class Stages(Callee):
             return entries
 
     def _lower(self) -> Lowered:
-        module = self.normalized
+        module, warnings = read_markers(self.normalized, self.options)
         if self.options.checks:
             module = add_checks(module, entry=self.entry, bounds_checked=self.program.bounds_checked)
         lowered = lower_markers(module, self.entry, self.options, differentiate)
+        lowered = replace(lowered, warnings=(*warnings, *lowered.warnings))
         warn(lowered.warnings)
         return replace(lowered, module=pass_answers_down(lowered.module, self.entry))
 

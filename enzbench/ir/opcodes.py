@@ -57,6 +57,8 @@ Arithmetic with [exact] rounds as it is written, even with `fastmath`.
 [scopes] is (own, others): an access in scope `own` overlaps none in the scopes `others`.
 A fused sum lists in [scratch] the blocks that each iteration could allocate for itself.
 A loop with [remainder] runs only the few iterations that a wider copy of it left over.
+A `for` may be [parallel], or a [team]: see `parallel.py`. An `accumulate` that is [own] adds to memory
+that no other iteration of a parallel loop can reach.
 A loop may have [hints], a tuple of "no_vectorize", "no_unroll" and ("interleave", count).
 """
 

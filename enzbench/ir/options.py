@@ -9,6 +9,7 @@ from enzbench.diagnostics import SignatureError
 
 TAPE_POLICIES = ("mincut", "all", "recompute")
 MAX_WIDTH = 64
+MAX_THREADS = 256
 
 Choices = tuple[tuple[str, Any], ...]  # Names of options with their values, in a form that can be hashed.
 
@@ -23,6 +24,7 @@ class Options:
     checkpoint: int | None = None
     atomic: bool = False
     fuse: bool = True
+    threads: int | None = None  # None is one for each CPU of whichever process runs the code.
     # Those that the user chose. The rest yield to an outer transform.
     given: frozenset[str] = field(default=frozenset(), repr=False)
 
@@ -36,6 +38,12 @@ class Options:
         ):
             raise SignatureError(
                 f"checkpoint is {self.checkpoint!r}", hint="give a number of snapshots, 1 or more, or None"
+            )
+        if self.threads is not None and not (
+            hasattr(self.threads, "__index__") and 1 <= self.threads <= MAX_THREADS
+        ):
+            raise SignatureError(
+                f"threads is {self.threads!r}", hint=f"choose an integer from 1 to {MAX_THREADS}"
             )
         for name, default in DEFAULTS.items():
             if isinstance(default, bool) and getattr(self, name) not in (True, False):

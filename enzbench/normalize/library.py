@@ -9,6 +9,7 @@ from enzbench.ir import libm, routines
 from enzbench.ir.builder import Builder, constant, index, number_in
 from enzbench.ir.cfg import Graph
 from enzbench.ir.core import Module, Op, Region, Value
+from enzbench.ir.parallel import LIFETIME, MARKERS
 from enzbench.ir.reader.instructions import packed, widened
 from enzbench.ir.types import (
     F32,
@@ -62,6 +63,8 @@ def lower_calls(graph: Graph, defined: Mapping[str, Graph], module: Module) -> N
             for op in block.ops:
                 name = op.attrs.get("callee", "")
                 lowering = lowering_for(name, op) if name and name not in defined else None
+                if name == LIFETIME and not MARKERS.isdisjoint(module.declarations):
+                    lowering = None
                 if lowering:
                     builder.origin = op.origin
                     value = lowering(builder, op, *op.operands)

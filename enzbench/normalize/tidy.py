@@ -76,6 +76,11 @@ class _Tidier:
                 self.replace(result, op.operands[0])
             elif result.type == I1 and not then.ops and not otherwise.ops:
                 self.replace(result, builder.select(op.operands[0], a, b))
+            elif a.op and b.op and _are_one_sum(a.op, b.op):
+                flags = tuple(
+                    flag for flag in a.op.attrs.get("flags", ()) if flag in b.op.attrs.get("flags", ())
+                )
+                self.replace(result, builder.op("add", *a.op.operands, flags=flags))
         builder.region.ops.append(op)
 
     def loop(self, op: Op, builder: Builder) -> None:
@@ -84,6 +89,11 @@ class _Tidier:
                 self.replaced[column.param] = self.replaced[column.result] = column.initial
         self.region(op.body)
         builder.region.ops.append(op)
+
+
+def _are_one_sum(one: Op, other: Op) -> bool:
+    """If one side of a branch needs `i + 1`, LLVM has both compute it, which hides a loop's step."""
+    return one.code == other.code == "add" and all(map(same, one.operands, other.operands))
 
 
 def _simpler(op: Op) -> Value | None:

@@ -18,8 +18,9 @@ from enzbench.plan.tape import Candidate, Dimension, Recomputed, Slot, TapePlan
 from enzbench.rules.table import rule_name
 
 
-def plan_tape(sweeps: Sweeps, policy: str) -> tuple[TapePlan, Layout]:
-    return _Planner(sweeps, policy).plan()
+def plan_tape(sweeps: Sweeps, policy: str, *, is_parallel: bool = False) -> tuple[TapePlan, Layout]:
+    """In a function that `is_parallel`, addresses stay formulas, from which to tell whose a cell is."""
+    return _Planner(sweeps, policy, is_parallel).plan()
 
 
 def _line(op: Op | None) -> str:
@@ -51,8 +52,9 @@ def _own_name(pointer: Value, layout: Layout) -> str:
 
 
 class _Planner:
-    def __init__(self, sweeps: Sweeps, policy: str) -> None:
+    def __init__(self, sweeps: Sweeps, policy: str, is_parallel: bool) -> None:
         self.sweeps, self.nesting, self.policy = sweeps, sweeps.nesting, policy
+        self.is_parallel = is_parallel
         self.obstacles: dict[Value, tuple[str, Op | None]] = {}
 
     def plan(self) -> tuple[TapePlan, Layout]:
@@ -94,7 +96,9 @@ class _Planner:
         operands = tuple(operand for operand in free_values(value.op) if not self.sweeps.is_free(operand))
         recompute = times * costs.cost_of(value.op)
         is_addressing = value.op.code in PURE and value.type != I1 and not is_float(value.type)
-        if self.policy == "recompute" and save:
+        if is_addressing and self.is_parallel:
+            save, recompute = save or costs.BYTE_IN_CACHE, 0
+        elif self.policy == "recompute" and save:
             recompute = 0
         elif self.policy == "all":
             recompute = 0 if is_addressing else math.inf
@@ -197,6 +201,6 @@ class _Planner:
             return "its memory does not change, so it is read again"
         if self.policy == "recompute":
             return 'tape="recompute" saves only what cannot be recomputed'
-        if candidate.save_cost == 0 or self.policy == "all":
+        if 0 in (candidate.save_cost, candidate.recompute_cost) or self.policy == "all":
             return "it is only an address or an index"
         return f"running `{rule_name(op)}` again is cheaper than saving it each time"

@@ -6,7 +6,7 @@
 | `inlined/` | The fast paths, which each program takes in  | `memory/`                           |
 | `library/` | What the C library lacks                     | libm                                |
 | `random/`  | Drawing from a generator's state             | NumPy's distributions               |
-| `guard/`   | Entering and leaving compiled code; printing | Python, and `systems/system.h`      |
+| `guard/`   | The way in and out; printing; the threads    | Python, and `systems/system.h`      |
 | `systems/` | Threads, faults and pages, for each system   | The system                          |
 | `exported/`| Stands in for the last two in `ez.export`    | The C library                       |
 

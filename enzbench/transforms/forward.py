@@ -114,6 +114,8 @@ class Tangents(Mirror):
         lanes = self.lanes
         if value is None:
             lanes.if_real(place, lambda: self._write_block(op, place))
+        elif op.code == "accumulate":
+            lanes.if_real(place, lambda: lanes.accumulate(place, self.parts(value)[0]))
         elif is_sum(op):
             amount = self.parts(value)
             self.shadow[op.result] = lanes.if_real(

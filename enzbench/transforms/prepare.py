@@ -18,18 +18,23 @@ from enzbench.ir.types import is_float
 from enzbench.normalize import scalarise
 from enzbench.rules.table import rule_name
 from enzbench.transforms.atomics import CHOICES, contract_sum, expand_choice
+from enzbench.transforms.derivative import Decision
+from enzbench.transforms.parallel.derivatives import ready_loops, shared_sums
 from enzbench.transforms.reverse.long_sums import widen_long_sums
 from enzbench.transforms.shadow.parts import SUM_FLAGS
 
 
-def prepare(module: Module, request: Request) -> Module:
+def prepare(module: Module, request: Request) -> tuple[Module, list[Decision]]:
     """A module of its own, with fresh copies of the functions that the request reaches."""
     module = scalarise(module).copy()
     module.rules = {name: rule for name, rule in module.rules.items() if serves(rule, request.mode)}
-    for function in called_from(module, request.function):
-        module.functions[function.name] = copy = copy_function(function)
+    copies = [copy_function(function) for function in called_from(module, request.function)]
+    module.functions |= {copy.name: copy for copy in copies}
+    decisions = ready_loops(copies, module, request)
+    shared = shared_sums(copies, module)
+    for copy in copies:
         _drop_promises(copy.body)
-        rewrite(copy.body, _simplified)
+        rewrite(copy.body, lambda b, op: None if op in shared else _simplified(b, op))
         hoist_invariant_indices(copy.body)
         if request.mode is not Mode.FORWARD:
             widen_long_sums(copy.body)
@@ -37,7 +42,7 @@ def prepare(module: Module, request: Request) -> Module:
     for function in called_from(module, request.function):
         if function.name in module.inactive or function.name in module.rules:
             _give_private_callees(module, function)
-    return module
+    return module, decisions
 
 
 def with_wrapped_entry(module: Module, request: Request) -> tuple[Module, Request]:

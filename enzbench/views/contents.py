@@ -79,6 +79,7 @@ class Contents(ABC):
             "" if options.checks else "no checks",
             "" if options.tape == "mincut" else f"tape={options.tape}",
             f"checkpoint={options.checkpoint}" if options.checkpoint else "",
+            f"threads={options.threads}" if options.threads else "",
             "fuse" if options.fuse and "fuse" in options.given else "",
         ]
         return [

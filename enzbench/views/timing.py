@@ -13,6 +13,7 @@ from tqdm import tqdm
 from enzbench.diagnostics import SignatureError
 from enzbench.driver.request import checked_mode
 from enzbench.inspection.timing.sweep import Progress, Sweep
+from enzbench.inspection.timing.threads import Scaling, scaling
 from enzbench.inspection.timing.widths import sweep
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Timing:
     @cached_property
     def _html(self) -> str:
         image = base64.b64encode(self.plot()._repr_svg_().encode()).decode()
-        ratios = ", ".join(f"{ratio:.2f} at width {width}" for width, ratio in self.speedup.items())
+        ratios = ", ".join(f"{ratio:.2f} at {self._point(each)}" for each, ratio in self.speedup.items())
         text = escape(f"{self._title}. Speed-up: {ratios}.")
         return f'<img alt="{text}" style="max-width: 100%" src="data:image/svg+xml;base64,{image}">'
 
@@ -70,10 +71,16 @@ class Timing:
             spread, used = f"{ratio.low:.2f}–{ratio.high:.2f}", f"{self.utilisation[width]:.0%}"
             rows.append([str(width), duration(self.seconds[width]), f"{ratio.median:.2f}×", spread, used])
         shown = rows[0] if self._sweep.utilisation else rows[0][:-1]
+        return self._table(rows, shown)
+
+    def _table(self, rows: list[list[str]], heads: list[str]) -> str:
         table = [
-            "".join(cell.rjust(len(head) + 3) for cell, head in zip(row, shown, strict=False)) for row in rows
+            "".join(cell.rjust(len(head) + 3) for cell, head in zip(row, heads, strict=False)) for row in rows
         ]
         return "\n".join([self._title, *table, self._machine])
+
+    def _point(self, width: int) -> str:
+        return f"width {width}"
 
     @property
     def _unit(self) -> str:
@@ -88,6 +95,53 @@ class Timing:
     def _machine(self) -> str:
         bits = self._sweep.vector_bits
         return f"{self._sweep.cpu}, {bits}-bit vectors ({bits // 64} doubles)"
+
+
+class ThreadTiming(Timing):
+    """A derivative and its primal, by the number of threads. `speedup` and `seconds` are the derivative's."""
+
+    def __init__(self, measured: Scaling) -> None:
+        super().__init__(measured.derivative)
+        self._scaling = measured
+
+    @property
+    def primal_speedup(self) -> dict[int, float]:
+        """By number of threads: the function's own time on one, over its time on that many."""
+        return Timing(self._scaling.primal).speedup
+
+    @property
+    def primal_seconds(self) -> dict[int, float]:
+        return Timing(self._scaling.primal).seconds
+
+    def plot(self) -> "TimingFigure":
+        """A new Matplotlib figure, with time and speed-up against the number of threads."""
+        from enzbench.views.timing_plot import draw_threads  # noqa: PLC0415
+
+        return draw_threads(self._scaling, self._title, self._machine, self._unit)
+
+    def __repr__(self) -> str:
+        rows = [["threads", "    primal", "speed-up", f"{self._unit:>10}", "speed-up"]]
+        for count in self._sweep.widths:
+            primal = [duration(self.primal_seconds[count]), f"{self.primal_speedup[count]:.2f}×"]
+            rows.append([str(count), *primal, duration(self.seconds[count]), f"{self.speedup[count]:.2f}×"])
+        return self._table(rows, rows[0])
+
+    def _point(self, width: int) -> str:
+        return f"{width} thread{'s' * (width > 1)}"
+
+    @property
+    def _unit(self) -> str:
+        return "tangent" if self._sweep.kind == "forward" else "gradient"
+
+    @property
+    def _title(self) -> str:
+        if not self._scaling.has_parallel_loop:
+            return f"{self._sweep.function} has no parallel loop, so threads change nothing"
+        return f"{self._sweep.function}: {self._unit} and primal on threads"
+
+    @property
+    def _machine(self) -> str:
+        return f"{self._sweep.cpu}, {self._scaling.cpus} CPU{'s' * (self._scaling.cpus > 1)}"
 
 
 def duration(seconds: float) -> str:
@@ -113,8 +167,18 @@ def timing(
     `kind` is "forward" (W tangents at once; the default), "reverse" (W seeds at once) or "batch" (`f` itself,
     mapped over the leading axis of `args`). The first two take `argnums`, the last `in_axes`; all take the
     compiler's options. As in `explain`, `mode` chooses a derivative's kind, and `width` one width.
+    The kind "threads" times the gradient, or the derivative of `mode`, and `f` itself on each number of
+    `threads`: those in a tuple, or the powers of two up to one number, by default that of the CPUs.
     `progress` is called with the fraction done, in place of a progress bar.
     """
+    if kind == "threads":
+        if widths is not WIDTHS:
+            raise SignatureError(
+                "`widths` is not for this kind", hint="give `threads=(1, 2, 4)`, and one `width`"
+            )
+        with _progress_bar() as bar:
+            lanes = 1 if width is None else width
+            return ThreadTiming(scaling(f, args, mode or "reverse", lanes, seconds, progress or bar, options))
     if mode is not None and checked_mode(mode).value != (kind or mode):
         raise SignatureError(f"mode is {mode!r}, but kind is {kind!r}", hint="give only one of them")
     if width is not None and widths is not WIDTHS:

@@ -56,4 +56,5 @@ def test_every_pass_has_a_golden_file():
         *named,
         *passes.ON_THE_PRIMAL,
         *passes.ON_THE_DERIVATIVE,
+        *passes.ON_EACH_THREAD,
     }

@@ -15,6 +15,7 @@ from enzbench import disk, runtime
 from enzbench.backend import machine, vector_math
 from enzbench.backend.bridge import system
 from enzbench.backend.bridge.census import Census
+from enzbench.backend.bridge.cpus import usable_cpus
 from enzbench.backend.bridge.faults import explain_failure
 from enzbench.backend.bridge.handlers import install_guard
 from enzbench.backend.bridge.output import print_piece
@@ -41,6 +42,7 @@ def _start() -> tuple[Any, dict[str, int]]:
     }
     found |= {"free": found["enzbench_free"], "realloc": found["enzbench_realloc"], "_exit": found["exit"]}
     _set(found["enzbench_explain_failure"], id(explain_failure))
+    _set(found["enzbench_cpu_count"], usable_cpus())
     _set(found["enzbench_print"], id(print_piece))
     for k, base in enumerate(vector_math.library_bases()):
         _set(found["enzbench_math_libraries"] + 8 * k, base)
@@ -73,6 +75,12 @@ def _set(address: int, value: int) -> None:
 def function(name: str, result: Any, *params: Any) -> Any:
     """One of the runtime's, to be called with the GIL held."""
     return ctypes.PYFUNCTYPE(result, *params)(symbols()[name])
+
+
+def share_cpus_with_blas(get_threads: int, set_threads: int) -> None:
+    """Given the addresses of those two functions, the pool keeps the BLAS to one thread while it runs."""
+    _set(symbols()["enzbench_get_blas_threads"], get_threads)
+    _set(symbols()["enzbench_set_blas_threads"], set_threads)
 
 
 def end(call: int, free_heap: bool) -> None:

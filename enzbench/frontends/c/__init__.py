@@ -1,11 +1,11 @@
 """C and C++, through clang."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from enzbench.diagnostics import CompileError, Source
-from enzbench.frontends.c import spelling
+from enzbench.frontends.c import pragmas, spelling
 from enzbench.frontends.c.containers import python_entry
 from enzbench.frontends.c.debuginfo import DebugInfo
 from enzbench.frontends.c.driver import Translation
@@ -26,7 +26,8 @@ def compile_c(source: Source, project: Project | None = None) -> Unit:
     """The functions of a cell whose `lang` is "c" or "cpp", and those that its project's files export."""
     source, project = replace(source, text=clean_text(source)), project or Project.of()
     files = [(project.source(path), project.for_file(path)) for path in project.sources]
-    listings = [_translate(source, project), *(_translate(*file, is_cell=False) for file in files)]
+    translated = [_translate(source, project), *(_translate(*file, is_cell=False) for file in files)]
+    listings = [listing for listing, _ in translated]
     for each in listings:
         forget_library_variables(each)
     for each in listings if files else ():
@@ -37,14 +38,28 @@ def compile_c(source: Source, project: Project | None = None) -> Unit:
     _drop_unused_headers(listing, names)
     listing = with_support(listing)
     inline_small_library_functions(listing)
-    return make_unit(listing, names, _prototype, _entry)
+    unit = make_unit(listing, names, _prototype, _entry)
+    return replace(unit, warnings=(*unit.warnings, *(warning for _, warning in translated if warning)))
 
 
-def _translate(source: Source, project: Project, is_cell: bool = True) -> Listing:
+def _translate(source: Source, project: Project, is_cell: bool = True) -> tuple[Listing, str | None]:
+    """With a warning, if its OpenMP pragmas had to be ignored."""
     file, text = debug_file_name(source), spelling.respelled(source.text)
     translation = Translation(text, source, file, project)
     sources = {file: source, **translation.own_headers}
-    listing = Listing(translation.llvm(), sources)
+    found = list(pragmas.pragmas_in(sources.values()))
+    if not (warning := pragmas.unsupported(found)) and found:
+        try:
+            return _listing(translation, sources, pragmas.FLAGS, is_cell), None
+        except CompileError as error:
+            warning = pragmas.ignored(f"this is not valid OpenMP ({error.message})", error.at)
+    return _listing(translation, sources, (), is_cell), warning
+
+
+def _listing(
+    translation: Translation, sources: Mapping[str, Source], usual: Sequence[str], is_cell: bool
+) -> Listing:
+    listing, text = Listing(translation.llvm(flags=usual), sources), translation.text
     # Clang leaves out what is unused. Asking for everything is slow, so it is only done if some is missing.
     emitted = {source_name(listing, symbol).partition("<")[0] for symbol in listing.functions}
     flags = ["-femit-all-decls"] * (is_cell and spelling.has_discarded_functions(text, emitted))
@@ -58,7 +73,7 @@ def _translate(source: Source, project: Project, is_cell: bool = True) -> Listin
     for addition in dict.fromkeys([uses, ""]):
         if flags or addition:
             with suppress(CompileError):  # A template need not be valid for `double`.
-                return Listing(translation.llvm(addition, flags), sources)
+                return Listing(translation.llvm(addition, [*usual, *flags]), sources)
     return listing
 
 

@@ -112,7 +112,7 @@ class Translation:
         return _Inputs(tuple(headers), hashlib.sha256(output).hexdigest())
 
     def _translate(self, addition: str, flags: Sequence[str]) -> str:
-        if self.source.lang == "cpp":
+        if self.source.lang == "cpp" and "-fopenmp" not in flags:  # The headers were read without it.
             flags = [*flags, *self._precompiled_flags()]
         with tempfile.TemporaryDirectory(prefix="enzbench-") as folder:
             status, messages = _compile(self._input + addition, self.source.lang, folder, flags, self.project)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from enzbench.diagnostics import Source
 from enzbench.frontends.c.driver import run_clang
+from enzbench.frontends.llvm.openmp import lower_openmp
 from enzbench.ir.llvm import parsed
 from enzbench.ir.reader.listing import Listing
 
@@ -16,6 +17,8 @@ _BLAS_TYPES = [("s", "float", 32), ("d", "double", 64), ("c", "float", 32), ("z"
 _PARTS = [
     ("qsort|bsearch", "stdlib.c", ""),
     ("strn?dup|getline|getdelim", "strings.c", ""),
+    ("omp_set_num_threads", "openmp.c", "MAY_SET_THREADS"),
+    (r"(omp|__kmpc|enzbench_omp)_\w+", "openmp.c", ""),
     (_COMPLEX.format(letter="d", suffix=""), "complex.c", "T=double F= MULTIPLY=__muldc3 DIVIDE=__divdc3"),
     (_COMPLEX.format(letter="s", suffix="f"), "complex.c", "T=float F=f MULTIPLY=__mulsc3 DIVIDE=__divsc3"),
     (
@@ -35,6 +38,7 @@ _PARTS = [
 
 
 def with_support(listing: Listing) -> Listing:
+    lower_openmp(listing)
     undefined = [name for name, function in listing.functions.items() if function.body is None]
     parts = [
         _compiled(file, macros)

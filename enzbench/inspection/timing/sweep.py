@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ SLOW_SECONDS = 0.2  # A run this long is not repeated just to calibrate.
 Progress = Callable[[float], object]  # Is told the fraction done.
 # Repeats its work so many times in one native loop, and returns the seconds taken.
 Loop = Callable[[int], float]
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,11 @@ class Sweep:
         return Spread.of(np.divide(self.samples[1], self.samples[width]))
 
 
-def race(loops: Mapping[int, Loop], seconds: float, progress: Progress) -> dict[int, tuple[float, ...]]:
+def race(loops: Mapping[Key, Loop], seconds: float, progress: Progress) -> dict[Key, tuple[float, ...]]:
     """Runs the loops in turn, round after round, for about `seconds`. A sample is one repeat's time."""
     deadline = time.perf_counter() + seconds
     repeats = {width: _repeats_that_take(SAMPLE_SECONDS, loop) for width, loop in loops.items()}
-    samples: dict[int, list[float]] = {width: [] for width in loops}
+    samples: dict[Key, list[float]] = {width: [] for width in loops}
     rounds, shuffler = 0, random.Random(0)
     while rounds < MIN_ROUNDS or time.perf_counter() < deadline:
         # In a fixed order, the scheduler's rhythm could interrupt the same loop every time.

@@ -33,7 +33,7 @@ class Contestant:
     utilisation: float | None = None
 
 
-def _derivative_contestant(job: Example) -> Contestant:
+def derivative_contestant(job: Example) -> Contestant:
     if not job.active:
         raise SignatureError(
             f"`{job.function.__name__}` takes no floats, so it has no derivative to time",
@@ -51,7 +51,7 @@ def _contestant(
         return _batch_contestant(batch(f, **choices), examples, width)
     options = dict(choices)
     argnums = options.pop("argnums", None)
-    return _derivative_contestant(Example(as_function(f, options), examples, kind, argnums, width))
+    return derivative_contestant(Example(as_function(f, options), examples, kind, argnums, width))
 
 
 def _batch_contestant(mapped: Any, examples: Sequence[Any], width: int) -> Contestant:
@@ -75,9 +75,8 @@ def sweep(
     """Compiling counts towards `seconds`, but at least half of them go to measuring."""
     asked = _checked_widths(widths)
     if kind not in KINDS:
-        raise SignatureError(f"kind is {kind!r}", hint=f"choose one of {', '.join(KINDS)}")
-    if not (isinstance(seconds, numbers.Real) and 0 < seconds <= MAX_SECONDS):
-        raise SignatureError(f"seconds is {seconds!r}", hint=f"give a number above 0, up to {MAX_SECONDS}")
+        raise SignatureError(f"kind is {kind!r}", hint=f"choose one of {', '.join(KINDS)}, threads")
+    check_seconds(seconds)
     started, measured = time.perf_counter(), sorted({1, *asked})
     _require_room(examples, sum(measured) if kind != "batch" else 0)
     field: dict[int, Contestant] = {}
@@ -95,10 +94,15 @@ def sweep(
     return Sweep(field[1].function, kind, cpu_name(), vector_bits(), samples, asked, utilisation)
 
 
+def check_seconds(seconds: float) -> None:
+    if not (isinstance(seconds, numbers.Real) and 0 < seconds <= MAX_SECONDS):
+        raise SignatureError(f"seconds is {seconds!r}", hint=f"give a number above 0, up to {MAX_SECONDS}")
+
+
 def seconds_per_run(jobs: Sequence[Example], seconds: float) -> list[float]:
     """The median time of each job, all of its lanes together."""
     with discarding_output():
-        loops = {number: _derivative_contestant(job).loop for number, job in enumerate(jobs)}
+        loops = {number: derivative_contestant(job).loop for number, job in enumerate(jobs)}
         samples = race(loops, seconds, lambda done: None) if loops else {}
     return [float(np.median(times)) for times in samples.values()]
 

@@ -25,7 +25,11 @@ _ATTRIBUTES = {
     "readnone": "memory(none)",
     "readonly": "memory(read)",
 }
-_ATTRIBUTES |= {"willreturn": "willreturn", "nomerge": "nomerge"}
+_ATTRIBUTES |= {
+    "willreturn": "willreturn",
+    "nomerge": "nomerge",
+    "marker": "memory(inaccessiblemem: readwrite)",
+}
 _Place = TypeVar("_Place")
 
 

@@ -33,6 +33,16 @@ const char *enzbench_message(void) { return message; }
 
 int64_t *enzbench_lengths(void) { return lengths; }
 
+// ---- Parallel loops, which run on the caller's thread
+
+int64_t enzbench_cpus(void) { return 1; }
+
+int64_t enzbench_threads(int64_t) { return 1; }
+
+void enzbench_run_shares(void (*run)(void *frame, int64_t number), void *frame, int64_t count, int64_t) {
+    for (int64_t number = 0; number < count; number++) run(frame, number);
+}
+
 // ---- Failing
 
 // A site is its code in one byte, and then its text, in which the bytes 1 and 2 stand for the two numbers.

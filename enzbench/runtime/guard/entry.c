@@ -27,14 +27,13 @@ static void run_job(void *data) {
 }
 
 // Calls may nest, as when a Python signal handler calls a compiled function.
-static bool run_nested(Job *job) {
-    Thread *thread = job->thread;
-    Call *call = thread->call;
+bool run_in(Thread *thread, Call *call, Body *body, void *data) {
+    Call *outer = thread->call;
     void *landing = thread->landing;
     Place place = place_of(thread);
     move_to(thread, IN_PYTHON);
-    bool succeeded = attempt(thread, run_job, job);
-    thread->call = call;
+    bool succeeded = attempt(thread, run_job, &(Job){thread, call, body, data});
+    thread->call = outer;
     thread->landing = landing;
     move_to(thread, place);
     return succeeded;
@@ -49,7 +48,7 @@ Call *enzbench_guarded(Body *body, void *data, const Extent *extents, int64_t co
     if (!thread->call) call->census = thread->census;
 
     void *interpreter = release_gil ? PyEval_SaveThread() : NULL;
-    bool succeeded = run_nested(&(Job){thread, call, body, data});
+    bool succeeded = run_in(thread, call, body, data);
     if (release_gil) PyEval_RestoreThread(interpreter);
 
     if (!succeeded) {

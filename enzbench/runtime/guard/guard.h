@@ -22,6 +22,7 @@ typedef struct Thread {
     volatile Place place;
     volatile bool is_due;  // The watchdog wants it to look for an interrupt.
     volatile bool is_cancelled;
+    volatile bool is_in_team;  // It is one of the threads of a parallel loop.
     volatile int64_t runs;  // How many calls it has begun.
     int64_t seen;           // `runs` at the watchdog's last visit.
     int64_t misses;         // Ticks in a row that found it inside the C library.
@@ -72,6 +73,11 @@ void trace_stack(const Stop *stop, void **trace, int length);
 
 // entry.c
 Call *enzbench_guarded(Body *body, void *data, const Extent *extents, int64_t count, bool release_gil);
+bool run_in(Thread *thread, Call *call, Body *body, void *data);
+
+// pool.c
+extern _Atomic bool has_team_failed;
+void reset_pool(void);
 
 // sampler.c
 void take_sample(Thread *thread, const Stop *stop);

@@ -12,6 +12,10 @@ enum { MILLISECOND = 1000, MOST_MISSES = 300 };
 
 static uint64_t main_thread;
 
+static bool must_stop(const Thread *thread) {
+    return thread->is_cancelled || (thread->is_in_team && has_team_failed);
+}
+
 // ---- On the watchdog's thread
 
 // As in Python, an interrupt is for the main thread alone. Any other is left in peace until it is cancelled.
@@ -19,7 +23,7 @@ static bool tick_if_due(Thread *thread, bool is_retry) {
     int64_t runs = thread->runs;
     bool runs_long = thread->id == main_thread && runs == thread->seen;
     thread->seen = runs;
-    bool is_wanted = thread->is_cancelled || (is_retry ? thread->is_due : runs_long);
+    bool is_wanted = must_stop(thread) || (is_retry ? thread->is_due : runs_long);
     if (!is_wanted || !thread->call) return false;
     thread->is_due = true;
     if (thread->place != IN_COMPILED_CODE) return false;  // `leave_runtime` will see that it is due.
@@ -43,6 +47,7 @@ static void watchdog(void) {
 void enzbench_start_watchdog(uint64_t main_thread_id) {
     main_thread = main_thread_id;
     reset_lock();
+    reset_pool();
     start_thread(watchdog);
 }
 
@@ -55,7 +60,7 @@ void look_for_interrupt(Thread *thread, const Stop *stop) {
     move_to(thread, IN_PYTHON);
     thread->is_due = false;
     thread->misses = 0;
-    if (thread->is_cancelled) fail_at(stop, INTERRUPTED, 0, 0, 0);
+    if (must_stop(thread)) fail_at(stop, INTERRUPTED, 0, 0, 0);
     int gil = PyGILState_Ensure();
     bool has_raised = PyErr_CheckSignals() < 0;
     PyGILState_Release(gil);

@@ -12,6 +12,12 @@ void PyEval_RestoreThread(void *state);
 int PyGILState_Ensure(void);
 void PyGILState_Release(int state);
 
+// These need no GIL, and are the same on every system.
+unsigned long PyThread_start_new_thread(void (*body)(void *), void *data);
+void *PyThread_allocate_lock(void);
+int PyThread_acquire_lock(void *lock, int waits);
+void PyThread_release_lock(void *lock);
+
 int PyErr_CheckSignals(void);
 PyObject *PyErr_Occurred(void);
 int PyErr_ExceptionMatches(PyObject *type);

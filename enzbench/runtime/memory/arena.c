@@ -7,7 +7,7 @@
 
 // Writes a note at `where`, and makes the space from there to `end` the arena's.
 static void push_note(Arena *arena, char *where, void *memory, char *end) {
-    *(Note *)where = (Note){memory, *arena};
+    *(Note *)where = (Note){.memory = memory, .before = *arena};
     *arena = (Arena){.cursor = where + sizeof(Note), .floor = where + sizeof(Note), .end = end};
 }
 
@@ -18,7 +18,9 @@ void pop_notes(Call *call, char *mark) {
         Note note = ((Note *)call->arena.floor)[-1];
         call->arena = note.before;
         Block *block = block_at(note.memory);
-        if (block) {
+        if (note.helper) {
+            pop_notes(note.helper, note.memory);
+        } else if (block) {
             count_block(call->census, block, RETURNED);
             return_block(block);
         }
@@ -54,6 +56,16 @@ void enzbench_arena_shrink(Call *call, char *mark) {
     leave_runtime();
 }
 
+static Note *add_note(Call *call, void *memory, uint64_t slot) {
+    Arena *arena = &call->arena;
+    if (arena->end - arena->cursor < (int64_t)sizeof(Note)) enzbench_arena_grow(call, sizeof(Note), slot);
+    push_note(arena, arena->cursor, memory, arena->end);
+    return (Note *)arena->floor - 1;
+}
+
+// What another thread has put on its own tape since `mark` lasts until this call's is released past here.
+void hold_tape(Call *call, Call *helper, char *mark) { add_note(call, mark, 0)->helper = helper; }
+
 // Frees a block when the tape is released past this point. One that belongs to no slot yet joins `slot`.
 void enzbench_free_later(void *memory, uint64_t slot) {
     if (!memory) return;
@@ -64,9 +76,5 @@ void enzbench_free_later(void *memory, uint64_t slot) {
     block->label = slot_of(block) ? slot_of(block) : slot;
     block->is_doomed = true;
     count_block(call->census, block, TAKEN);
-
-    Arena *arena = &call->arena;
-    if (arena->end - arena->cursor < (int64_t)sizeof(Note))
-        enzbench_arena_grow(call, sizeof(Note), block->label);
-    push_note(arena, arena->cursor, memory, arena->end);
+    add_note(call, memory, block->label);
 }

@@ -13,6 +13,16 @@ Call *enzbench_begin(void) {
     return call;
 }
 
+// The memory of one more thread that works for `leader`, and knows the same arguments and locals.
+Call *next_helper(Call *previous, const Call *leader) {
+    if (!previous->helper) previous->helper = enzbench_begin();
+    Call *helper = previous->helper;
+    helper->declared = 0;
+    for (const Extent *extent = leader->extents; extent < leader->extents + leader->declared; extent++)
+        enzbench_declare(helper, extent->start, extent->bytes);
+    return helper;
+}
+
 // Up to `spare` bytes stay mapped, so that the next call takes no page faults.
 static void end(Call *call, bool free_heap, int64_t spare) {
     if (!is_empty(&call->blocks) || !is_empty(&call->chunks)) {
@@ -27,6 +37,7 @@ static void end(Call *call, bool free_heap, int64_t spare) {
         trim(spare);
         unlock();
     }
+    if (call->helper) end(call->helper, free_heap, spare);
     free(call->extents);
     free(call);
 }

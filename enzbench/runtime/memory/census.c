@@ -71,5 +71,5 @@ int64_t enzbench_take_stock(Census *census, Call *call) {
     for (Link *link = call->chunks.next; link != &call->chunks; link = link->next)
         total += cost_of((Block *)link);
     unlock();
-    return total;
+    return total + (call->helper ? enzbench_take_stock(census, call->helper) : 0);
 }

@@ -60,6 +60,7 @@ typedef struct {
 // Lies just under the arena's floor, and says what a release past it must do.
 typedef struct {
     void *memory;  // To free: the chunk that begins with this note, or a block from `enzbench_free_later`.
+    Call *helper;  // If not null, `memory` is instead a mark to which this call's tape is released.
     Arena before;
 } Note;
 
@@ -79,6 +80,7 @@ static inline bool holds(const Arena *arena, const char *mark) {
 [[gnu::cold]] void enzbench_arena_grow(Call *call, uint64_t bytes, uint64_t slot);
 [[gnu::cold]] void enzbench_arena_shrink(Call *call, char *mark);
 void pop_notes(Call *call, char *mark);
+void hold_tape(Call *call, Call *helper, char *mark);
 
 // ---- What the tape holds: census.c
 
@@ -122,6 +124,7 @@ struct Call {
     Extent *extents;
     int64_t declared, capacity;  // Extents in use, and allocated.
     char *tallied;               // The census has counted the arena up to here.
+    Call *helper;                // The first in a chain, with one for each thread that has helped it.
 };
 
 static_assert(offsetof(Call, blocks) == 32 && sizeof(Block) == 48, "backend/bridge/blame.py walks this list");
@@ -135,6 +138,7 @@ static inline void release_tape(Call *call, char *mark) {
 }
 
 Call *enzbench_begin(void);
+Call *next_helper(Call *previous, const Call *leader);
 void enzbench_declare(Call *call, const void *start, int64_t bytes);
 void enzbench_end(Call *call, bool free_heap);
 void enzbench_end_failed(Call *call);

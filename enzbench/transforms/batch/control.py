@@ -22,9 +22,8 @@ def batch_control(lanes: Lanes, op: Op, emit: Emit) -> None:
 
 
 def _append(lanes: Lanes, op: Op, operands: list[Value], regions: list[Region], results: list[Value]) -> None:
-    lanes.builder.region.ops.append(
-        Op(op.code, operands, results, lanes.builder.origin, dict(op.attrs), regions)
-    )
+    attrs = {key: value for key, value in op.attrs.items() if key not in ("parallel", "team")}
+    lanes.builder.region.ops.append(Op(op.code, operands, results, lanes.builder.origin, attrs, regions))
 
 
 def _together(lanes: Lanes, op: Op, emit: Emit) -> None:

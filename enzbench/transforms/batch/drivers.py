@@ -4,12 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 
+from enzbench.analysis.updates import Updates
 from enzbench.ir.builder import Builder, index, twin
 from enzbench.ir.core import Constant, Function, Global, Module, Origin, Region, Symbol, Value
 from enzbench.ir.types import I1, I8, I64, PTR, ArrayType, Type, VectorType
 from enzbench.normalize import scalarise
 from enzbench.transforms.batch.prepare import interference
 from enzbench.transforms.batch.program import Batched, batch
+from enzbench.transforms.parallel.promises import outside_call
+from enzbench.transforms.parallel.shares import cut_into_shares
 
 
 def batch_calls(module: Module, function: str, per_lane: Collection[int], width: int) -> Batched:
@@ -51,7 +54,9 @@ class Item:
     passing: tuple[Passing, ...]
 
 
-def batch_loop(module: Module, item: Item, width: int, *, count_lanes: bool = False) -> Batched:
+def batch_loop(
+    module: Module, item: Item, width: int, *, threads: int = 1, count_lanes: bool = False
+) -> Batched:
     """The entry is `(start, stop, what each parameter's Passing says..., an array for each result)`.
 
     It runs the items from `start` up to `stop`, W at a time, with a mask for the last few. At width 1 it is
@@ -59,7 +64,7 @@ def batch_loop(module: Module, item: Item, width: int, *, count_lanes: bool = Fa
     in lanes that needed them, and how many in all.
     """
     module = scalarise(module)
-    warning = interference(module, item.function, ()) if width > 1 else None
+    warning = interference(module, item.function, ()) if width * threads > 1 else None
     single = module.functions[_add_item(module, item)]
     tally = module.unused_name("lane.tally") if count_lanes else None
     if tally:
@@ -85,6 +90,8 @@ def batch_loop(module: Module, item: Item, width: int, *, count_lanes: bool = Fa
     builder.for_(
         builder.op("sdiv", padded, index(width)), [], step, "items", hints=("no_vectorize", "no_unroll")
     )
+    if threads > 1 and not warning and not outside_call(builder.region.ops[-1], batched.module):
+        cut_into_shares(builder, builder.region.ops.pop(), batched.module, threads, Updates())
     builder.region.yields = [builder.load(counter, I64) for counter in counters]
     entry = _add(batched.module, f"{batched.entry}.loop", builder, single)
     return replace(batched, entry=entry, warnings=(warning,) if warning else ())

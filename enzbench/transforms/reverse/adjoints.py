@@ -133,7 +133,7 @@ class ReverseSweep:
                 )
             elif self.has_adjoint(value):
                 amount = self.memory.peek(place, value.type)
-                self.add(value, self.b.op("fneg", amount) if op.attrs["operation"] == "fsub" else amount)
+                self.add(value, self.b.op("fneg", amount) if op.attrs.get("operation") == "fsub" else amount)
 
     def _branch(self, op: Op) -> None:
         outer = list(filter(self.has_adjoint, free_values(op)))
@@ -196,6 +196,8 @@ class ReverseSweep:
         self.mirrored[body] = copy.body
         descending = not copy.attrs.get("descending")
         loop = self.b.structured("for", [trip_count(copy), *initial], [body], descending=descending)
+        if "parallel" in op.attrs:
+            loop.attrs["parallel"] = op.attrs["parallel"]
         # The adjoint of a sum is the same in every iteration, and need not be carried.
         same = {column.param: column.initial for column in loop.carried if column.next is column.param}
         final = [same.get(column.param, column.result) for column in loop.carried]

@@ -11,6 +11,7 @@ from enzbench.analysis.request import Mode, Use
 from enzbench.ir.builder import constant, twin
 from enzbench.ir.core import Function, Op, Region, Role, Value
 from enzbench.ir.opcodes import Effect
+from enzbench.ir.parallel import parallel_loops
 from enzbench.ir.prune import prune
 from enzbench.ir.types import PTR
 from enzbench.plan.planner import plan_tape
@@ -162,7 +163,9 @@ class ReverseMode:
         sweeps = Sweeps(
             forward, backward, adjoints.mirrored, join, lambda op: self._overwrite(op, sweep, within)
         )
-        plan, layout = plan_tape(sweeps, self.context.request.options.tape)
+        plan, layout = plan_tape(
+            sweeps, self.context.request.options.tape, is_parallel=bool(parallel_loops(sweep.function))
+        )
         plan.blocks += copies
         plan.primal_of = {part: value for value, parts in sweep.shadow.items() for part in parts}
         plan.primal_of |= {copy: value for value, copy in sweep.primal.items()}

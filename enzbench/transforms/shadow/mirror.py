@@ -20,8 +20,8 @@ from enzbench.transforms.shadow.parts import Lanes, Parts, Place
 
 
 def is_sum(op: Op) -> bool:
-    """Whether `op` atomically adds to or subtracts from a float."""
-    return op.code == "atomicrmw" and op.attrs["operation"] in {"fadd", "fsub"}
+    """Whether `op` adds to or subtracts from a float in memory, in one step."""
+    return op.code == "accumulate" or (op.code == "atomicrmw" and op.attrs["operation"] in {"fadd", "fsub"})
 
 
 class Mirror(ABC):

@@ -36,7 +36,12 @@ def locate_extrema(subject: Subject) -> None:
 
 
 def _extremum(loop: Op) -> _Extremum | None:
-    if loop.code != "for" or loop.attrs.get("descending") or len(loop.carried) != 1:
+    if (
+        loop.code != "for"
+        or loop.attrs.get("descending")
+        or "parallel" in loop.attrs
+        or len(loop.carried) != 1
+    ):
         return None
     _, running, following, _ = loop.carried[0]
     choice = following.op

@@ -9,6 +9,7 @@ from enzbench.ir.builder import Builder, number_in
 from enzbench.ir.core import Op, Region, Role, Value
 from enzbench.ir.effects import is_plain_access
 from enzbench.ir.opcodes import Effect
+from enzbench.ir.parallel import is_threaded
 from enzbench.ir.rewrite import renew_results, rewrite
 from enzbench.plan.costs import LIBRARY_CALL, cost_of
 from enzbench.transforms.speed.registers import hold_in_registers, is_stencil, stays_put
@@ -22,6 +23,8 @@ _Pair = tuple[Stream, Stream]
 
 def improve_inner_loops(subject: Subject) -> None:
     def improve(b: Builder, op: Op) -> list[Value] | None:
+        if is_threaded(op):  # What waits in a register would pass from one iteration to the next.
+            return None
         if not is_innermost(op) or all(each.origin.role is not Role.ADJOINT for each in op.walk()):
             return None
         streams = streams_of(op, subject.dependences)

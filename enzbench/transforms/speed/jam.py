@@ -13,6 +13,7 @@ from enzbench.ir.builder import Builder, index, twin
 from enzbench.ir.core import Op, Region, Value
 from enzbench.ir.effects import is_plain_access
 from enzbench.ir.opcodes import PURE
+from enzbench.ir.parallel import is_threaded
 from enzbench.ir.rewrite import at_start, replace_uses, rewrite
 from enzbench.transforms.shadow.parts import SUM_FLAGS
 from enzbench.transforms.speed.subject import Subject
@@ -24,7 +25,7 @@ _MOST_OPS = 48  # Beyond this the copies would not fit in registers.
 
 def jam_loops(subject: Subject) -> None:
     def jam(b: Builder, op: Op) -> list[Value] | None:
-        if op.code != "for" or op.carried or op.attrs.get("remainder") or not _gains(op):
+        if op.code != "for" or op.carried or op.attrs.get("remainder") or is_threaded(op) or not _gains(op):
             return None
         if not (verdict := subject.dependences.across(op)).independent:
             return None

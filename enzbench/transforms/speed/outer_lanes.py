@@ -16,6 +16,7 @@ from enzbench.analysis.sums import additions, keeps_its_order, only_sums
 from enzbench.ir.builder import Builder, constant, index, number_in, twin
 from enzbench.ir.core import Carried, Function, Module, Op, Region, Role, Value
 from enzbench.ir.opcodes import LOOPS, Effect
+from enzbench.ir.parallel import is_threaded
 from enzbench.ir.rewrite import rewrite
 from enzbench.ir.routines import ROUTINES
 from enzbench.ir.types import I64, PTR, VectorType
@@ -85,6 +86,8 @@ class _Widener:
         return dependences.across(loop, own=[each.block for each in loop.attrs.get("scratch", ())])
 
     def _can_batch(self, loop: Op) -> bool:
+        if any(map(is_threaded, loop.walk())):
+            return False
         values = defined_in(loop)
         if len(values) > _MOST_OPS or any(isinstance(value.type, VectorType) for value in values):
             return False

@@ -277,6 +277,9 @@ def _multiply(b: Builder, product: _Product, subject: Subject) -> Matrix:
             run(b, "matrix_copy", element, result, start)
     code = "ordered_product" if _is_ordered(product, subject) else "matrix_product"
     run(b, code, element, result, left, right, 1.0 if product.addition.code == "fadd" else -1.0)
+    for loop in (product.left.rows, product.right.columns, product.left.columns):
+        if "parallel" in loop.attrs:
+            b.region.ops[-1].attrs["parallel"] = loop.attrs["parallel"]
     return result
 
 

@@ -39,13 +39,27 @@ def _block(statements):
     yield "}"
 
 
+def _pragma(loop):
+    """`s` and `q` are reductions, and every other variable that the loop assigns is private."""
+    text, names = ast.unparse(loop), (node for node in ast.walk(loop) if isinstance(node, ast.Name))
+    assigned = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    signs = {"s": "+", "q": "*" if "q *=" in text else "max" if "max" in text else "min"}
+    clauses = [
+        f"reduction({signs[name]}: {name})" if name in signs else f"private({name})"
+        for name in sorted(assigned)
+    ]
+    schedule = ["static", "dynamic", "static, 2", "guided"][len(text) % 4]
+    return f"#pragma omp parallel for schedule({schedule}) {' '.join(clauses)}"
+
+
 def _statement(node):
     match node:
-        case ast.For(ast.Name(i), ast.Call(args=bounds), body):
+        case ast.For(ast.Name(i), ast.Call(ast.Name(kind), bounds), body):
             bounds = [_expression(bound) for bound in bounds]
             start, stop, step = ["0", *bounds, "1"] if len(bounds) == 1 else [*bounds, "1"][:3]
             test = f"{i} {'>' if step.startswith('-') else '<'} {stop}"
-            return [f"for ({i} = {start}; {test}; {i} += {step}) {{", *_block(body)]
+            pragma = [_pragma(node)] * (kind == "prange")
+            return [*pragma, f"for ({i} = {start}; {test}; {i} += {step}) {{", *_block(body)]
         case ast.While(test, body) | ast.If(test, body):
             return [f"{type(node).__name__.lower()} ({_expression(test)}) {{", *_block(body)]
         case ast.Assign([ast.Tuple([ast.Name(first), ast.Name(second)])]):

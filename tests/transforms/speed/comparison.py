@@ -120,7 +120,7 @@ MODES = {"grad": _grad, "value_and_grad": _value_and_grad, "vjp": _vjp, "jvp": _
 def first_fault(mode, f, case):
     """An exception counts too, since every program is one that enzbench should accept."""
     try:
-        for sample, pairs in MODES[mode](f, case):
+        for sample, pairs in mode(f, case):
             allowed = _TOLERANCE * (1 + abs(sample.value) + np.abs(sample.gradient).max())
             for what, *pair in pairs:
                 got, expected = map(np.ravel, pair)
@@ -158,6 +158,6 @@ def compare(seed, alternate=False):
     with recording_passes() as fired, mock.patch.object(products, "SHORTEST", 2):
         for fastmath in [seed % 2 == 1] if alternate else [False, True]:
             f = ez.compile(case.source, lang=case.lang, fastmath=fastmath, checks=case.checks).f
-            found = {mode: first_fault(mode, f, case) for mode in MODES}
+            found = {mode: first_fault(run, f, case) for mode, run in MODES.items()}
             faults += [f"{mode}, fastmath={fastmath}: {fault}" for mode, fault in found.items() if fault]
     return Outcome(faults, fired, time.process_time() - start)

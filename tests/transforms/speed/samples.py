@@ -10,7 +10,7 @@ import numpy as np
 from tests.reference import Dual, Unsuitable
 from tests.transforms.speed.grammar import SLACK, size_for
 
-PRELUDE = "from numpy import cos, fmax, fmin, inf, sin, zeros\n"
+PRELUDE = "from numpy import cos, fmax, fmin, inf, sin, zeros\nfrom enzbench import prange\n"
 # One `(n, m)` is drawn from each row. Vectors hold 4 doubles, jammed loops 4 iterations and outer lanes 8.
 _COUNTS = (
     [(0, 0), (0, 3), (3, 0)],
@@ -90,6 +90,7 @@ def _interpreted(python):
 
     names = {
         "range": short_range,
+        "prange": short_range,
         "zeros": lambda count: np.full(count, Dual.of(0.0)),
         "sin": lambda a: Dual.of(a).sin(),
         "cos": lambda a: Dual.of(a).cos(),

@@ -8,6 +8,7 @@ import numpy as np
 from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.custom import stop_gradient
+from enzbench.frontends.python.prange import prange
 from enzbench.frontends.python.statements import loops
 from enzbench.frontends.python.types.shapes import MAX_UNROLLED
 from enzbench.frontends.python.values import (
@@ -63,6 +64,11 @@ def range_(cx: Context, first: Value, stop: Value | None = None, step: Value = O
     bounds = [operators.integer(cx, end) for end in ((first, stop, step) if stop else (ZERO, first, step))]
     cx.require(cx.ints.compare("ne", bounds[2], ZERO), "ValueError", "the step of a range cannot be zero")
     return Range(tuple(bounds))
+
+
+@primitive(prange, "numba.prange")
+def prange_(cx: Context, first: Value, stop: Value | None = None, step: Value = ONE) -> Value:
+    return Range(range_.lower(cx, first, stop, step).items, is_parallel=True)
 
 
 @primitive(slice)

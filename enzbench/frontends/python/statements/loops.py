@@ -1,5 +1,6 @@
 """Iteration: counted loops, unrolled loops over tuples, and generators, which are loops in their consumer."""
 
+import ast
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from enzbench.frontends.python.statements.flow import Target
 from enzbench.frontends.python.types.shapes import MAX_UNROLLED
 from enzbench.frontends.python.values import arrays, fields, operators, sequences
 from enzbench.frontends.python.values.model import ZERO, Array, Frame, Generator, Number, Range, Value
+from enzbench.ir.parallel import INDEPENDENT, MARKER, PRANGE
 
 MAX_UNROLLED_ARRAYS = 8
 
@@ -104,6 +106,10 @@ def _counted(cx: Context, iterable: Value, loop: Loop, done: Target) -> None:
             if not goes_on:
                 flow.leave(cx, done)
             with cx.ints.assuming(more, bounds_loop=True):
+                if isinstance(iterable, Range) and iterable.is_parallel:
+                    marker = PRANGE if isinstance(loop.key, ast.For) else INDEPENDENT
+                    position = cx.code.op("sub", i.ref, first.ref, flags=("nsw",))
+                    cx.code.external(marker, [position], attrs=MARKER)
                 loop.body(item(i), again)
                 flow.arrive(cx, again)
 

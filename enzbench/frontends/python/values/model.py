@@ -271,6 +271,8 @@ class Super(Group):
 class Range(Group):
     """Start, stop and step."""
 
+    is_parallel: bool = False
+
 
 @dataclass(frozen=True)
 class Stream(Group):
