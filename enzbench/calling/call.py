@@ -99,9 +99,9 @@ class Call(Generic[C]):
                 )
 
     def require_no_generator(self, why: str) -> None:
-        for part, *_ in self.generators.loans.values():
+        for loan in self.generators.loans.values():
             raise self.callee.refusal(
-                f"`{part.name}` is a random generator, but {why}",
+                f"`{loan.part.name}` is a random generator, but {why}",
                 hint="pass an integer seed, and call np.random.default_rng(seed) inside the function",
             )
 

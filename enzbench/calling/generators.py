@@ -4,12 +4,14 @@ So, like any array that is written, each sweep of a call gets a copy, and all of
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from enzbench.calling.conversion import Buffer
 from enzbench.calling.trees import NDArray, Part
+from enzbench.diagnostics import describe
+from enzbench.frontends.python.types.shapes import is_generator
 
 _WORD = 2**64
 
@@ -32,33 +34,52 @@ def _restore(source: Any, words: list[int]) -> None:
     }
 
 
-class _Loan(NamedTuple):
-    part: Part
-    start: list[int]
-    array: NDArray
+class Loan:
+    """A generator's state, as it was when a call began."""
+
+    def __init__(self, part: Part, generator: Any) -> None:
+        self.part, self._source = part, generator.bit_generator
+        self._start = _words_of(self._source)
+        self.array = np.array(self._start, np.uint64)
+
+    def give_back(self, used: NDArray) -> None:
+        start, self._start = self._start, used.tolist()
+        if self._start != start:
+            if _words_of(self._source) != start:
+                name = self.part.name
+                message = f"other code drew from `{name}` while compiled code did, so their numbers repeat"
+                raise RuntimeError(
+                    describe(message, hint=f"give each its own generator, from {name}.spawn(n)")
+                )
+            _restore(self._source, self._start)
+
+
+class ShortLoan(Loan):
+    """For a shortcut, which draws from the array itself, and only lets go of the loan if the call raises."""
+
+    @classmethod
+    def of(cls, part: Part, value: Any) -> "ShortLoan | None":
+        return cls(part, value) if is_generator(value) else None
+
+    def end(self) -> None:
+        self.give_back(self.array)
+
+    __del__ = end
 
 
 class Generators:
     """Those of one call."""
 
     def __init__(self) -> None:
-        self.loans: dict[Any, _Loan] = {}  # By bit generator, since two arguments may share one.
+        self.loans: dict[Any, Loan] = {}  # By bit generator, since two arguments may share one.
         self.stay_put = False  # They have been moved on already, or the call is only for a report.
 
     def borrow(self, part: Part, generator: Any) -> Buffer:
-        if (source := generator.bit_generator) not in self.loans:
-            start = _words_of(source)
-            self.loans[source] = _Loan(part, start, np.array(start, np.uint64))
-        return Buffer(generator, self.loans[source].array, original=self.loans[source].array)
+        array = self.loans.setdefault(generator.bit_generator, Loan(part, generator)).array
+        return Buffer(generator, array, original=array)
 
     def move_on(self, used: Mapping[Part, Any]) -> None:
         """Leaves each where one run, on the arrays that it `used`, has left its state."""
-        for source, (part, start, _) in () if self.stay_put else self.loans.items():
-            if (end := used[part].tolist()) != start:
-                if _words_of(source) != start:
-                    raise RuntimeError(
-                        f"other code drew from `{part.name}` while compiled code did, so numbers repeat\n"
-                        f"hint: give each its own generator, from {part.name}.spawn(n)"
-                    )
-                _restore(source, end)
-        self.stay_put = True
+        loans, self.stay_put = () if self.stay_put else self.loans.values(), True
+        for loan in loans:
+            loan.give_back(used[loan.part])

@@ -15,6 +15,7 @@ import numpy as np
 
 from enzbench.backend.entry import Entry
 from enzbench.calling.call import Call
+from enzbench.calling.generators import ShortLoan
 from enzbench.calling.parameters import Arity
 from enzbench.calling.plan import Leaf, Plan, Shadow
 from enzbench.calling.results import Answer
@@ -72,7 +73,9 @@ def shortcut(
     """
     if plan.callee.changes_arguments:  # Each call is searched for aliases.
         return None
-    if arity is None or plan.groups or not all(_is_plain(b.given, b.array) for b in call.buffers.values()):
+    uncommon = [b.given for b in call.buffers.values() if not _is_plain(b.given, b.array)]
+    allowed = min(len(call.generators.loans), 1)  # Two generators might be the same one in another call.
+    if arity is None or plan.groups or len(uncommon) > allowed:
         return None
     steps = Steps(arity)
     try:
@@ -113,6 +116,7 @@ class _Generator(Answer):
         self.primals: dict[Part, Word] = {}
         self.tangents: dict[Part, Given] = {}
         self.zeros: dict[Part, ArraySlots] = {}
+        self.loans: dict[Part, Slot] = {}
         arguments = steps.arguments
         if tangents is not None:
             arguments = self._take_tangents(tuple(tangents))
@@ -125,6 +129,8 @@ class _Generator(Answer):
         operands: list[Word] = plan.operands(self.primals, sizes, shadows, Slot(0))
         operands += [steps.double(1.0, part.dtype) for part in plan.seeded for _ in range(plan.width)]
         self.values, self.returned = plan.results(steps.run(entry, operands))
+        for loan in self.loans.values():
+            steps.called(ShortLoan.end, loan)
 
     def _take_tangents(self, tangents: tuple[Any, ...]) -> list[Slot]:
         if len(tangents) != len(self.plan.callee.arguments):
@@ -170,6 +176,10 @@ class _Generator(Answer):
                 self.primals[part] = self.steps.number(slot, example, dtype)
             case Array(contiguous=False):
                 raise Uncommon
+            case Array(is_generator=True):
+                self.loans[part] = self.steps.called(partial(ShortLoan.of, part), slot)
+                state = self.steps.called(lambda loan: loan and loan.array, self.loans[part])
+                self.primals[part] = self.steps.array(state, self.call.arrays[part])
             case _ if isinstance(example, MethodType):  # It is a new object at each use.
                 raise Uncommon
             case _ if example is None or isinstance(part.shape, Static):
@@ -182,6 +192,8 @@ class _Generator(Answer):
 
     def _copy(self) -> None:
         for part in (leaf.part for leaf in self.plan.leaves if leaf.copied and leaf.part in self.arrays):
+            if part in self.loans:  # It is a copy already.
+                continue
             for other in self.arrays.keys() - {part}:
                 self.steps.require_apart(self.arrays[part], self.arrays[other])
             self.primals[part] = self.steps.copy(self.arrays[part])

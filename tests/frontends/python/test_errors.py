@@ -20,7 +20,7 @@ def function(*lines):
         ("global g; g = x", "assigning to a global"),
         ("return {1, 2}", "a set"),
         ("return 1j * x < 1", "no order"),
-        ("return np.fft.fft(x)", "`fft` is not supported"),
+        ("return np.linalg.eig(x)", "`eig` is not supported"),
         ("return np.random.normal()", "random numbers"),
         ("return np.var(x, where=x > 0)", "'where'"),
         ("return x.sum(axis=1)", "no such axis"),

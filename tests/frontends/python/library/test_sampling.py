@@ -150,3 +150,17 @@ def test_a_batch_with_a_seed_for_each_item():
 
     expected = [f(1.0, seed) for seed in range(5)]
     assert_close(ez.batch(ez.grad(f), width=2)(np.full(5, 2.0), np.arange(5)), expected, 1e-14)
+
+
+def test_a_call_that_raises_has_drawn_too():
+    def f(x, rng):
+        drawn = 1.0 if rng is None else rng.random()
+        assert x > 0
+        return x * drawn
+
+    gradient, ours, expected = ez.grad(f), fresh(), fresh().random(8)
+    for k in range(4):
+        with pytest.raises(AssertionError):
+            gradient(-1.0, ours)
+        assert gradient(1.0, ours) == expected[2 * k + 1]
+        assert gradient(1.0, None) == 1
