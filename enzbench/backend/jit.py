@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from enzbench import disk, runtime
+from enzbench.analysis.sums import additions
 from enzbench.backend import bridge, machine, routines
 from enzbench.backend.bridge import draws
 from enzbench.backend.lines import LineTable, Place, places_of
@@ -16,10 +17,10 @@ from enzbench.backend.teams import outline_teams
 from enzbench.backend.vector_math import with_vector_math
 from enzbench.diagnostics import CompileError, Span
 from enzbench.ir import libc
-from enzbench.ir.core import Module, Symbol
+from enzbench.ir.core import Module, Op, Symbol
 from enzbench.ir.opcodes import LOOPS
 from enzbench.ir.references import reachable
-from enzbench.ir.types import Type
+from enzbench.ir.types import Type, is_float
 from enzbench.ir.writer import Line, listing, slots_in, with_numbered_places
 
 MAX_GLOBAL_BYTES = 1 << 28
@@ -97,7 +98,7 @@ def write(
     outline_loops(module)
     lines = listing(module, roots=roots, fastmath=fastmath)
     text, places = with_numbered_places(lines, places_of(lines))
-    return Code(text, places, called, lines_of, _worth(lines, least)), slots_in(lines)
+    return Code(text, places, called, lines_of, _worth(lines, least, fastmath)), slots_in(lines)
 
 
 def load(
@@ -118,10 +119,19 @@ def load(
     return Library(optimised, addresses, LineTable(object_code, addresses, code.places, slots), loaded)
 
 
-def _worth(lines: Sequence[Line], least: Effort) -> Effort:
+def _worth(lines: Sequence[Line], least: Effort, fastmath: bool) -> Effort:
     """`least` serves for long code without a loop, which runs about as long as it takes to read."""
-    is_worth_it = len(lines) <= _LONG or any(line.op and line.op.code in LOOPS for line in lines)
-    return Effort.FULL if is_worth_it else least
+    loops = {line.op for line in lines if line.op and line.op.code in LOOPS}
+    if not loops and len(lines) > _LONG:
+        return least
+    # Each step of a recurrence would wait for shuffles too, unless LLVM may reorder the work to suit them.
+    return Effort.WITHOUT_PACKING if not fastmath and any(map(_is_recurrence, loops)) else Effort.FULL
+
+
+def _is_recurrence(loop: Op) -> bool:
+    floats = (column for column in loop.carried if is_float(column.param.type))
+    is_innermost = not any(op.code in LOOPS for op in loop.body.walk())
+    return is_innermost and sum(additions(loop, column) is None for column in floats) > 1
 
 
 def _compile(text: str, effort: Effort) -> tuple[str, bytes, list[str]]:
