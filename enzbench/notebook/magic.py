@@ -11,11 +11,13 @@ from typing import Any
 
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 
+from enzbench.backend import bridge
 from enzbench.cli.options import OptionParser, Settings, UsageError, add_shared_options
 from enzbench.cli.plain_warnings import show_warnings_plainly
 from enzbench.cli.session import compile_only, define, find_function, report_on, users_frames
 from enzbench.diagnostics import Source
 from enzbench.notebook.completion import option_matcher
+from enzbench.views.page import warm_up
 from enzbench.views.report import BatchReport, Report
 
 # What may stand above the magic: blank lines, and comments in any of the four languages.
@@ -169,3 +171,5 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
     shell.input_transformers_cleanup.insert(0, _put_magic_first)
     shell.Completer.custom_matchers.append(magic.matcher)
     show_warnings_plainly()
+    bridge.symbols()  # Starts the runtime now, so that the first cell answers as soon as later ones do.
+    warm_up()

@@ -222,6 +222,7 @@ class DerivativeContents(Contents):
             "mode": job.mode.value,
             "widths": {*WIDTHS, job.width},
             "argnums": job.argnums,
+            "progress": (lambda done: None) if self._is_draft else None,  # A draft shows its own.
         }
         return self.measured("timing", "timing", lambda args: timing(job.function, *args, **choices))
 

@@ -72,13 +72,13 @@ def _unquoted(text: str) -> str:
 
 
 def _runs(text: str, lang: str) -> Iterator[tuple[str, str]]:
-    tokens = _lexer(lang).get_tokens_unprocessed(text + "\n")
+    tokens = lexer(lang).get_tokens_unprocessed(text + "\n")
     for tag, run in groupby(tokens, key=lambda token: _tag(token[1])):
         yield tag, "".join(piece for _, _, piece in run)
 
 
 @cache
-def _lexer(lang: str) -> Lexer:
+def lexer(lang: str) -> Lexer:
     return get_lexer_by_name(lang)
 
 

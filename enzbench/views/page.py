@@ -23,6 +23,7 @@ from enzbench.views.code import MARGINS, PLAIN_ROWS, Code, code_html
 from enzbench.views.contents import Contents
 from enzbench.views.graphs.model import Graph, pages
 from enzbench.views.graphs.svg import draw
+from enzbench.views.highlight import lexer
 from enzbench.views.links import Links
 from enzbench.views.prose import mathematics, sentence
 from enzbench.views.text import as_text
@@ -54,6 +55,14 @@ def fragment(contents: Contents, *, is_busy: bool = False) -> str:
     return _TEMPLATES.get_template("output.html").render(
         live=Markup(live), text=as_text(contents, PLAIN_ROWS), pictures=pictures
     )
+
+
+def warm_up() -> None:
+    """Builds the templates and lexers, which the first report would otherwise wait for."""
+    for name in _TEMPLATES.list_templates(["html"]):
+        _TEMPLATES.get_template(name)
+    for lang in ("llvm", "python"):
+        lexer(lang)
 
 
 def render(template: str, **values: Any) -> str:
