@@ -37,7 +37,9 @@ def numbers(answer: object, shape: tuple[int, ...], what: str = "The answer") ->
 def rows(answer: object, columns: int, what: str = "The answer") -> Array:
     """A matrix with any number of rows."""
     array = _array(answer)
-    return numbers(answer if array is None else array, (len(np.atleast_2d(array)), columns), what)  # type: ignore[arg-type]
+    if array is None:
+        raise Hint(f"{what} should be numbers, not `{answer!r}`.")
+    return numbers(array, (array.size // columns if array.ndim < 2 else len(array), columns), what)
 
 
 def _array(answer: Any) -> Array | None:
@@ -57,10 +59,14 @@ def _array(answer: Any) -> Array | None:
     return None if array is None or np.isnan(array).any() else array
 
 
-def table(answer: object, keys: Iterable[str]) -> dict[str, float]:
+def entries(answer: object, keys: Iterable[str]) -> Mapping[str, object]:
     if not isinstance(answer, Mapping) or set(answer) != set(keys):
         raise Hint(f"The answer should be a dictionary with the keys {quoted(keys)}.")
-    return {key: number(value, f"The entry for `{key}`") for key, value in answer.items()}
+    return answer
+
+
+def table(answer: object, keys: Iterable[str]) -> dict[str, float]:
+    return {key: number(value, f"The entry for `{key}`") for key, value in entries(answer, keys).items()}
 
 
 def names(answer: object, known: Iterable[str]) -> set[str]:

@@ -3,6 +3,7 @@
 import re
 
 import enzbench as ez
+from enzbench.course.lessons.threads import updates  # noqa: F401
 
 _text = ""  # The lesson's.
 _output = ""  # Of the cells since the last claim.

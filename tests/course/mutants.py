@@ -18,6 +18,7 @@ NAMES = {
     **{"sin": "cos", "cos": "sin", "exp": "expm1", "log1p": "log", "sqrt": "abs", "T": "real"},
     **{"zeros": "ones", "eye": "tri", "int": "round", "reversed": "list", "abs": "np.negative"},
 }
+WORDS = {"plain": "gather", "gather": "private sum", "private sum": "atomic", "atomic": "plain"}
 IR = {"ogt": "oge", "fsub": "fadd", "fmul": "fdiv", "1.0": "2.0", "%x, %y": "%y, %y"}
 
 
@@ -32,6 +33,8 @@ def changes(node):
             yield ast.Constant(value + 1)
         case ast.Constant(str(text)) if "define" in text:
             yield from (ast.Constant(text.replace(old, new, 1)) for old, new in IR.items())
+        case ast.Constant(str(text)) if text in WORDS:
+            yield ast.Constant(WORDS[text])
         case ast.Name(name) if name in NAMES:
             yield ast.parse(NAMES[name], mode="eval").body
         case ast.Attribute(owner, name) if name in NAMES:

@@ -37,9 +37,9 @@ def policies(answer: object, f: Code) -> str:
     return "No policy can do without the loop's state. For that there is checkpointing, in lesson 10."
 
 
-def require_same(answer: Code, f: Code) -> None:
+def require_same(answer: Code, f: Code, shortest: int = 0) -> None:
     """The same value and gradient, as functions of one array."""
-    for x in (*vectors(0, 1, 2, 3), np.zeros(3), vectors(50)[0] / 8):
+    for x in (*vectors(*range(shortest, 5)), np.zeros(3), vectors(50)[0] / 8):
         where = f"For x = {np.array2string(x, threshold=8)}"
         if not close(number(result(answer, x), "The result"), f(x.copy())):
             raise Hint(f"{where} the value differs from that of `{f.__name__}`.")
