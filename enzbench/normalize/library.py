@@ -25,11 +25,12 @@ from enzbench.ir.types import (
     scalar_of,
 )
 from enzbench.normalize.heap import HEAP
+from enzbench.normalize.neon import NEON
 from enzbench.normalize.refusals import ending_if_refused
 from enzbench.normalize.roots import undo_squared_roots
 from enzbench.normalize.stack import RESTORE, SAVE
 from enzbench.normalize.tidy import redefine
-from enzbench.normalize.x86 import portable_lowering
+from enzbench.normalize.x86 import X86
 
 # Given the call and its arguments, emits operations and returns the call's value if it has one.
 Lowering = Callable[..., Value | None]
@@ -114,7 +115,7 @@ def lowering_for(name: str, op: Op) -> Lowering | None:
     if name == "enzbench_digamma":
         return lambda builder, op, value: _math(builder, "digamma", value)
     if name.startswith("llvm."):
-        return portable_lowering(name) or intrinsic_lowering(stem.removeprefix("llvm."), op)
+        return X86.lowering(name) or NEON.lowering(name) or intrinsic_lowering(stem.removeprefix("llvm."), op)
     heap = next((lowering for pattern, lowering in HEAP if pattern.fullmatch(name)), None)
     return heap or _libm_lowering(name, op)
 

@@ -5,43 +5,24 @@ gives their meanings. The approximate reciprocals become exact ones.
 """
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 
 from enzbench.diagnostics import CompileError
 from enzbench.ir.builder import Builder, constant, number_in
-from enzbench.ir.core import Op, Value
+from enzbench.ir.core import Value
 from enzbench.ir.reader.instructions import widened
-from enzbench.ir.types import I1, I8, I32, I64, ArrayType, IntType, Type, VectorType, is_float, scalar_of
+from enzbench.ir.types import I1, I8, I32, I64, ArrayType, IntType, is_float
+from enzbench.normalize.instruction_sets import InstructionSet, LaneCall, Lanes
 
-Lanes = list[Value]
-
-_PREFIX = re.compile(r"llvm\.x86\.(?:s?sse\d*|avx\d*|fma)\.")
 _ROUNDINGS = ("roundeven", "floor", "ceil", "trunc")
 _USUAL_ROUNDING = (4, 8)  # As the processor is set; to nearest.
 # By their numbers in `_mm_cmp_pd`. The next sixteen differ only in the signals that they raise.
 _PREDICATES = "oeq olt ole uno une uge ugt ord ueq ult ule false one oge ogt true"
 
 
-@dataclass(frozen=True)
-class _Call:
-    """One call, with each operand as its lanes. A scalar is one lane."""
-
-    b: Builder
-    name: str
-    op: Op
-    operands: list[Lanes]
-
-    @property
-    def type(self) -> Type:
-        """Of a lane of the result."""
-        return scalar_of(self.op.result.type)
-
-    @property
-    def count(self) -> int:
-        return self.op.result.type.count if isinstance(self.op.result.type, VectorType) else 1
-
+class _Call(LaneCall):
     @property
     def is_scalar(self) -> bool:
         """Whether it computes only the first lane, and copies the others."""
@@ -79,43 +60,9 @@ class _Call:
             count:
         ]
 
-    def math(self, function: str, *operands: Value) -> Value:
-        return self.b.op("math", *operands, function=function)
 
-
-Lowering = Callable[..., Lanes]  # Takes the call, and the groups of its pattern.
-_LOWERINGS: list[tuple[re.Pattern[str], Lowering]] = []
-
-
-def _lowers(pattern: str) -> Callable[[Lowering], Lowering]:
-    def register(lowering: Lowering) -> Lowering:
-        _LOWERINGS.append((re.compile(pattern), lowering))
-        return lowering
-
-    return register
-
-
-def portable_lowering(callee: str) -> Callable[..., Value | None] | None:
-    """How to replace a call of `callee`, in the form that `library.py` asks for."""
-    name = _PREFIX.sub("", callee)
-    for pattern, lowering in _LOWERINGS if name != callee else ():
-        if found := pattern.match(name):
-            return partial(_lower, name, lowering, found.groups())
-    return None
-
-
-def _lower(
-    name: str, lowering: Lowering, groups: Sequence[str], b: Builder, op: Op, *values: Value
-) -> Value | None:
-    operands = [
-        [b.lane(value, k) for k in range(value.type.count)] if isinstance(value.type, VectorType) else [value]
-        for value in values
-    ]
-    call = _Call(b, name, op, operands)
-    lanes = lowering(call, *groups)
-    if op.results and isinstance(op.result.type, VectorType):
-        return b.vector(lanes + [constant(call.type, 0)] * (call.count - len(lanes)))
-    return lanes[0] if lanes else None
+X86 = InstructionSet(r"llvm\.x86\.(?:s?sse\d*|avx\d*|fma)\.", _Call)
+_lowers = X86.lowers
 
 
 def _bits(b: Builder, lane: Value) -> Value:
