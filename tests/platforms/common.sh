@@ -13,6 +13,7 @@ selection=(
   tests/runtime
   tests/transforms/checks/test_checks.py
   tests/backend/test_vector_math.py
+  tests/frontends/llvm/test_abi.py
 )
 if (($#)); then selection=("$@"); fi
 

@@ -237,7 +237,7 @@ class _Reader:
             if isinstance(token, str):
                 break
             operands.append(token)
-        passed = claim(what, type, operands)
+        passed = claim(what, type, operands, even_if_empty=bool(parameter and parameter.parts))
         if (
             isinstance(type.shape, Record)
             and passed.parts

@@ -131,10 +131,10 @@ class Passed:
         return [sum(sizes[:at]) for at in range(len(sizes))]
 
 
-def claim(name: str, type: SourceType, operands: Sequence[Operand]) -> Passed:
+def claim(name: str, type: SourceType, operands: Sequence[Operand], *, even_if_empty: bool) -> Passed:
     """The argument that the first few of `operands` carry."""
     if not type.leaves and not type.in_memory:
-        return Passed(name, type, ())
+        return Passed(name, type, tuple(operands[:1] if even_if_empty else ()))
     if not isinstance(type.shape, Record) or not operands:
         return Passed(name, type, tuple(operands[:1]))
     too_large = type.size > 2 * REGISTER and operands[0].type == PTR
@@ -165,17 +165,19 @@ class Prototype:
         result: SourceType,
     ) -> "Prototype | None":
         """None if the source types do not account for exactly the function's parameters."""
-        params, passed = function.params, []
+        params = function.params
         if params and params[0].pointee("sret"):
             returned = Passed("return", result, (params.pop(0),), indirect=True)
         else:
             returned = Passed("return", result, tuple(Operand(Value(type)) for type in function.results))
-        for argument, type in arguments:
-            passed.append(claim(argument, type, params))
-            params = params[len(passed[-1].parts) :]
-        if params or any(each.type.leaves and not each.parts for each in passed):
-            return None
-        return cls(function.name, name, tuple(passed), returned)
+        for even_if_empty in (False, True):  # On AArch64 Linux and Windows, an empty class takes a register.
+            left, passed = params, []
+            for argument, type in arguments:
+                passed.append(claim(argument, type, left, even_if_empty=even_if_empty))
+                left = left[len(passed[-1].parts) :]
+            if not left and all(each.parts or not each.type.leaves for each in passed):
+                return cls(function.name, name, tuple(passed), returned)
+        return None
 
     @property
     def signature(self) -> Signature:
