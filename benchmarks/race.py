@@ -1,6 +1,6 @@
 """Races enzbench against Enzyme and JAX, where they are installed: one core, interleaved, best time.
 
-python benchmarks/race.py [--width 8] [--held-out] [KERNEL ...]
+python benchmarks/race.py [--width 8] [--others | --held-out] [KERNEL ...]
 """
 
 import argparse
@@ -15,7 +15,7 @@ from statistics import geometric_mean
 
 import enzyme_peer
 import numpy as np
-from kernels.workloads import HELD_OUT, INPUTS
+from kernels.workloads import HELD_OUT, INPUTS, OTHERS
 
 import enzbench as ez
 
@@ -85,7 +85,7 @@ def source_of(name):
 
 
 def race(name, width):
-    source, inputs = source_of(name), (INPUTS | HELD_OUT)[name]
+    source, inputs = source_of(name), (INPUTS | OTHERS | HELD_OUT)[name]
     directions = np.random.default_rng(1).normal(size=(width, inputs[0].size)) if width else None
     contenders = [
         ("tuned", with_enzbench(source, inputs, directions, fastmath=True, checks=False)),
@@ -117,6 +117,7 @@ def main():
     parser.add_argument("names", nargs="*", help="kernels to run (default: all)")
     parser.add_argument("--width", type=int, default=0, help="forward directions (default: reverse mode)")
     parser.add_argument("--held-out", action="store_true", help="the kernels that no pass was tuned on")
+    parser.add_argument("--others", action="store_true", help="eight more that the passes were tuned on")
     args = parser.parse_args()
     use_one_core()
     if sys.platform == "linux":
@@ -124,9 +125,9 @@ def main():
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 25)
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
     rows = []
-    for name in args.names or (HELD_OUT if args.held_out else INPUTS):
+    for name in args.names or (HELD_OUT if args.held_out else OTHERS if args.others else INPUTS):
         rows.append(race(name, args.width))
-        print(f"{name:12}", *(f"{who} {us:9.0f} µs " for who, us in rows[-1].items()), flush=True)
+        print(f"{name:18}", *(f"{who} {us:9.0f} µs " for who, us in rows[-1].items()), flush=True)
     for peer in sorted(rows[0].keys() - {"tuned", "default"}):
         for ours in ("tuned", "default"):
             ratios = [row[peer] / row[ours] for row in rows]

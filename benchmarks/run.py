@@ -8,6 +8,7 @@ from pathlib import Path
 BENCHMARKS = [
     "race.py",
     "race.py --width 8",
+    "race.py --others",
     "race.py --held-out",
     "race_arrays.py",
     "derivative_cost.py",
