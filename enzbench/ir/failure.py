@@ -17,7 +17,7 @@ WARN = Declaration("enzbench_warn", (PTR,), ())  # It takes a site too, but retu
 
 @dataclass(frozen=True)
 class Site:
-    error: str  # The name of a built-in exception, or of one in `diagnostics`.
+    error: str  # The name of a built-in exception or of one in `diagnostics`; or else `module:Class`.
     message: str  # "{0}" and "{1}" stand for the two integers.
     hint: str = ""
     source: str = ""

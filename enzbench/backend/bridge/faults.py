@@ -58,7 +58,16 @@ def _raised(failure: _Failure) -> BaseException:
     site = Site.decode(ctypes.string_at(address))
     kinds = (getattr(home, site.error, None) for home in (builtins, diagnostics, np.linalg))
     at = site.span or failure.span
-    return _error(next(filter(None, kinds), RuntimeError), site.message.format(*numbers), at, site.hint)
+    kind = next(filter(None, kinds), None) or _class_called(site.error)
+    return _error(kind, site.message.format(*numbers), at, site.hint)
+
+
+def _class_called(name: str) -> type[BaseException]:
+    """One of the user's. If a cell has run twice there are two, and the newer is meant."""
+    family: list[type[BaseException]] = [BaseException]
+    for kind in family:
+        family += kind.__subclasses__()
+    return {f"{kind.__module__}:{kind.__qualname__}": kind for kind in family}.get(name, RuntimeError)
 
 
 def _bad_pointer(failure: _Failure) -> BaseException:

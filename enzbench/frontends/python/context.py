@@ -249,7 +249,8 @@ class Context(ABC):
                 message, hint = f"this is None, where {usual} is needed", "test it with `is None` first"
             else:
                 message = f"this is still a number, where {usual} is needed"
-                hint = "start the variable as an array, such as np.zeros(n)"
+                is_array = isinstance(value.usual, Array)
+                hint = f"start the variable as {'an array, such as np.zeros(n)' if is_array else usual}"
             self.require(value.is_usual, "TypeError", message, hint=hint)
             value = value.usual
         return value

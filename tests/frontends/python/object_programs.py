@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import itertools
 from abc import ABC, abstractmethod
 from dataclasses import InitVar, dataclass, field
 from functools import cached_property
@@ -96,6 +97,9 @@ class Vector:
     def __add__(self, other):
         return Vector(self.x + other.x, self.y + other.y)
 
+    def __radd__(self, zero):
+        return Vector(self.x + zero, self.y + zero)
+
     def __mul__(self, other):
         if isinstance(other, Vector):
             return NotImplemented
@@ -141,7 +145,7 @@ def operators_program(x):
         position = position + 0.1 * velocity
         velocity -= position * x[4]
     velocity[1] = velocity[0] * x[5]
-    a, b = max(-position, same)
+    a, b = max(-position, same) + sum(Vector(t, t * t) for t in x)
     return a * b + abs(same) * len(same) + (position > same)
 
 
@@ -359,3 +363,40 @@ def lists_program(x):
             updated.append((w - 0.1 * dw, b - 0.1 * db))
         layers = updated
     return loss(layers)
+
+
+class Diverged(ArithmeticError):
+    pass
+
+
+NAMES = ["a", "b"]
+PLACES = {("w", 0): (slice(0, 4), (2, 2)), "b": (slice(4, None), (2,))}
+
+
+def tree_map(function, *trees):
+    if isinstance(trees[0], dict):
+        return {key: tree_map(function, *(tree[key] for tree in trees)) for key in trees[0]}
+    if isinstance(trees[0], list | tuple):
+        return type(trees[0])(tree_map(function, *row) for row in zip(*trees, strict=True))
+    return function(*trees)
+
+
+def tree_leaves(tree):
+    if hasattr(tree, "dtype"):
+        return [tree]
+    return [
+        leaf for item in (tree.values() if isinstance(tree, dict) else tree) for leaf in tree_leaves(item)
+    ]
+
+
+def idioms_program(x):
+    if x[0] > 9 and NAMES[0] in {"a", "z"}:
+        raise Diverged("too far")
+    weights = {key: x[where].reshape(shape) for key, (where, shape) in PLACES.items()}
+    tree = {"layers": [tuple(weights.values())], **dict(zip(NAMES, x, strict=False))}
+    squares = tree_leaves(tree_map(lambda a, b: a * b, tree, tree))
+    times, values = zip(*[(0.5 * k, total) for k, total in enumerate(itertools.accumulate(x))], strict=True)
+    first = next(iter(weights.values()))[0, 1] * next(value for value in x if value > 1)
+    first *= sum({0: 1.5, 1: x[0]}[int(value > 0)] for value in itertools.chain(x, times))
+    radius = dataclasses.asdict(Circle(x[2]))["radius"] * dataclasses.astuple(Circle(x[3]))[0]
+    return sum(np.sum(leaf) for leaf in squares) * np.dot(times, values) + first * radius

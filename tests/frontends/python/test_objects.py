@@ -111,6 +111,26 @@ def test_the_report_speaks_of_attributes_and_keys():
     assert report.steps[-1].adjoints["params"]["steps"] is None
 
 
+def test_an_exception_of_the_users_own_is_raised():
+    with pytest.raises(object_programs.Diverged, match="too far"):
+        ez.value_and_grad(object_programs.idioms_program)(X + 10)
+
+
+def test_an_elementwise_function_sees_an_attribute_as_it_was_and_may_not_change_it():
+    body = Account(2.0)
+    scaled = np.vectorize(lambda t: t * body.balance)
+    counted = np.vectorize(lambda t: setattr(body, "balance", body.balance + 1) or t)
+
+    def f(x):
+        y = scaled(x)
+        body.balance = 3.0
+        return np.sum(y * y)
+
+    close(ez.grad(f)(X), 8 * X)
+    with pytest.raises(ez.CompileError, match="changes an object"):
+        ez.jit(lambda x: counted(x))(X)
+
+
 def test_a_replaced_method_is_noticed(monkeypatch):
     gradient = ez.grad(lambda x: Driven.at_rest(1, x).force()[0])
     close(gradient(2.0), np.cos(0.1))
@@ -153,6 +173,7 @@ def f(x):
         ),
         ("d = {}\n    if x[0] < 0: d['a'] = 1.0\n    return d['a']", KeyError, "no key 'a'"),
         ("d = {}\n    if x[0] < 0: d['a'] = 1.0\n    return len(d)", ValueError, "has not set them all"),
+        ("n = None\n    for v in x: n = Frozen((n, n))", ez.CompileError, "ever more deeply"),
         ("return Plain().missing", AttributeError, "no attribute 'missing'"),
     ],
 )

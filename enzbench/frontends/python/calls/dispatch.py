@@ -31,7 +31,7 @@ from enzbench.frontends.python.reading import numba_objects
 from enzbench.frontends.python.reading.source import code_of, defaults_of
 from enzbench.frontends.python.statements import assignment, temporaries, variables
 from enzbench.frontends.python.types.shapes import is_generator
-from enzbench.frontends.python.values import arrays, attributes, boxes, classes, objects, operators
+from enzbench.frontends.python.values import arrays, attributes, boxes, classes, fields, objects, operators
 from enzbench.frontends.python.values.model import (
     NONE,
     Array,
@@ -272,7 +272,13 @@ def _call_library(cx: Context, found: Any, name: str, args: Sequence[Value], key
     if isinstance(found, Elementwise):
 
         def scalar(*numbers: Number) -> Number:
-            return operators.number(cx, _call_known(cx, found.scalar, numbers, keywords))
+            before = dict(cx.frame.variables)
+            result = operators.number(cx, _call_known(cx, found.scalar, numbers, keywords))
+            if any(field in before for field in fields.changed(cx.frame.variables, before)):
+                raise cx.refusal(
+                    f"`{name}` is applied to each element, and changes an object", "write a loop"
+                )
+            return result
 
         result = arrays.mapped(cx, scalar, [operators.operand(cx, value) for value in args])
         return Number(result.ref, result.dtype, False, result.const) if isinstance(result, Number) else result

@@ -92,6 +92,23 @@ def zip_(cx: Context, *iterables: Value, strict: Value = FALSE) -> Value:
         cx.require(cx.ints.compare("eq", lengths[0], other), "ValueError", message, lengths[0], other)
     if all(_fixed(cx, iterable) is not None for iterable in iterables):
         return Tuple(tuple(map(Tuple, zip(*(sequences.unpack(cx, it) for it in iterables), strict=False))))
+    fixed = (_fixed(cx, iterable) for iterable in iterables)
+    if counts := [len(items) for items in fixed if items and not sequences.are_alike(cx, items)]:
+        # Names or layers need a copy of the loop's body each, so the other columns must last as long.
+        count = min(counts + [n.const for n in lengths if n.const is not None])
+        for length in lengths:
+            message, hint = "zip is given {0} items to go with {1} of different kinds", "give each as many"
+            cx.require(
+                cx.ints.compare("sle", constant(count), length),
+                "ValueError",
+                message,
+                length,
+                constant(count),
+                hint,
+            )
+        return Tuple(
+            tuple(Tuple(tuple(column.item(constant(k)) for column in columns)) for k in range(count))
+        )
     return Sequence(
         lambda: functools.reduce(cx.ints.min, [column.length() for column in columns]),
         lambda i: Tuple(tuple(column.item(i) for column in columns)),

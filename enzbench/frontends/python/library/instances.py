@@ -2,14 +2,17 @@
 
 import copy
 import dataclasses
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.reading import syntax
 from enzbench.frontends.python.statements import flow, variables
-from enzbench.frontends.python.values import arrays, attributes, classes, objects, operators
+from enzbench.frontends.python.values import arrays, attributes, classes, objects, operators, sequences
 from enzbench.frontends.python.values.model import (
     TRUE,
     Array,
@@ -55,10 +58,25 @@ def has_attribute(cx: Context, value: Value, name: Value) -> Number:
     owner = classes.class_of(value)
     if owner is None and isinstance(value, Known):
         return constant(variables.observed(cx, lambda known: hasattr(known, wanted), value.value))
+    if owner is None and len(answers := {hasattr(kind, wanted) for kind in _possible_classes(value)}) == 1:
+        return constant(answers.pop())
     if owner is None or classes.has_special(value, "__getattr__"):
         raise cx.refusal(f"`hasattr` is not supported for {in_words(value)}", "use `isinstance`")
     is_slot = wanted in getattr(owner, "__slots__", ())
     return TRUE if hasattr(owner, wanted) and not is_slot else objects.has(cx, value, wanted)
+
+
+def _possible_classes(value: Value) -> list[type]:
+    match value:
+        case Number(_, dtype, weak):
+            return [dtype.type, *[type(dtype.type(0).item())] * weak, *[np.ndarray, int] * bool(value.marks)]
+        case List() | Array(is_list=True):
+            return [list, tuple]
+        case Array() | Lazy():
+            return [np.ndarray, *[list] * getattr(value, "may_be_list", False)]
+        case Reference(type=kind) | Tuple(python_class=kind):
+            return [kind]
+    return []
 
 
 @primitive(getattr)
@@ -75,6 +93,8 @@ def type_(cx: Context, value: Value) -> Value:
     match value := cx.definite(value):
         case Reference(type=kind) | Tuple(python_class=kind):
             return Known(kind)
+        case Array() | Lazy() if _possible_classes(value) == [np.ndarray]:
+            return Known(np.ndarray)
         case Known(known):
             return Known(variables.class_of(cx, known))
     raise cx.refusal(f"`type` is not supported for {in_words(value)}", "use `isinstance`")
@@ -82,10 +102,10 @@ def type_(cx: Context, value: Value) -> Value:
 
 @primitive(iter)
 def iter_(cx: Context, iterable: Value) -> Value:
-    """Its one use here is as the result of `__iter__`, which a loop uses up at once."""
-    if cx.frame.code.name != "__iter__":
-        raise cx.refusal("`iter` is supported only in `__iter__`", "loop over the items, or index them")
-    return iterable
+    """The result of `__iter__` is used up at once, so there it may be the items themselves."""
+    if cx.frame.code.name == "__iter__":
+        return iterable
+    return sequences.as_sequence(cx, iterable)
 
 
 def _fields(cx: Context, record: Value) -> list[dataclasses.Field[Any]]:
@@ -110,6 +130,28 @@ def replaced(cx: Context, record: Value, /, **changes: Value) -> Value:
     names = [field.name for field in _fields(cx, record) if field.init]
     kept = {name: classes.attribute(cx, record, name) for name in names if name not in changes}
     return cx.call(Known(classes.class_of(record)), [], kept | changes)
+
+
+def _converted(cx: Context, value: Value, make: Callable[[dict[str, Value]], Value]) -> Value:
+    """With `make(fields)` for each dataclass in a tree, and with a copy of all else."""
+    if dataclasses.is_dataclass(classes.class_of(value)):
+        names = [field.name for field in _fields(cx, value)]
+        return make({name: _converted(cx, classes.attribute(cx, value, name), make) for name in names})
+    if isinstance(inside := objects.opened(cx, value), Tuple) and inside.type is not object:
+        return replace(inside, items=tuple(_converted(cx, item, make) for item in inside.items))
+    return deep_copy.lower(cx, value)
+
+
+@primitive(dataclasses.asdict)
+def as_entries(cx: Context, record: Value) -> Value:
+    return objects.adopted(
+        cx, _converted(cx, record, lambda own: Tuple(tuple(own.values()), dict, tuple(own)))
+    )
+
+
+@primitive(dataclasses.astuple)
+def as_items(cx: Context, record: Value) -> Value:
+    return objects.adopted(cx, _converted(cx, record, lambda own: Tuple(tuple(own.values()))))
 
 
 @primitive("tuple._replace")

@@ -8,7 +8,7 @@ from enzbench.frontends.python.calls.registry import primitive
 from enzbench.frontends.python.context import Context
 from enzbench.frontends.python.statements import flow
 from enzbench.frontends.python.types.shapes import BOOL, FLOAT, INT
-from enzbench.frontends.python.values import arrays, operators, scalars
+from enzbench.frontends.python.values import arrays, objects, operators, scalars
 from enzbench.frontends.python.values.model import (
     NONE,
     ONE,
@@ -18,6 +18,7 @@ from enzbench.frontends.python.values.model import (
     Lazy,
     List,
     Number,
+    Reference,
     Text,
     Tuple,
     Value,
@@ -64,6 +65,13 @@ def _show(cx: Context, value: Value, spec: str = "") -> Value:
                 _write(cx, ", " if position else "")
                 _show(cx, Known(repr(item.value)) if isinstance(item, Known) else item)
             _write(cx, "]" if value.type is list else ",)" if len(items) == 1 else ")")
+        case _ if objects.is_dictionary(value):
+            for position, (key, item) in enumerate(objects.entries_of(cx, value).items()):
+                _write(cx, f"{', ' if position else '{'}{key!r}: ")
+                _show(cx, Known(repr(item.value)) if isinstance(item, Known) else item)
+            _write(cx, "}" if objects.keys_of(cx, value) else "{}")
+        case Reference(type=kind) if kind is list:
+            _show(cx, objects.opened(cx, value))
         case Array() | Lazy() | List():
             _show_array(cx, value)
         case _:

@@ -9,6 +9,7 @@ Names = frozenset[str]
 FunctionNode = ast.FunctionDef | ast.Lambda
 COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
 NOTHING: Names = frozenset()
+_EAGER_HERE = ("accumulate", "chain", "from_iterable")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -132,6 +133,8 @@ def read_lazily(iterable: ast.expr, *, is_wrapped: bool = False) -> Names:
     """What Python reads item by item, and we at once: in `map`, `filter` or a wrapped generator."""
     match iterable:
         case ast.Call(ast.Name("map" | "filter"), arguments):
+            return read_in(arguments)
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name), arguments) if name in _EAGER_HERE:
             return read_in(arguments)
         case ast.Call(ast.Name("zip" | "enumerate"), arguments):
             return NOTHING.union(*(read_lazily(argument, is_wrapped=True) for argument in arguments))

@@ -5,6 +5,7 @@ import builtins
 import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from types import FunctionType
 from typing import NoReturn
 
 import numpy as np
@@ -259,11 +260,14 @@ def _raise(cx: Context, exception: ast.expr | None) -> NoReturn:
     error = operators.fixed(cx, cx.evaluate(maker), "an exception's class")
     if not (isinstance(error, type) and issubclass(error, BaseException)):
         raise cx.refusal("only an exception's class can be raised", "write raise ValueError(...)")
-    if getattr(builtins, error.__name__, np.linalg.LinAlgError) is not error:
-        raise cx.refusal(
-            f"`{error.__name__}` is not a built-in exception", "raise one that is, such as ValueError"
-        )
-    _fail(cx, error.__name__, cx.evaluate(arguments[0]) if arguments else Known(error.__name__))
+    name = error.__name__
+    if getattr(builtins, name, np.linalg.LinAlgError) is not error:
+        if isinstance(error.__init__, FunctionType) or isinstance(error.__new__, FunctionType):
+            raise cx.refusal(
+                f"`{name}` has a constructor of its own", "raise a class that takes only a message"
+            )
+        name = f"{error.__module__}:{error.__qualname__}"
+    _fail(cx, name, cx.evaluate(arguments[0]) if arguments else Known(error.__name__))
 
 
 def _fail(cx: Context, error: str, message: Value) -> NoReturn:

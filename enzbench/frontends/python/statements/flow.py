@@ -45,6 +45,7 @@ from enzbench.ir.cfg import Block
 from enzbench.ir.types import I64
 
 RESULT = "<result>"  # The value of a call or of a conditional expression travels as a variable.
+_DEEPEST = 8
 
 
 @dataclass
@@ -299,6 +300,15 @@ def _has_shape(cx: Context, value: Value | None, shape: Index) -> bool:
     return len(own) == len(shape) and all(map(cx.ints.same, own, shape))
 
 
+def require_bounded(cx: Context, kind: Kind, wider: Kind) -> None:
+    """A kind is widened until it holds all values, which for a linked list it never does."""
+    if kinds.depth(wider) > max(kinds.depth(kind), _DEEPEST):
+        raise cx.refusal(
+            "a value here holds an earlier one of its own kind, ever more deeply",
+            "keep the items in a list, and refer to them by their indices",
+        )
+
+
 def loop(
     cx: Context,
     key: Hashable,
@@ -359,6 +369,8 @@ def loop(
         }
         if wider == carried and not resized:
             break
+        for variable, kind in wider.items():
+            require_bounded(cx, carried[variable], kind)
         cx.resized |= {(key, v) for v in resized}
         steady = {v: shape for v, shape in steady.items() if v not in resized}
         carried = cx.loop_kinds[key] = wider

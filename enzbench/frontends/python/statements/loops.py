@@ -181,22 +181,31 @@ def _skip_unless(cx: Context, passes: Number, again: Target) -> None:
 
 
 def fixed_comprehension(cx: Context, generator: Generator) -> tuple[Value, ...] | None:
-    """The items of a comprehension over a tuple, if no filter has to wait until run time."""
-    (clause, *more), items = generator.node.generators, sequences.fixed_items(cx, generator.first)
-    if more or items is None or len(items) > MAX_UNROLLED:
-        return None
-    rewind, frame, results = cx.mark(), scope_of(generator), []
-    with inside(cx, frame):
+    """The items of a comprehension over tuples, if no filter has to wait until run time."""
+    clauses, results = generator.node.generators, list[Value]()
+
+    def runs_through(level: int, iterable: Value) -> bool:
+        clause, items = clauses[level], sequences.fixed_items(cx, iterable)
+        if items is None or (len(results) + len(items) > MAX_UNROLLED and sequences.are_alike(cx, items)):
+            return False
         for position, item in enumerate(items):
             with cx.within(position):
                 targets.assign(cx, clause.target, item)
                 tests = (operators.truth(cx, cx.evaluate(test)).const for test in clause.ifs)
                 verdict = next((passes for passes in tests if not passes), True)
-                if verdict is None:
-                    break
-                if verdict:
+                if verdict and clause is clauses[-1]:
                     results.append(arrays.settled(cx, cx.evaluate(generator.node.elt)))
-        else:
+                elif verdict is None or (
+                    verdict and not runs_through(level + 1, cx.evaluate(clauses[level + 1].iter))
+                ):
+                    return False
+        return True
+
+    if clauses[1:] and generator.frame.code.file.is_library:  # As in a product, which is better a loop.
+        return None
+    rewind = cx.mark()
+    with inside(cx, scope_of(generator)):
+        if runs_through(0, generator.first):
             return tuple(results)
     rewind()
     return None

@@ -33,7 +33,9 @@ from enzbench.frontends.python.values.model import (
     Generator,
     Known,
     Owner,
+    Range,
     Sequence,
+    Slice,
     Stream,
     Tuple,
     Value,
@@ -109,7 +111,7 @@ def from_python(cx: Context, value: Any) -> Value:
         return Tuple(items, names=names, record=type(value) if names else None)
     if isinstance(value, np.ndarray | list) or is_generator(value):
         return capture(cx, cx.unit.lessons.holders.setdefault(id(value), {"default": value}), "default")
-    return Known(value)
+    return kinds.blank(kind_of_shape(signature.Static(value)))
 
 
 def capture(cx: Context, holder: signature.Holder, name: Any) -> Value:
@@ -215,9 +217,20 @@ def kind_of_shape(shape: signature.Shape, site: Hashable = None) -> Kind:
             return GroupKind(shell, tuple(kind_of_shape(field, site) for field in fields))
         case signature.Static(int(value)) if type(value) in (int, bool):
             return NumberKind(constant(value).dtype, natural=type(value) is int and value >= 0, const=value)
+        case signature.Static(slice() | range() as span) if all(
+            isinstance(n, int | np.integer | None) for n in _ends(span)
+        ):
+            ends = (signature.Static(n if n is None else int(n)) for n in _ends(span))
+            return GroupKind(
+                Slice(()) if isinstance(span, slice) else Range(()), tuple(map(kind_of_shape, ends))
+            )
         case signature.Static(value):
             return Known(value)
     raise SignatureError("a Python function cannot take a raw pointer", hint="pass a NumPy array")
+
+
+def _ends(span: slice | range) -> tuple[Any, ...]:
+    return span.start, span.stop, span.step
 
 
 def parameter(cx: Context, name: str, kind: Kind, into: list[Leaf], *, owned: bool = False) -> Value:

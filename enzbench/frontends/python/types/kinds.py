@@ -171,6 +171,11 @@ def rank(kind: Kind) -> int:
     return 0 if kind == UNBOUND else 1 if kind == NONE else 2 if isinstance(kind, NumberKind) else 3
 
 
+def _is_instance(kind: Kind) -> bool:
+    """One may start as a number, as it does in `sum`."""
+    return isinstance(kind, GroupKind) and isinstance(kind.shell, Tuple) and kind.shell.type is object
+
+
 def _join_alternatives(a: Kind, b: Kind) -> Kind:
     lowest = min(rank(a), rank(b))
     usual: list[Kind] = []
@@ -186,9 +191,15 @@ def _join_alternatives(a: Kind, b: Kind) -> Kind:
     main = join(usual[0], usual[-1]) if usual else None
     if isinstance(main, Conflict):
         return main
-    if main is None or (lowest == 2 and not isinstance(main, ArrayKind)):
+    if main is None or (lowest == 2 and not (isinstance(main, ArrayKind) or _is_instance(main))):
         return Conflict(in_words(blank(a)), in_words(blank(b)))
     return EitherKind(loosened(main, lengths=True), join(other[0], other[-1]))
+
+
+def depth(kind: Kind) -> int:
+    if isinstance(kind, EitherKind):
+        return depth(kind.usual)
+    return 1 + max(map(depth, kind.items), default=0) if isinstance(kind, GroupKind) else 0
 
 
 def loosened(kind: Kind, *, lengths: bool = False, signs: bool = False) -> Kind:

@@ -78,7 +78,10 @@ def evaluate(cx: Context, node: ast.expr) -> Value:
         case ast.UnaryOp():
             return _unary(cx, node)
         case ast.Compare(left, operations, comparators):
-            first, second = in_order(cx, [left, comparators[0]])
+            among = comparators[0]
+            if isinstance(among, ast.Set) and isinstance(operations[0], ast.In | ast.NotIn):
+                among = ast.copy_location(ast.Tuple(among.elts, ast.Load()), among)
+            first, second = in_order(cx, [left, among])
             return _compare(cx, first, second, operations, comparators[1:])
         case ast.BoolOp(operation, values):
             return _short_circuit(cx, isinstance(operation, ast.And), values, as_truth=False)
@@ -192,6 +195,11 @@ def _peek(cx: Context, node: ast.expr) -> object:
 
 def _call(cx: Context, node: ast.Call) -> Value:
     function = cx.evaluate(node.func)
+    match node:
+        case ast.Call(_, [ast.Starred(rows)], [] | [ast.keyword("strict")]) if function == Known(zip):
+            given = in_order(cx, [rows, *(keyword.value for keyword in node.keywords)])
+            with cx.within(node):
+                return cx.apply("transposed rows", *given)
     if any(map(cx.may_write, node.args)) and isinstance(node.func, ast.Attribute):
         function = flow.coerce(cx, function, cx.kind_of(function))
     values = in_order(cx, [*node.args, *(keyword.value for keyword in node.keywords)])

@@ -139,6 +139,7 @@ def _admit(cx: Context, items: List, value: Value) -> Value:
         what, hint = ("variable", "use two") if items.is_variable else ("list", "use two lists, or a tuple")
         follow(cx, items, cx.refusal(f"one {what} holds both {wider.first} and {wider.second}", hint))
     if wider != cell.kind:
+        flow.require_bounded(cx, cell.kind or wider, wider)
         cx.unit.outdated |= cell.kind is not None or cell in cx.unit.guessed
         cell.kind = wider
     value = flow.coerce(cx, value, wider)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cache
 from itertools import count
-from types import FunctionType
+from types import FunctionType, UnionType
 from typing import Any, cast
 
 import numpy as np
@@ -191,7 +191,11 @@ class Known(Value):
     value: Any
 
     def _key(self) -> Hashable:
-        return (type(self.value), self.value) if isinstance(self.value, str | np.dtype) else id(self.value)
+        return (
+            (type(self.value), self.value)
+            if isinstance(self.value, str | np.dtype | UnionType)
+            else id(self.value)
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Known) and self._key() == other._key()
@@ -425,6 +429,8 @@ def in_words(value: Value) -> str:
             return f"a {value.type.__name__}"
         case Known(known) if known is None or hasattr(known, "__name__"):
             return f"`{getattr(known, '__name__', None)}`"
+        case Known(str(text)):
+            return f"the string {text!r}"
         case Known(known):
             return f"an object of type {type(known).__name__}"
         case Closure():

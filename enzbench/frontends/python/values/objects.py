@@ -25,6 +25,7 @@ from enzbench.frontends.python.values.model import (
     Keys,
     Known,
     Number,
+    Owner,
     Reference,
     Sequence,
     Stream,
@@ -292,6 +293,7 @@ def _put_outside(cx: Context, target: Any, key: Any, value: Value) -> None:
         raise StartAgain
     if value is not _held(cx, Known(target), key):
         cx.unit.changes_arguments = True
+        cx.note_write(Owner())  # Through np.vectorize, a lazy array may read it.
         set_field(cx, Field(cx.unit.lessons.assigned[id(target)].reference, key), arrays.settled(cx, value))
 
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sized
 from dataclasses import is_dataclass, replace
 from functools import partial
+from types import UnionType
 from typing import Any, cast
 
 import numpy as np
@@ -148,9 +149,22 @@ def identical(cx: Context, a: Value, b: Value) -> Number:
 def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = False) -> Value:
     if not (isinstance(a, Operand) and isinstance(b, Operand)):
         if operation not in ("eq", "ne"):
-            a, b = (cx.definite(x) if classes.class_of(getattr(x, "usual", NONE)) else x for x in (a, b))
+            a, b = (cx.definite(x) if getattr(x, "other", None) == NONE else x for x in (a, b))
+        if isinstance(a, Either) and isinstance(a.other, Number):
+            return flow.for_both(cx, a, lambda value: binary(cx, operation, value, b))
+        if (
+            classes.class_of(a)
+            and isinstance(b, Either)
+            and isinstance(b.other, Number)
+            and classes.class_of(b.usual)
+        ):
+            b = cx.definite(b)  # Its method may not be ready for the 0 that an empty `sum` gives.
+        if isinstance(b, Either) and isinstance(b.other, Number):
+            return flow.for_both(cx, b, lambda value: binary(cx, operation, a, value))
         if (classes.class_of(a) or classes.class_of(b)) and (found := _overloaded(cx, operation, a, b)):
             return found
+        if operation == "or" and all(isinstance(getattr(x, "value", None), type | UnionType) for x in (a, b)):
+            return Known(fixed(cx, a, "") | fixed(cx, b, ""))
         if operation == "or" and objects.is_dictionary(a) and objects.is_dictionary(b):
             return cx.apply("dict or", a, b)
         a, b = objects.as_list(cx, a), objects.as_list(cx, b)
@@ -160,10 +174,6 @@ def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = 
         return whole_numbers.binary(cx, operation, a, b, is_index=is_index)
     if operation in ("eq", "ne") and (same := _equal_objects(cx, a, b)):
         return same if operation == "eq" else cx.ints.negation(same)
-    if isinstance(a, Either) and isinstance(a.other, Number):
-        return flow.for_both(cx, a, lambda value: binary(cx, operation, value, b))
-    if isinstance(b, Either) and isinstance(b.other, Number):
-        return flow.for_both(cx, b, lambda value: binary(cx, operation, a, value))
     a, b = cx.definite(a), cx.definite(b)
     if isinstance(a, Text) or (isinstance(a, Known) and isinstance(a.value, str)):
         return cx.apply(f"str {operation}", a, b)

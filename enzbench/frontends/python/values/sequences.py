@@ -1,8 +1,8 @@
 """What tuples, lists, ranges and arrays have in common: a length, items, and subscripts."""
 
 import ast
-from collections import defaultdict
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from enzbench.frontends.python.calls.registry import implementation_of
@@ -21,6 +21,7 @@ from enzbench.frontends.python.values import (
 )
 from enzbench.frontends.python.values.integers import COUNT
 from enzbench.frontends.python.values.model import (
+    NONE,
     ZERO,
     Array,
     Conflict,
@@ -117,6 +118,15 @@ def _row(cx: Context, array: Array | Lazy, i: Number) -> Value:
         return arrays.rearranged(cx, array, rest, lambda index: (i, *index), range(1, len(array.shape)))
     data = arrays.address(cx, array, (i, *[ZERO] * len(rest)), inbounds=False)
     return replace(array, data=data, shape=rest, strides=array.strides and array.strides[1:])
+
+
+def are_alike(cx: Context, items: tuple[Value, ...]) -> bool:
+    """Whether one of them could be picked at run time."""
+    kind, *others = [*map(cx.kind_of, items)] or [NONE]
+    try:
+        return not isinstance(reduce(kinds.join, others, kind), Conflict)
+    except kinds.ListsDiffer:
+        return True
 
 
 def pick(cx: Context, items: tuple[Value, ...], index: Number) -> Value:
@@ -225,13 +235,33 @@ def key_of(cx: Context, key: Value) -> Any:
     return operators.fixed(cx, key, "the key of a dictionary")
 
 
-def _entry(cx: Context, entries: Value, key: Any) -> Value:
-    is_made_on_demand = isinstance(getattr(entries, "value", None), defaultdict) or any(
-        getattr(entries, name, None) is defaultdict for name in ("type", "record")
-    )
+def _looked_up(cx: Context, table: Value, key: Value) -> Value | None:
+    """The entry for an integer that is known only at run time, if all entries are of one kind."""
+    if not isinstance(key, Number) or key.const is not None or key.dtype.kind not in "iu":
+        return None
+    entries = {} if _is_made_on_demand(table) else objects.entries_of(cx, table)
+    values = tuple(entries.values())
+    if not (values and all(type(name) is int for name in entries) and are_alike(cx, values)):
+        return None
+    ints, wanted, position = cx.ints, operators.integer(cx, key), constant(-1)
+    for k, name in enumerate(entries):
+        position = ints.select(ints.compare("eq", wanted, constant(name)), constant(k), position)
+    cx.require(ints.compare("sle", ZERO, position), "KeyError", "the dictionary has no key {0}", wanted)
+    return pick(cx, values, position)
 
+
+def _is_made_on_demand(entries: Value) -> bool:
+    kind = (
+        type(entries.value)
+        if isinstance(entries, Known)
+        else getattr(entries, "record", None) or getattr(entries, "type", None)
+    )
+    return hasattr(kind, "__missing__")
+
+
+def _entry(cx: Context, entries: Value, key: Any) -> Value:
     def otherwise() -> Value:
-        if is_made_on_demand:
+        if _is_made_on_demand(entries):
             raise cx.refusal(f"compiled code cannot make the entry {key!r}", "use .get or .setdefault")
         objects.missing(cx, entries, key)
 
@@ -254,7 +284,7 @@ def get_item(cx: Context, value: Value, key: Value) -> Value:
         case Array() | Lazy():
             return indexing.get(cx, value, indexing.expand(cx, value, key))
         case _ if objects.is_dictionary(value):
-            return _entry(cx, value, key_of(cx, key))
+            return _looked_up(cx, value, key) or _entry(cx, value, key_of(cx, key))
         case Known(str()) | Text():
             return cx.apply("method of a string", Known("__getitem__"), value, key)
         case Tuple() if isinstance(key, Slice) and operators.is_list(value):

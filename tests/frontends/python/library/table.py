@@ -166,6 +166,12 @@ ARRAYS = {
         np.stack([v, w], 1); np.vstack([A, v]); np.hstack([v, x[0]]); np.column_stack([v, w]);
         np.append(v, 2); !np.append(A, A, 1); np.delete(x, 1); np.delete(A, [0, -1], 1);
         np.insert(v, 1, x[5]); np.take(x, k); A.take(1, 1)""",
+    "picking": """
+        np.take_along_axis(A, k[None, :3] % 2 - 1, 0); np.take_along_axis(A, k[None], axis=-1);
+        A[np.ix_(k % 2, k[:2])]; !np.indices((2, len(v))); !np.argwhere(A > 1); np.nanmean(A, 1);
+        np.array([a * i * j for (i, j), a in np.ndenumerate(A)]); np.select([v > 1, w > 0], [v, w * w], -1.0);
+        np.array_split(x, 4)[1]; np.hsplit(A, [1])[1]; !np.vsplit(A, [1])[1]; np.dstack((A, A * A));
+        !np.dstack([v, w])""",
     "shifting": """
         np.roll(x, 2); np.roll(A, -1, 1); !np.roll(A, 0); np.pad(v, 1); !np.pad(v, (0, 1), constant_values=3);
         np.pad(A, ((1, 0), (0, 2)), 'edge'); np.pad(v, 4, 'reflect'); np.pad(v, 2, 'wrap'); np.diff(x, 2);
