@@ -10,7 +10,8 @@ from enzbench.backend.routines.code import ONE, ZERO, Code, body
 from enzbench.ir.core import Value
 from enzbench.ir.routines import Matrix
 
-_ROUNDINGS = 16  # LAPACK's values are off by about so many units of the largest, and one more for each row.
+# Of n values that should be equal, LAPACK's differ by less than 16 + 4√n roundings of the largest.
+_ROUNDINGS, _PER_ROOT = 16, 4
 
 Pair = Callable[[Value, Value], Value]
 
@@ -55,7 +56,8 @@ def _epsilon(b: Code) -> float:
 
 def _negligible(b: Code, w: Matrix) -> Callable[[Value], Value]:
     """The test of whether a number is lost in the rounding of `w`."""
-    units = b.op("fadd", b.cast("sitofp", w.rows, b.element), b.number(_ROUNDINGS))
+    root = b.op("math", b.cast("sitofp", w.rows, b.element), function="sqrt")
+    units = b.op("fadd", b.number(_ROUNDINGS), b.op("fmul", b.number(_PER_ROOT), root))
     noise = b.op("fmul", b.op("fmul", units, b.number(_epsilon(b))), _largest(b, w))
     return lambda x: b.compare("ole", _size(b, x), noise)
 
