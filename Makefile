@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lab test test-aarch64 lint bench
+.PHONY: lab test test-windows test-aarch64 lint bench
 
 lab: .venv/lab
 	$(BIN)/enzbench lab
 
 test: .venv/test
 	$(BIN)/pytest -n auto
+
+test-windows:
+	tests/platforms/windows.sh
 
 test-aarch64:
 	tests/platforms/aarch64.sh

@@ -5,6 +5,7 @@ our own source, so none is ever out of date. Entries appear by an atomic rename 
 processes share the folder without locks. Whatever goes wrong with it only costs time.
 """
 
+import getpass
 import hashlib
 import os
 import pickle
@@ -74,7 +75,7 @@ def _private_folder() -> Path | None:
     if chosen == "":
         return None
     parent = os.path.expanduser(chosen or platformdirs.user_cache_dir("enzbench"))
-    folder = Path(parent, f"compiled-{os.geteuid()}")
+    folder = Path(parent, f"compiled-{getpass.getuser() if sys.platform == 'win32' else os.geteuid()}")
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if _is_private(folder.lstat()):
@@ -83,6 +84,10 @@ def _private_folder() -> Path | None:
 
 
 def _is_private(status: os.stat_result) -> bool:
+    if (
+        sys.platform == "win32"
+    ):  # Its files have no such modes, and the usual folder is in the user's profile.
+        return True
     return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from enzbench import disk, runtime
 from enzbench.analysis.sums import additions
-from enzbench.backend import bridge, machine, routines
+from enzbench.backend import bridge, machine, routines, windows
 from enzbench.backend.bridge import draws
 from enzbench.backend.lines import LineTable, Place, places_of
 from enzbench.backend.machine import Effort
@@ -26,9 +26,7 @@ from enzbench.ir.writer import Line, listing, slots_in, with_numbered_places
 MAX_GLOBAL_BYTES = 1 << 28
 _LONG = 1000  # Lines of LLVM text.
 
-# Unwind tables let a fault be traced to its caller; probes keep a huge frame from jumping the stack's guard.
-_ATTRIBUTES = 'uwtable null_pointer_is_valid "probe-stack"="inline-asm" "prefer-vector-width"="512"'
-_ATTRIBUTES += ' "disable-tail-calls"="true"'
+_ATTRIBUTES = 'null_pointer_is_valid "prefer-vector-width"="512" "disable-tail-calls"="true"'
 
 
 @dataclass(eq=False)
@@ -109,7 +107,7 @@ def load(
     slots: Callable[[], Sequence[Hashable]] = tuple,
 ) -> Library:
     known = {**_addresses_of(code.routines), **bridge.symbols(), **(bind or {})}
-    text = machine.with_attributes(with_vector_math(code.text), _ATTRIBUTES)
+    text = machine.guarded(machine.with_attributes(with_vector_math(code.text), _ATTRIBUTES))
     optimised, object_code, undefined = disk.kept(
         ["library", code.effort.name, text], lambda: _compile(text, code.effort)
     )
@@ -143,7 +141,8 @@ def _compile(text: str, effort: Effort) -> tuple[str, bytes, list[str]]:
             module, "always_inliner", "instruction_combine", "simplify_cfg", "global_dead_code_eliminate"
         )
         undefined = [v.name for v in (*module.functions, *module.global_variables) if v.is_declaration]
-        return optimised, machine.object_code(module, effort), undefined
+        object_code = machine.object_code(module, effort)
+    return optimised, object_code, windows.undefined_in(object_code) if machine.IS_WINDOWS else undefined
 
 
 def _addresses_of(called: Sequence[tuple[str, Type]]) -> dict[str, int]:

@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from enzbench.backend import windows
 from enzbench.ir import llvm as checked
 
+IS_WINDOWS = sys.platform == "win32"
 LOCK = threading.RLock()  # A target machine serves one thread at a time.
 # Without `fastmath` a sum keeps its order, but its terms can still be computed in vectors.
 _OPTIMISING = [("force-ordered-reductions", "true", "false")]
@@ -42,22 +44,23 @@ class Effort(Enum):
 def _host(level: int = 3) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
+    target = llvm.Target.from_triple(windows.TRIPLE if IS_WINDOWS else llvm.get_process_triple())
     features = llvm.get_host_cpu_features().flatten()
-    return target.create_target_machine(
-        llvm.get_host_cpu_name(), features, opt=level, reloc="pic", codemodel="small"
-    )
+    models = windows.MODELS if IS_WINDOWS else {"reloc": "pic", "codemodel": "small"}
+    return target.create_target_machine(llvm.get_host_cpu_name(), features, opt=level, **models)
 
 
 @cache
 def _jit() -> Any:
     _host()
-    return llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
+    return llvm.create_lljit_compiler(use_jit_link=not IS_WINDOWS, suppress_errors=True)
 
 
 @cache
 def compiler_helpers() -> dict[str, int]:
     """What code generation itself may call, from the compiler's support library."""
+    if IS_WINDOWS:  # The runtime has them.
+        return {}
     support = ctypes.CDLL(None if sys.platform == "darwin" else "libgcc_s.so.1")
     names = [
         "__powidf2",
@@ -114,6 +117,12 @@ def with_attributes(text: str, attributes: str) -> str:
     return _DEFINITION.sub(rf"\1{attributes} \2", text)
 
 
+def guarded(text: str) -> str:
+    """`text` with what the guard needs to trace a fault, and to catch a stack overflow."""
+    # Probes keep a huge frame from jumping over the stack's end. Windows has them anyway.
+    return with_attributes(text, windows.ATTRIBUTES if IS_WINDOWS else 'uwtable "probe-stack"="inline-asm"')
+
+
 def run_passes(module: Any, *passes: str) -> None:
     checked.run_passes(module, *passes)
 
@@ -151,6 +160,8 @@ def assembly(module: Any) -> str:
 
 def load(code: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Any:
     """Links object code into this process. It is unloaded when the result is collected."""
+    if IS_WINDOWS:
+        imports = windows.imports_for(code, imports)
     builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
     for name, address in imports.items():
         builder.import_symbol(name, address)

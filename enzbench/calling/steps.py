@@ -21,6 +21,7 @@ from enzbench.backend.entry import Entry
 from enzbench.calling.parameters import Arity
 from enzbench.frontends.python.types.shapes import LARGE
 from enzbench.frontends.signature import UNSET, Attributes, Holder
+from enzbench.ir import libc
 
 _FASTCALL_WITH_KEYWORDS, _EQUALS, _WRITABLE, _C_CONTIGUOUS = 0x82, 2, 0x1, 0x38  # From `Python.h`.
 _ALL_BITS = 2**64 - 1
@@ -309,7 +310,7 @@ def _slots(operands: Sequence[Slot | int]) -> tuple[Slot, ...]:
 
 @cache
 def _c_function(name: str) -> int:
-    return ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value or 0
+    return libc.address_of(name)
 
 
 @cache

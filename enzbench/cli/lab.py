@@ -4,6 +4,8 @@ import filecmp
 import importlib.util
 import os
 import shutil
+import signal
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,4 +44,7 @@ def open_course(folder: Path, jupyter_options: Sequence[str]) -> NoReturn:
     os.chdir(folder)
     # JupyterLab takes over this process, so Ctrl-C and the exit code are its own.
     command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{tour}", *jupyter_options]
+    if sys.platform == "win32":  # There `exec` would give the prompt back, and split arguments at spaces.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.call(command))
     os.execv(sys.executable, command)

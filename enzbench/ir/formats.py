@@ -1,5 +1,6 @@
 """The formats of `printf` and `scanf`, as far as they say which arguments are pointers, and to how much."""
 
+import ctypes
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,8 +10,9 @@ from enzbench.ir.core import Constant, Module, Symbol, Value
 REALS = "aefgAEFG"
 _PRINTED = re.compile(r"%[-+ #0']*(\*|\d*)(?:\.(\*|\d*))?([hljztLq]*)(.)", re.DOTALL)
 _SCANNED = re.compile(r"%(\*?)(\d*)(m?[hljztLq]*)(\[\^?.[^\]]*\]|.)", re.DOTALL)
-_INTEGER_BYTES = {"hh": 1, "h": 2, "": 4}  # Any other has 8.
+_INTEGER_BYTES = {"hh": 1, "h": 2, "": 4, "l": ctypes.sizeof(ctypes.c_long)}  # Any other has 8.
 _FLOAT_BYTES = {"": 4, "l": 8}  # Any other is a long double.
+_LONG_DOUBLE_BYTES = ctypes.sizeof(ctypes.c_longdouble)
 
 
 class Conversion(NamedTuple):
@@ -61,4 +63,4 @@ def _stored_bytes(width: int, size: str, letter: str) -> int | None:
         return width or 1
     if letter in "s[":
         return width + 1 if width or size else None
-    return _FLOAT_BYTES.get(size, 16) if letter in REALS else _INTEGER_BYTES.get(size, 8)
+    return _FLOAT_BYTES.get(size, _LONG_DOUBLE_BYTES) if letter in REALS else _INTEGER_BYTES.get(size, 8)

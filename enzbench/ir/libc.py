@@ -3,8 +3,10 @@
 import ctypes
 import re
 import sys
+from contextlib import suppress
 from functools import cache
 
+from enzbench import runtime
 from enzbench.diagnostics import CompileError, Span
 from enzbench.ir.core import Module, Op, Value
 from enzbench.ir.opcodes import Effect
@@ -14,18 +16,20 @@ from enzbench.ir.types import PTR, IntType
 DRAW = "enzbench_draw_"
 # They ask the runtime about an address, or tell it of one, and never look at what is there.
 _BOOKKEEPING = re.compile(r"enzbench_(offset_of|size_at|share|unshare|stack_left)")
+# On Windows, `errno` and `stdout` are calls of these, which only give an address.
+_ADDRESSES = frozenset({"_errno", "__acrt_iob_func"})
 # They change no memory of the program's.
 _ONLY_READ = re.compile(
     r"(__)?v?[fd]?printf(_chk)?|f?puts|putchar|f?putc|fwrite|fflush|perror|f(d|re)?open(64)?|fclose|tmpfile"
     r"|f?getc|ungetc|feof|ferror|clearerr|fseek|ftell|rewind|fileno|remove|rename|enzbench_(note_stream|is_closed)"
     r"|str(n?(case)?cmp|n?len|r?chr|str|c?spn|pbrk|n?dup)|memcmp|bcmp|memchr|ato[fil]|getenv|to(upper|lower)|l{0,2}abs"
-    r"|s?rand(om)?|[dlms]rand48|clock|u?sleep|abort|_?exit|__assert_fail|__cxa_atexit|__errno_location"
+    r"|s?rand(om)?|[dlms]rand48|clock|u?sleep|abort|_?exit|__assert_fail|_assert|__cxa_atexit|__errno_location"
     r"|enzbench_(raise|warn|print|write)\w*"
 )
 # They write through their pointers, but only text, times and the like.
 _WRITE_CONSTANTS = re.compile(
     r"(__)?v?sn?printf(_chk)?|(__isoc\d+_)?([fs]?scanf|strto(u?ll?|[df]))|st[rp]n?(cpy|cat)|fgets|f?read"
-    r"|time|gettimeofday|clock_gettime|nanosleep|rand_r|[en]rand48|__cxa_guard_\w+|pthread_mutex_\w+"
+    r"|time|_time64|gettimeofday|clock_gettime(64)?|nanosleep|rand_r|[en]rand48|__cxa_guard_\w+|pthread_mutex_\w+"
     rf"|timespec_get|enzbench_interpret|{DRAW}\w+"
 )
 # What each parameter is for. `w` is a buffer that is written, `r` one that is read, and the `n`s multiply to
@@ -65,13 +69,15 @@ OPENERS = frozenset({"fopen", "fdopen", "freopen", "fmemopen", "open_memstream",
 # What would take compiled code out of the guard's reach, or take the process with it.
 UNGUARDED = {
     **dict.fromkeys(
-        ["pthread_create", "thrd_create"], "call the function from Python threads, or use ez.batch"
+        ["pthread_create", "thrd_create", "_beginthread", "_beginthreadex", "CreateThread"],
+        "call the function from Python threads, or use ez.batch",
     ),
     **dict.fromkeys(
         ["fork", "vfork", "execl", "execlp", "execv", "execvp", "execve"], "start processes from Python"
     ),
     **dict.fromkeys(
-        ["signal", "sigaction", "raise", "kill", "alarm"], "use assert or abort to report a failure"
+        ["signal", "sigaction", "raise", "kill", "alarm", "ExitProcess", "TerminateProcess"],
+        "use assert or abort to report a failure",
     ),
     **dict.fromkeys(["atexit", "at_quick_exit", "on_exit"], "call the clean-up function yourself"),
 }
@@ -86,7 +92,7 @@ def foreign_effects(name: str, module: Module) -> Effect:
 
 @cache
 def _effects(name: str, attrs: frozenset[str]) -> Effect:
-    if "readnone" in attrs or _BOOKKEEPING.fullmatch(name):
+    if "readnone" in attrs or _BOOKKEEPING.fullmatch(name) or name in _ADDRESSES:
         return Effect.NONE
     if name.startswith(DRAW):
         return Effect.READS | Effect.WRITES
@@ -123,12 +129,32 @@ def written_operands(call: Op) -> list[Value] | None:
 
 
 def carries_no_derivative(name: str, module: Module) -> bool:
-    return name in module.inactive or bool(_ONLY_READ.fullmatch(name) or _WRITE_CONSTANTS.fullmatch(name))
+    return (
+        name in module.inactive
+        or name in _ADDRESSES
+        or bool(_ONLY_READ.fullmatch(name) or _WRITE_CONSTANTS.fullmatch(name))
+    )
+
+
+@cache
+def _libraries() -> list[ctypes.CDLL]:
+    if sys.platform == "win32":
+        return [ctypes.CDLL("ucrtbase"), ctypes.CDLL("kernel32"), ctypes.pythonapi]
+    return [ctypes.CDLL(None)]
+
+
+def address_of(name: str) -> int:
+    """Of this process's function or variable of that name; 0 if there is none."""
+    # Microsoft's library puts an underscore before the names that are not standard C: `_fileno`, `_j0`.
+    for spelling in (name, f"_{name}") if sys.platform == "win32" else (name,):
+        for library in _libraries():
+            with suppress(AttributeError):
+                return ctypes.cast(library[spelling], ctypes.c_void_p).value or 0
+    return 0
 
 
 def is_loaded(name: str) -> bool:
-    """Whether this process has a function or a variable of that name."""
-    return hasattr(ctypes.CDLL(None), name)
+    return bool(address_of(name)) or name in runtime.c_functions()
 
 
 def is_in_c_library(name: str) -> bool:

@@ -62,9 +62,9 @@ def _checked(types: str, lowering: Callable[..., Value | None]) -> Callable[...,
 
 
 _LOWERINGS: list[tuple[str, str, Callable[..., Value | None]]] = [
-    (r"malloc|_Zn[wa]m(RKSt9nothrow_t)?", "ip?:p", lambda b, call, size, *_: _allocate(b, size)),
+    (r"malloc|_Zn[wa][my](RKSt9nothrow_t)?", "ip?:p", lambda b, call, size, *_: _allocate(b, size)),
     (
-        r"_Zn[wa]mSt11align_val_t\w*|.*__rust_alloc",
+        r"_Zn[wa][my]St11align_val_t\w*|_aligned_malloc|.*__rust_alloc",
         "iip?:p",
         lambda b, call, n, align, *_: _allocate(b, n, align),
     ),
@@ -78,6 +78,6 @@ _LOWERINGS: list[tuple[str, str, Callable[..., Value | None]]] = [
         "piii:p",
         lambda b, call, pointer, old, align, new: _realloc(b, call, pointer, new),
     ),
-    (r"free|_Zd[la]Pv\w*|.*__rust_dealloc", "p.*:i?", _free),
+    (r"(_aligned_)?free|_Zd[la]Pv\w*|.*__rust_dealloc", "p.*:i?", _free),
 ]
 HEAP = [(re.compile(name), _checked(types, lowering)) for name, types, lowering in _LOWERINGS]

@@ -290,6 +290,8 @@ def _libm_lowering(name: str, op: Op) -> Lowering | None:
     if real is None or suffix is None:
         return None
     function = re.sub(rf"{suffix}(_r)?$", r"\1", name, count=1)
+    if real == F64 and function != "ceil":  # On Windows and Apple silicon, `long double` is `double`.
+        function = function.removesuffix("l")
     function = _SYNONYMS.get(function, function)
     signature, lowering = _COMPOSED.get(function, (libm.SIGNATURES.get(function), None))
     letters: dict[Type, str] = {real: "f", I32: "i", I64: "l", PTR: "p"}

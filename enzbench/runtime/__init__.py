@@ -14,10 +14,15 @@ A base install has no C compiler, so `build.py` turns the C into LLVM text, whic
 `backend/bridge/` loads that, once for each process.
 """
 
+import platform
+import re
+import sys
 from functools import cache
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
+
+_SPELLINGS = {"darwin": "macos", "win32": "windows", "arm64": "aarch64", "amd64": "x86_64"}
 
 
 def path_of(unit: str) -> Path:
@@ -28,3 +33,17 @@ def path_of(unit: str) -> Path:
 def text_of(unit: str) -> str:
     """The LLVM text of one of `build.UNITS`. It names no triple and no data layout."""
     return path_of(unit).read_text(encoding="utf-8")
+
+
+def units_here() -> list[str]:
+    """What this process loads. The last is its system's."""
+    # On Windows the machine may be an ARM that emulates this Python.
+    machine = "amd64" if "(AMD64)" in sys.version else platform.machine().lower()
+    return ["memory", "library", "guard", "-".join(_SPELLINGS.get(s, s) for s in (sys.platform, machine))]
+
+
+@cache
+def c_functions() -> frozenset[str]:
+    """Those that the runtime supplies in place of the C library: `enzbench_c_printf` answers to `printf`."""
+    texts = (text_of(unit) for unit in units_here() if path_of(unit).exists())
+    return frozenset(re.findall(r"^define [^@]*@enzbench_c_(\w+)", "".join(texts), re.MULTILINE))

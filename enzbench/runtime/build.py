@@ -35,6 +35,9 @@ UNITS = {
     "linux-x86_64": Unit(f"systems/linux.c {_POSIX}", "x86_64-linux-gnu"),
     "linux-aarch64": Unit(f"systems/linux.c {_POSIX}", "aarch64-linux-gnu"),
     "macos-aarch64": Unit(f"systems/macos.c {_POSIX}", "aarch64-macos"),
+    "windows-x86_64": Unit(
+        "systems/windows.c systems/windows_libc.c systems/formats.c", "x86_64-windows-gnu"
+    ),
 }
 
 _FLAGS = [

@@ -2,6 +2,7 @@
 
 import math
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 
 import enzbench as ez
-from enzbench.backend.bridge import system
+from enzbench.backend.bridge import timers
 from enzbench.inspection.profile import sampling
 
 SOURCE = """import numpy as np
@@ -125,8 +126,16 @@ def test_time_in_our_own_mathematics_belongs_to_its_caller():
 
 
 def test_sampling_leaves_nothing_behind_and_works_in_any_thread(programs):
-    timers, handler = Path("/proc/self/timers"), signal.getsignal(system.TICK)
-    before = timers.read_text() if timers.exists() else None
+    def state():
+        listed = Path("/proc/self/timers")
+        handlers = list(map(signal.getsignal, signal.valid_signals()))
+        return (
+            handlers,
+            threading.active_count(),
+            sys.platform == "linux" and listed.exists() and listed.read_text(),
+        )
+
+    before = state()
     reports = [ez.explain(programs.terms, U, show=()) for _ in range(2)]
     stop, spinner = threading.Event(), ez.grad(programs.terms)
 
@@ -142,8 +151,7 @@ def test_sampling_leaves_nothing_behind_and_works_in_any_thread(programs):
             stop.set()
         spinning.result()
     assert [profile.heaviest[0].line for profile in profiles] == [14, 14]
-    assert signal.getsignal(system.TICK) == handler
-    assert (timers.read_text() if timers.exists() else None) == before
+    assert state() == before
 
 
 @pytest.mark.parametrize("cause", ["system", "slow"])
@@ -151,7 +159,7 @@ def test_it_says_when_it_cannot_sample(programs, monkeypatch, cause):
     def refuse(_):
         raise OSError("no timer")
 
-    monkeypatch.setattr(*{"system": (system, "ticking", refuse), "slow": (sampling, "LONGEST_RUN", 0)}[cause])
+    monkeypatch.setattr(*{"system": (timers, "ticking", refuse), "slow": (sampling, "LONGEST_RUN", 0)}[cause])
     profile = ez.explain(programs.terms, U, show=()).profile
     assert profile.note.startswith("There are no times") and profile.samples == 0
     assert [(row.line, row.tape_bytes, math.isnan(row.seconds)) for row in profile] == [(14, U.nbytes, True)]

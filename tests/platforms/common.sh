@@ -22,7 +22,8 @@ debian_packages() {
   dpkg -s "$@" >/dev/null 2>&1 && return
   local as_root=$([ "$(id -u)" = 0 ] || echo sudo)
   $as_root apt-get update -qq
-  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq -o DPkg::Lock::Timeout=600 "$@"
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    -o DPkg::Lock::Timeout=600 "$@"
 }
 
 # The packages that the selected tests need, besides clang. One on each line.

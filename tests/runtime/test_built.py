@@ -1,6 +1,7 @@
 """The shipped LLVM text is what the C says, and every system's part of it fits the rest."""
 
 import shutil
+import sys
 
 import llvmlite.binding as llvm
 import pytest
@@ -35,6 +36,7 @@ def test_an_edit_makes_stale_only_what_it_reaches(tmp_path, monkeypatch):
     assert all(map(build.is_stale, ["memory", "bump", *SYSTEMS]))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="`zig cc` needs file locks that Wine lacks")
 def test_the_command_still_makes_what_is_shipped():
     assert build.translate("bump") == runtime.text_of("bump")
 

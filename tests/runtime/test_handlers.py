@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 SCRIPT = """
-import ctypes, faulthandler
+import ctypes, faulthandler, os
 from faulthandler import enable as early_enable
 import enzbench as ez
 
@@ -18,7 +18,7 @@ for switch in [faulthandler.is_enabled, lambda: faulthandler.disable(), lambda: 
     except ez.NativeFault:
         print("caught", flush=True)
 faulthandler.disable()
-with open("/dev/null", "w") as nowhere:
+with open(os.devnull, "w") as nowhere:
     early_enable(nowhere)
     try:
         first(None)
@@ -35,5 +35,9 @@ def test_faulthandler_reports_only_the_faults_that_are_not_ours(tmp_path):
         [sys.executable, "-c", SCRIPT], capture_output=True, text=True, timeout=100, cwd=tmp_path
     )
     assert run.stdout.split() == ["caught"] * 7
-    assert run.returncode == -signal.SIGSEGV
-    assert run.stderr.count("Fatal Python error") == 1 and "string_at" in run.stderr
+    # On Windows, ctypes makes an OSError of the fault.
+    status, report = (
+        (1, "fatal exception") if sys.platform == "win32" else (-signal.SIGSEGV, "Fatal Python error")
+    )
+    assert run.returncode == status
+    assert run.stderr.count(report) == 1 and "string_at" in run.stderr

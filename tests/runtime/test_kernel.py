@@ -1,11 +1,15 @@
 """One real kernel is sent every kind of fault, and must compute a right gradient after each."""
 
 import re
+import sys
 import time
 
 import psutil
 import pytest
 from jupyter_client import KernelManager
+
+# Seconds for a loop to get going. On Windows it always takes them all: the process we see is only a launcher.
+PATIENCE = 3 if sys.platform == "win32" else 30
 
 SETUP = """
 %load_ext enzbench
@@ -80,10 +84,10 @@ FAULTS = {
     ),
     "memset": ("c", "f(x, 99)", "IndexError", "void f(double *x, long n) {\n memset(x, 0, 8 * n); !!\n}"),
     "null": ("c", "f(None)", "NativeFault", "double f(double *p) {\n return *p; !!\n}"),
-    "wild": ("c", "f(1 << 44)", "NativeFault", "void f(long p) {\n *(double *)p = 1; !!\n}"),
+    "wild": ("c", "f(1 << 44)", "NativeFault", "void f(long long p) {\n *(double *)p = 1; !!\n}"),
     "null in libc": ("c", "f(None)", "NativeFault", "long f(char *p) {\n return strlen(p); !!\n}"),
-    "null printed": ("c", "f(8)", "NativeFault", 'void f(long p) {\n printf("%s!", (char *)p); !!\n}'),
-    "wild call": ("c", "f(64)", "NativeFault", "int f(long p) {\n return ((int (*)(void))p)(); !!\n}"),
+    "null printed": ("c", "f(8)", "NativeFault", 'void f(long long p) {\n printf("%s!", (char *)p); !!\n}'),
+    "wild call": ("c", "f(64)", "NativeFault", "int f(long long p) {\n return ((int (*)(void))p)(); !!\n}"),
     "modulo": ("c", "f(1, 0)", "ZeroDivisionError", "int f(int a, int b) {\n return a % b; !!\n}"),
     "unchecked": ("c --no-checks", "f(1, 0)", "NativeFault", "int f(int a, int b) {\n return a / b; !!\n}"),
     "double free": (
@@ -116,7 +120,7 @@ FAULTS = {
         "int nowhere(int);\nint f(int n) {\n return nowhere(n); !!\n}",
     ),
     "signal": ("c", "f()", "CompileError", "int raise(int);\nint f(void) {\n return raise(6); !!\n}"),
-    "huge global": ("c", "f(1)", "CompileError", "int a[1L << 32];\nint f(int i) { return a[i]++; } !!"),
+    "huge global": ("c", "f(1)", "CompileError", "int a[1LL << 32];\nint f(int i) { return a[i]++; } !!"),
     "assembly": ("c", "f()", "CompileError", 'void f(void) {\n __asm__("hlt"); !!\n}'),
     "throw": ("cpp", "f(1)", "Error|Fault", 'void f(int n) {\n if (n) throw std::runtime_error("no"); !!\n}'),
     "at": (
@@ -240,7 +244,7 @@ def test_an_interrupt_stops_any_loop(kernel, name):
 
     def interrupt():
         process = psutil.Process(kernel.manager.provisioner.pid)
-        start, deadline = process.cpu_times().user, time.monotonic() + 30
+        start, deadline = process.cpu_times().user, time.monotonic() + PATIENCE
         while process.cpu_times().user < start + 0.2 and time.monotonic() < deadline:
             time.sleep(0.05)
         kernel.manager.interrupt_kernel()

@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import re
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,13 +15,12 @@ from typing import Any, TypeVar
 
 from enzbench import disk, runtime
 from enzbench.backend import machine, vector_math
-from enzbench.backend.bridge import system
 from enzbench.backend.bridge.census import Census
 from enzbench.backend.bridge.cpus import usable_cpus
 from enzbench.backend.bridge.faults import explain_failure
 from enzbench.backend.bridge.handlers import install_guard
 from enzbench.backend.bridge.output import print_piece
-from enzbench.diagnostics import SignatureError
+from enzbench.diagnostics import EnzymeError, SignatureError
 
 _PATIENCE = 0.05  # Seconds between two looks at the clock.
 _Result = TypeVar("_Result")
@@ -33,7 +34,10 @@ def symbols() -> dict[str, int]:
 
 @cache
 def _start() -> tuple[Any, dict[str, int]]:
-    units = ["memory", "library", "guard", system.unit()]
+    units = runtime.units_here()
+    if not runtime.path_of(units[-1]).exists():
+        hint = "use Linux, Windows on x86-64, or macOS on Apple silicon"
+        raise EnzymeError(f"enzbench has no runtime for {units[-1]}", hint=hint)
     code, names = disk.kept(["runtime", *units], lambda: compile_units(units))
     library = machine.load(code, names, {})
     found = {name: int(library[name]) for name in names}
@@ -50,7 +54,8 @@ def _start() -> tuple[Any, dict[str, int]]:
     install_guard(ctypes.PYFUNCTYPE(None, ctypes.c_bool)(found["enzbench_catch_faults"]))
     watch = ctypes.CFUNCTYPE(None, ctypes.c_uint64)(found["enzbench_start_watchdog"])
     watch(threading.main_thread().ident)
-    os.register_at_fork(after_in_child=lambda: watch(threading.get_ident()))
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=lambda: watch(threading.get_ident()))
     # The watchdog runs this code until the process ends.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(library))
     return library, found
@@ -58,9 +63,9 @@ def _start() -> tuple[Any, dict[str, int]]:
 
 def compile_units(units: Sequence[str]) -> tuple[bytes, list[str]]:
     """The object code, and the names that it exports."""
-    with machine.parsed(*map(runtime.text_of, units)) as module:
+    with machine.parsed(*(machine.guarded(runtime.text_of(unit)) for unit in units)) as module:
         defined = [each for each in (*module.functions, *module.global_variables) if not each.is_declaration]
-        exports = [each.name for each in defined if each.name.startswith("enzbench_")]
+        exports = [each.name for each in defined if re.fullmatch(r"enzbench_\w+", each.name)]
         for each in defined:
             if each.name not in exports:
                 each.linkage = "internal"

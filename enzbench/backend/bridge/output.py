@@ -42,7 +42,9 @@ def print_piece(kind: str, printed: int, data: int, option: int, number: int, sh
         )
     else:
         text = format(real if kind == "float" else number, ctypes.string_at(option).decode())
-    stream.write(text)
+    # A file or a pipe on Windows has a code page, in which some characters are missing.
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    stream.write(text.encode(encoding, "replace").decode(encoding))
     if printed + len(text) > MOST_CHARACTERS:
         stream.write(f"\n[output past {MOST_CHARACTERS:,} characters is not shown]\n")
     return printed + len(text)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from enzbench.backend.bridge import function, system
+from enzbench.backend.bridge import function, timers
 
 CAPACITY = 16_384
 _WORDS = 24  # Of `Sample` in `sampler.c`.
@@ -30,7 +30,7 @@ def sample(run: Callable[[], object], interval: float) -> list[Sample]:
     set_sampler = function("enzbench_set_sampler", None, ctypes.c_void_p)
     try:
         set_sampler(state.ctypes.data)
-        with system.ticking(interval):
+        with timers.ticking(interval):
             run()
     finally:
         set_sampler(None)

@@ -34,7 +34,9 @@ def has_own_threads() -> bool:
 
 @cache
 def _blas() -> ctypes.CDLL:
-    return ctypes.CDLL(_extension("cython_blas").__file__)
+    extension = Path(_extension("cython_blas").__file__ or "")
+    # Windows does not look for a symbol in the libraries that a library has loaded.
+    return ctypes.CDLL(str(next(extension.parents[2].glob("scipy.libs/*openblas*.dll"), extension)))
 
 
 @cache

@@ -3,7 +3,6 @@
 import hashlib
 import importlib.util
 import os
-import platform
 import re
 import shutil
 import signal
@@ -21,6 +20,7 @@ from enzbench import disk
 from enzbench.diagnostics import CompileError, Source
 from enzbench.frontends.c.complaints import first_error
 from enzbench.frontends.c.project import Project
+from enzbench.frontends.c.targets import clang_command
 
 TIME_LIMIT = 60  # Seconds.
 COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
@@ -39,9 +39,9 @@ _FLAGS = [
     *["-I", str(Path(__file__).with_name("include"))],
 ]
 _LANGUAGE_FLAGS = {
-    "c": ["cc", "-std=gnu17", "-fgnu89-inline"],
+    "c": ["-std=gnu17", "-fgnu89-inline"],
     "cpp": [
-        *["c++", "-std=gnu++20", "-fno-threadsafe-statics"],
+        *["-std=gnu++20", "-fno-threadsafe-statics"],
         # Without locales libc++ has no streams, which leaves room for the ones in `clang/include`.
         *["-U_LIBCPP_HAS_LOCALIZATION", "-D_LIBCPP_HAS_LOCALIZATION=0"],
         "-DEIGEN_NO_CPUID",  # Eigen would ask for the caches' sizes in assembly.
@@ -175,10 +175,8 @@ def _headers_in(messages: str) -> list[str]:
 def _compile(text: str, lang: str, folder: str, flags: Sequence[str], project: Project) -> tuple[int, str]:
     input = Path(folder, f"input.{lang}")
     input.write_text(text, encoding="utf-8", errors="replace")
-    # Naming the system selects the bundled headers, so that a cell compiles alike everywhere.
-    target = f"native-{'macos' if platform.system() == 'Darwin' else 'linux-gnu'}"
     project, stand_ins = project.unpacked(folder)
-    command = [_zig(), *_LANGUAGE_FLAGS[lang], "-target", target, *_FLAGS, *flags, *project.flags]
+    command = [*clang_command(_zig(), lang), *_LANGUAGE_FLAGS[lang], *_FLAGS, *flags, *project.flags]
     command += [word for path in project.beside for word in ("-iquote", path)]
     command += [f"-ffile-prefix-map={old}={new}" for old, new in {folder: ".", **stand_ins}.items()]
     command += [str(input), "-o", str(Path(folder, "output"))]
@@ -196,7 +194,7 @@ def _zig() -> str:
             hint="install enzbench with its `c` extra, or run: "
             f'{sys.executable} -m pip install "ziglang>=0.17.1,<0.18"',
         )
-    return str(Path(package.origin).with_name("zig"))
+    return str(Path(package.origin).with_name("zig.exe" if sys.platform == "win32" else "zig"))
 
 
 def _run(command: Sequence[str], environment: dict[str, str]) -> tuple[int, str]:
@@ -219,5 +217,12 @@ def _run(command: Sequence[str], environment: dict[str, str]) -> tuple[int, str]
             ) from None
         finally:
             if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+                _kill(process)
     return process.returncode, messages
+
+
+def _kill(process: subprocess.Popen[str]) -> None:
+    if sys.platform == "win32":  # There it has no child.
+        process.kill()
+    else:
+        os.killpg(process.pid, signal.SIGKILL)

@@ -19,7 +19,7 @@ from enzbench.ir.reader.listing import Listing
 from enzbench.ir.types import I64, PTR, ArrayType, FloatType, IntType, is_float
 
 _SLOTS = ("partials", "forward", "augmented", "reverse")
-_HEAP = frozenset({"malloc", "calloc", "aligned_alloc", "posix_memalign", "_Znwm", "_Znam"})
+_HEAP = frozenset({"malloc", "calloc", "aligned_alloc", "posix_memalign", "_Znwm", "_Znam", "_Znwy", "_Znay"})
 
 
 def register_all(listing: Listing, prototypes: Callable[[str], Prototype]) -> None:

@@ -138,7 +138,9 @@ def claim(name: str, type: SourceType, operands: Sequence[Operand], *, even_if_e
     if not isinstance(type.shape, Record) or not operands:
         return Passed(name, type, tuple(operands[:1]))
     too_large = type.size > 2 * REGISTER and operands[0].type == PTR
-    if type.in_memory or too_large or operands[0].pointee("byval"):
+    # Windows passes a pointer to a copy unless the size is 1, 2, 4 or 8. Clang says that the copy then dies.
+    is_copied = operands[0].pointee("byval") or "dead_on_return" in operands[0].marks
+    if type.in_memory or too_large or is_copied:
         return Passed(name, type, (operands[0],), indirect=True)
     count, covered = 0, 0
     while count < len(operands) and covered <= type.offsets[-1]:

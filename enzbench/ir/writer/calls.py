@@ -105,6 +105,8 @@ def _math(out: FunctionText, op: Op, operands: Sequence[Value], types: Sequence[
         integers = [type for type in (*(value.type for value in operands), *types) if not is_float(type)]
         name = ".".join(["llvm", libm.INTRINSICS[function], *map(suffix, [types[0], *integers])])
         return call(out, name, operands, types, fastmath=flags(out, op))
+    if function in ("lround", "lrint") and types[0].size == 8:  # On Windows, a `long` has only 32 bits.
+        function = f"l{function}"
     real = next(scalar_of(value.type) for value in operands if is_float(value.type))
     assert isinstance(real, FloatType)
     return call(out, libm.c_name(function, real), operands, types, fastmath=flags(out, op), attributes=_PURE)

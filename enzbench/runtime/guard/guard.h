@@ -23,10 +23,10 @@ typedef struct Thread {
     volatile bool is_due;  // The watchdog wants it to look for an interrupt.
     volatile bool is_cancelled;
     volatile bool is_in_team;  // It is one of the threads of a parallel loop.
-    volatile int64_t runs;  // How many calls it has begun.
-    int64_t seen;           // `runs` at the watchdog's last visit.
-    int64_t misses;         // Ticks in a row that found it inside the C library.
-    uint64_t id;            // As `threading.get_ident` gives it.
+    volatile int64_t runs;     // How many calls it has begun.
+    int64_t seen;              // `runs` at the watchdog's last visit.
+    int64_t misses;            // Ticks in a row that found it inside the C library.
+    uint64_t id;               // As `threading.get_ident` gives it.
     intptr_t stack_low;
     void *native;                      // The system's own part of the record.
     Census *census;                    // For the calls that it begins, or null.

@@ -1,7 +1,7 @@
 // The one pool of threads. Compiled code cuts a loop into *shares*, and the threads take them in turn.
 //
-// The thread that reached the loop is the *leader*. It takes shares too, and never waits for a worker that has
-// not begun, so a busy machine costs little. The pool serves one loop at a time; any other runs serially.
+// The thread that reached the loop is the *leader*. It takes shares too, and never waits for a worker that
+// has not begun, so a busy machine costs little. The pool serves one loop at a time; any other runs serially.
 
 #include <stdatomic.h>
 
@@ -54,7 +54,8 @@ int64_t enzbench_threads(int64_t most) {
 // ---- On every thread
 
 static void take_shares(void) {
-    for (int64_t number; !has_team_failed && (number = loop.next++) < loop.count;) loop.run(loop.frame, number);
+    for (int64_t number; !has_team_failed && (number = loop.next++) < loop.count;)
+        loop.run(loop.frame, number);
 }
 
 // The watchdog then interrupts the others.

@@ -14,7 +14,8 @@ typedef struct {
 // A linear congruential step, and then O'Neill's (2014) output function XSL RR.
 static uint64_t next_word(State *s) {
     const Wide multiplier = (Wide)0x2360ED051FC65DA4 << 64 | 0x4385DF649FCCF645;
-    Wide next = ((Wide)s->high << 64 | s->low) * multiplier + ((Wide)s->increment_high << 64 | s->increment_low);
+    Wide next =
+        ((Wide)s->high << 64 | s->low) * multiplier + ((Wide)s->increment_high << 64 | s->increment_low);
     s->low = next, s->high = next >> 64;
     return __builtin_rotateright64(s->high ^ s->low, s->high >> 58);
 }
@@ -79,4 +80,6 @@ int64_t enzbench_draw_binomial(State *s, int64_t n, double p) {
 
 uint64_t random_bounded_uint64(Source *, uint64_t, uint64_t, uint64_t, bool);
 
-uint64_t enzbench_draw_up_to(State *s, uint64_t most) { return random_bounded_uint64(SOURCE, 0, most, 0, false); }
+uint64_t enzbench_draw_up_to(State *s, uint64_t most) {
+    return random_bounded_uint64(SOURCE, 0, most, 0, false);
+}

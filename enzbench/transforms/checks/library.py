@@ -223,7 +223,7 @@ class _Call:
             formats.constant_text(self.module, *self.having("S")) or "",
             {word.start for word in words},
         )
-        pieces = ("%%%ld" if at in starts else letter.replace("%", "%%") for at, letter in enumerate(format))
+        pieces = ("%%%lld" if at in starts else letter.replace("%", "%%") for at, letter in enumerate(format))
         name = self.module.unused_name("format")
         self.module.globals[name] = string_constant(name, "".join(pieces).encode("latin-1") + b"\0")
         size = index(len(format) + len(str(LONGEST_WORD)) * len(words) + 1)

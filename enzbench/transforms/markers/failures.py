@@ -13,7 +13,7 @@ from enzbench.transforms.markers.rewriting import callee_of, rewrite_callers
 
 _ALLOCATE_EXCEPTION = "__cxa_allocate_exception"
 _EXCEPTION_CONSTRUCTOR = re.compile(r"_ZNSt\w*(error|exception|argument|range|bad_\w+)C[12]E.*")
-_ALWAYS_FAIL = re.compile(r"abort|_?[eE]xit|quick_exit|__assert_(fail|rtn)|__cxa_(throw|rethrow)")
+_ALWAYS_FAIL = re.compile(r"abort|_?[eE]xit|quick_exit|__assert_(fail|rtn)|_assert|__cxa_(throw|rethrow)")
 _CPP_ERRORS = {
     "out_of_range": "IndexError",
     "invalid_argument": "ValueError",
@@ -76,7 +76,7 @@ def raise_on_failure(module: Module) -> Module:
 def _site(module: Module, op: Op, operands: list[Value], messages: dict[Value, str]) -> Site:
     callee, at = callee_of(op), op.origin.span
     texts = list(_strings(module, operands))
-    if callee.startswith("__assert_"):
+    if callee.startswith("__assert_") or callee == "_assert":
         condition = f": {texts[-1 if callee.endswith('rtn') else 0]}" if texts else ""
         return Site.at(at, "AssertionError", f"assertion failed{condition}", _CHECK_ARGUMENTS)
     if callee == BAD_ARGUMENT:

@@ -1,10 +1,16 @@
 /* What libc++'s headers leave to its compiled library. C with mangled names compiles many times
    faster than C++ with those headers. */
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 #define AS(mangled) __asm__(mangled)
+#ifdef _WIN32
+#define SIZE_T "y" /* As it is mangled. */
+#else
+#define SIZE_T "m"
+#endif
 
 /* std::shared_ptr. The counts start at 0 for one owner, and the table is the object's vtable. */
 struct count;
@@ -26,14 +32,14 @@ void *get_deleter(struct count *, void *) AS("_ZNKSt3__119__shared_weak_count13_
 void *get_deleter(struct count *count, void *type) { return NULL; }
 
 /* std::unordered_map. */
-size_t next_prime(size_t) AS("_ZNSt3__112__next_primeEm");
+size_t next_prime(size_t) AS("_ZNSt3__112__next_primeE" SIZE_T);
 size_t next_prime(size_t n) {
     for (size_t divisor = 2; divisor * divisor <= n; divisor++)
         if (n % divisor == 0) n++, divisor = 1;
     return n;
 }
 
-size_t hash_memory(const unsigned char *, size_t) AS("_ZNSt3__113__hash_memoryEPKvm");
+size_t hash_memory(const unsigned char *, size_t) AS("_ZNSt3__113__hash_memoryEPKv" SIZE_T);
 size_t hash_memory(const unsigned char *bytes, size_t count) {
     size_t hash = 14695981039346656037u; /* FNV-1a */
     for (size_t i = 0; i < count; i++) hash = (hash ^ bytes[i]) * 1099511628211u;
@@ -88,7 +94,7 @@ unsigned read_device(void *device) {
 
 /* dynamic_cast, on the type information of the Itanium C++ ABI. A type's kind is its vtable. */
 struct type;
-struct base { const struct type *type; long offset_and_flags; };
+struct base { const struct type *type; intptr_t offset_and_flags; };
 struct type {
     void *const *kind;
     const char *name;
@@ -105,15 +111,15 @@ static char *find_part(char *object, const struct type *type, const struct type 
     if (type->kind == with_one_base + 2) return find_part(object, type->only_base, wanted);
     for (unsigned i = 0; type->kind == with_many_bases + 2 && i < type->count; i++) {
         const struct base *base = type->bases + i;
-        long offset = base->offset_and_flags >> 8;
-        if (base->offset_and_flags & 1) offset = *(long *)(*(char **)object + offset); /* A virtual base. */
+        intptr_t offset = base->offset_and_flags >> 8;
+        if (base->offset_and_flags & 1) offset = *(intptr_t *)(*(char **)object + offset); /* A virtual base. */
         char *part = base->offset_and_flags & 2 ? find_part(object + offset, base->type, wanted) : NULL;
         if (part) return part;
     }
     return NULL;
 }
 
-void *__dynamic_cast(char *object, const struct type *from, const struct type *to, long hint) {
+void *__dynamic_cast(char *object, const struct type *from, const struct type *to, intptr_t hint) {
     void **table = *(void ***)object;
-    return find_part(object + (long)table[-2], table[-1], to);
+    return find_part(object + (intptr_t)table[-2], table[-1], to);
 }
