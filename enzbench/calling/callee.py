@@ -22,7 +22,10 @@ class Callee(ABC):
         self.changes_arguments, self.assigns = signature.changes_arguments, signature.assigns
         self.passed = [capture for capture in self.captures if not isinstance(capture.shape, Static)]
         # The arguments, then the captured variables that are passed like them.
-        self.inputs = (*self.arguments, *(Argument(capture.name, capture.shape) for capture in self.passed))
+        self.inputs = (
+            *self.arguments,
+            *(Argument(str(capture.name), capture.shape) for capture in self.passed),
+        )
         self.input_parts = parts_of(self.inputs)
         self.parts = [part for parts in self.input_parts for part in parts if part.shape.leaves]
         self.result_parts = parts_of([self.result])[0]

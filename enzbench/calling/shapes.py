@@ -13,6 +13,7 @@ from enzbench.calling.trees import items_of
 from enzbench.diagnostics import SignatureError
 from enzbench.frontends.python import shape_of
 from enzbench.frontends.python.types.nodes import children_of
+from enzbench.frontends.python.types.shapes import holds_objects
 from enzbench.frontends.signature import (
     Array,
     Capture,
@@ -34,7 +35,7 @@ def floated(shape: Shape, value: Any, wanted: Any = True, *, keeps_counts: bool 
     `wanted` may be a tangent, with None for each item to leave alone. Where a tree has floats, its integers
     are counts and stay so, if it holds a dictionary or a dataclass or if `keeps_counts` says so.
     """
-    keeps_counts = holds_floats(shape) and (keeps_counts or _has_entries(shape))
+    keeps_counts = holds_floats(shape) and (keeps_counts or holds_objects(shape))
 
     def walk(shape: Shape, value: Any, wanted: Any) -> Shape:
         match shape:
@@ -57,12 +58,6 @@ def floated(shape: Shape, value: Any, wanted: Any = True, *, keeps_counts: bool 
         return shape
 
     return walk(shape, value, wanted)
-
-
-def _has_entries(shape: Shape) -> bool:
-    return isinstance(shape, Record) and (
-        not issubclass(shape.kind, tuple | list | complex) or any(map(_has_entries, shape.fields))
-    )
 
 
 def as_python(declared: Shape, value: Any) -> Shape:

@@ -140,6 +140,17 @@ def test_transforms_in_compiled_code_take_trees():
     close([value, *gradient], [by_hand(P[:3]), *differences(by_hand, P[:3])])
 
 
+@dataclass
+class Line:
+    slope: float
+    offset: float
+
+
+def test_attributes_keep_their_order():
+    product = ez.hvp(lambda p: p.slope**2 * p.offset, Line(1.0, 2.0), Line(1.0, 0.0))
+    assert list(vars(product).items()) == [("slope", 4.0), ("offset", 2.0)]
+
+
 class Series(NamedTuple):
     x: float
     terms: int
@@ -167,9 +178,33 @@ def test_integers_stay_counts_or_become_constants_as_the_function_needs():
 
 def test_a_global_tree_is_read_at_each_call_and_may_hold_anything():
     settings = {"gain": 2.0, "notes": np.array(["a", "b"])}
-    gradient = ez.grad(lambda x: settings["gain"] * x)
-    assert gradient(1.0) == 2.0
-    settings = {"gain": 3.0, "notes": settings["notes"]}
-    assert gradient(1.0) == 3.0
+    scaled = ez.jit(lambda x: settings["gain"] * x)
+    programs = []
+    for gain in (2.0, 3.0, 4.0):
+        settings = settings | {"gain": gain}
+        assert ez.grad(scaled)(1.0) == gain
+        programs.append(scaled.stages())
+    assert programs[1] is programs[2]  # A variable that is seen to be replaced is passed whole.
     settings["itself"] = settings
-    assert gradient(1.0) == 3.0
+    assert ez.grad(scaled)(1.0) == 4.0
+
+
+def test_a_global_tree_may_be_the_start_of_an_inner_descent():
+    start = {"w": X, "line": Line(2.0, 0.0)}
+
+    def trained(rate):
+        p = start
+        for _ in range(2):
+            slopes = ez.grad(lambda p: p["line"].slope * p["w"] @ p["w"])(p)
+            p = p | {"w": p["w"] - rate * slopes["w"]}
+        return p["w"][0]
+
+    close(ez.grad(trained)(0.1), -8 * (1 - 0.4) * X[0])
+
+
+def test_without_examples_the_entries_are_guessed_from_their_use():
+    def f(params, box):
+        return params["k"] * params["w"][box.index] * np.sum(params["w"]) * box.size_x
+
+    report = ez.explain(f)
+    assert all(f"{name} (line" in report.why(name) for name in ('params["w"]', "box.size_x"))

@@ -94,6 +94,7 @@ class Lessons:
     # Lists that are wanted item by item, each with the refusal that holds if that fails.
     followed_lists: dict[Hashable, CompileError | None] = field(default_factory=dict)
     unfollowed_lists: set[Hashable] = field(default_factory=set)
+    attributes: dict[type, dict[str, None]] = field(default_factory=dict)  # In the order of their first use.
     shared_fields: dict[type, list[Any]] = field(default_factory=dict)  # These must live on the heap.
     assigned: dict[int, Assigned] = field(default_factory=dict)  # By `id`.
     own_methods: set[str] = field(default_factory=set)  # Of the user's classes, with the name of an array's.
@@ -109,10 +110,17 @@ class Lessons:
     has_large_integers: bool = False
     fixes_numbers: bool = False  # Global numbers are constants, since the caller cannot pass them.
     fixes_integers: bool = False  # Global integers are constants, since a key or a length depends on one.
-    closes_objects: bool = False  # Global dictionaries and dataclasses are known by identity.
+    has_closed_objects: bool = False  # It reads a global dictionary or dataclass.
+    opens_objects: bool = False  # Such ones are passed whole, since the program needs them as trees.
+    closes_objects: bool = False  # They are known by identity whatever else holds, since one is changed.
     hides_writes: bool = False  # An operator or a property changes an array.
     knows_layouts: bool = False
     unrolls_arrays: bool = False  # A loop over many arrays needs a copy of its body for each.
+
+    def remedies(self) -> "Lessons":
+        """Only those that were not learnt from the program's values, for a fresh start."""
+        kept = ("knows_layouts", "unrolls_arrays", "opens_objects", "fixes_integers")
+        return Lessons(**{name: getattr(self, name) for name in kept})
 
 
 @dataclass

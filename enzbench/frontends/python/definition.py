@@ -246,7 +246,7 @@ def _lower_exactly(
             except StartAgain:
                 pass
             except WantsLayouts:
-                lessons = Lessons(knows_layouts=True, fixes_integers=lessons.fixes_integers)
+                lessons = replace(lessons.remedies(), knows_layouts=True)
             except kinds.ListsDiffer as differ:
                 if not lists.reconcile(lessons, differ.kinds):
                     unlike = CompileError("a variable holds two unlike lists", code.span, "use two variables")
@@ -265,13 +265,14 @@ def _lower_exactly(
 
 
 def _after_refusal(unit: Unit, error: CompileError) -> Lessons:
-    """What was refused may compile if a loop has a body for each array, or if global integers are fixed."""
+    """What was refused may compile with one more of the remedies that cost speed or further compilations."""
     known = unit.lessons
-    kept = Lessons(knows_layouts=known.knows_layouts, fixes_integers=known.fixes_integers)
     if unit.has_rolled_arrays:
-        return replace(kept, unrolls_arrays=True)
+        return replace(known.remedies(), unrolls_arrays=True)
+    if known.has_closed_objects and not (known.opens_objects or known.closes_objects):
+        return replace(known.remedies(), opens_objects=True)
     if isinstance(error, NeedsConstant) and not known.fixes_integers:
-        return replace(kept, fixes_integers=True, unrolls_arrays=known.unrolls_arrays)
+        return replace(known.remedies(), fixes_integers=True)
     raise error from None
 
 

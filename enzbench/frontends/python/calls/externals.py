@@ -93,6 +93,11 @@ def _passable(cx: Context, site: _Site, argument: Value) -> Value:
             return Known(operators.fixed(cx, node, "a string"))
         if isinstance(node, List | Range):
             return replace(arrays.copy(cx, cast(Array, operators.operand(cx, node))), is_list=True)
+        if isinstance(node, Known) and id(node.value) in cx.unit.lessons.assigned:
+            raise cx.refusal(
+                f"`{site.name}` would not see what compiled code has assigned to {in_words(node)}",
+                "pass it the attributes that it needs",
+            )
         if not isinstance(node, Number | Array | Lazy | Known):
             raise cx.refusal(
                 f"{in_words(node)} cannot be passed to `{site.name}`, which the interpreter runs",

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.types import nodes
 from enzbench.frontends.python.values import arrays, boxes, lists, objects, operators, sequences
 from enzbench.frontends.python.values.model import (
     NONE,
@@ -32,6 +33,11 @@ def as_tree(cx: Context, value: Value) -> Value:
     """With its objects opened, and with its lists followed item by item unless they are as good as arrays."""
     tree = objects.plain(cx, cx.definite(value))
     for leaf in leaves(tree):
+        if isinstance(leaf, Known) and nodes.entries_of(leaf.value) is not None:
+            raise cx.refusal(  # The next attempt passes it whole, unless that is ruled out.
+                f"this {type(leaf.value).__name__} is from outside, and cannot be used as a tree here",
+                "pass it as an argument",
+            )
         if isinstance(leaf, List) and not isinstance(item := lists.sample(cx, leaf), Number):
             refusal = cx.refusal(
                 f"the length of this list, which holds {in_words(item)}, must be known when compiling",

@@ -1,6 +1,7 @@
 """From a function object to its source and its syntax tree."""
 
 import ast
+from collections.abc import Hashable
 from functools import cached_property, lru_cache
 from inspect import Parameter, Signature
 from pathlib import Path
@@ -23,6 +24,7 @@ class Code:
         self.node, self.file, self.optional = node, file, optional
         self.name = node.name if isinstance(node, ast.FunctionDef) else "lambda"
         self.body = syntax.body_of(node)
+        self.objects_seen: dict[Hashable, int] = {}  # The `id` of what each global tree first was.
 
     @cached_property
     def locals(self) -> Names:

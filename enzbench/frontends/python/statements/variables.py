@@ -19,6 +19,7 @@ from enzbench.frontends.python.types.shapes import (
     BOOL,
     FLOAT,
     INT,
+    holds_objects,
     is_generator,
     leaves_of,
     shape_of,
@@ -47,8 +48,6 @@ from enzbench.frontends.python.values.model import (
 )
 
 T = TypeVar("T")
-
-_MOST_LEAVES = 256  # Of a larger global table, only the entries that are used are passed.
 
 
 def read(cx: Context, name: str) -> Value:
@@ -121,16 +120,23 @@ def capture(cx: Context, holder: signature.Holder, name: Any) -> Value:
         if cx.unit.lessons.fixes_numbers and isinstance(unknown.read(), int | float):
             return from_python(cx, relied_on(cx, holder, name))
         try:
-            cx.unit.lessons.captures[key] = replace(unknown, shape=_shape_of_global(cx, unknown.read()))
+            cx.unit.lessons.captures[key] = replace(unknown, shape=_shape_of_global(cx, key, unknown.read()))
         except SignatureError as error:
             raise cx.refusal(f"`{name}` cannot be used: {error.message}", error.hint) from None
     return captured(cx, cx.unit.lessons.captures[key])
 
 
-def _shape_of_global(cx: Context, value: object) -> signature.Shape:
+def _shape_of_global(cx: Context, key: Hashable, value: object) -> signature.Shape:
+    """A dictionary or a dataclass is known by its identity, so that only the entries in use are passed.
+
+    But it is a tree if the program needs one, or if the variable has held another: it may do so at each call.
+    """
     shape, lessons = shape_of(value), cx.unit.lessons
-    if lessons.closes_objects or lessons.fixes_numbers or len(leaves_of(shape)) > _MOST_LEAVES:
-        shape = with_objects_closed(shape, value)
+    if holds_objects(shape):
+        is_replaced = cx.frames[0].code.objects_seen.setdefault(key, id(value)) != id(value)
+        lessons.has_closed_objects = True
+        if lessons.closes_objects or lessons.fixes_numbers or not (lessons.opens_objects or is_replaced):
+            shape = with_objects_closed(shape, value)
     return layouts.assumed(cx, with_fixed_integers(shape, value) if lessons.fixes_integers else shape)
 
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -92,13 +92,13 @@ class _Uses:
         ]
         found = [shape for read in reads if (shape := self.of(read))]
         self.following.remove(name)
-        return max(
-            found, key=lambda s: (getattr(s, "ndim", 0), getattr(s, "dtype", FLOAT) == INT), default=None
-        )
+        return _most_demanding(found)
 
     def of(self, node: ast.AST) -> Shape | None:
         """What the use of this expression says about it."""
         match parent := self.parents.get(node):
+            case ast.Subscript(value, ast.Constant(str(key))) if value is node:
+                return Record((self.of(parent) or Scalar(FLOAT),), (key,), dict)
             case ast.Subscript(value, key) if value is node:
                 keys = key.elts if isinstance(key, ast.Tuple) else [key]
                 axes = [k for k in keys if not (isinstance(k, ast.Constant) and k.value in (None, ...))]
@@ -113,6 +113,8 @@ class _Uses:
                 return self.of_target(target)
             case ast.Attribute(_, "shape"):
                 return Array(FLOAT, self._axes_read(parent))
+            case ast.Attribute(_, name) if not hasattr(np.ndarray, name) and not self._is_called(parent):
+                return Record((self.of(parent) or Scalar(FLOAT),), (name,), SimpleNamespace)
             case ast.Attribute(_, name):
                 return Array(FLOAT, 2 if name == "T" else 1)
             case ast.BinOp(left, ast.MatMult(), right):
@@ -126,6 +128,9 @@ class _Uses:
             case ast.Call(function, args) if node in args:
                 return self._of_argument(parent, function, args.index(node))
         return None
+
+    def _is_called(self, node: ast.AST) -> bool:
+        return getattr(self.parents.get(node), "func", None) is node
 
     def _if_first(self, node: ast.AST, used: Shape | None) -> Shape | None:
         """Some operand of an array expression is an array: take it to be the function's first parameter."""
@@ -173,6 +178,19 @@ class _Uses:
         return (
             used if isinstance(used, Array) and position == 0 and name not in ("linspace", "full") else None
         )
+
+
+def _most_demanding(uses: list[Shape]) -> Shape | None:
+    """A dictionary or an instance has all the entries that any use names."""
+    if records := [use for use in uses if isinstance(use, Record) and use.names]:
+        entries: dict[str, list[Shape]] = {}
+        for name, field in (
+            pair for record in records for pair in zip(record.names, record.fields, strict=True)
+        ):
+            entries.setdefault(name, []).append(field)
+        fields = tuple(_most_demanding(each) or each[0] for each in entries.values())
+        return Record(fields, tuple(entries), records[0].kind)
+    return max(uses, key=lambda s: (getattr(s, "ndim", 0), getattr(s, "dtype", FLOAT) == INT), default=None)
 
 
 def _container(item: Shape | None, consumed: int, sliced: int) -> Array:

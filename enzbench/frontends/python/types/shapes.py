@@ -124,6 +124,13 @@ def without_lists(shape: Shape) -> Shape:
     return replace(shape, is_list=False) if isinstance(shape, Array) else shape
 
 
+def holds_objects(shape: Shape) -> bool:
+    """Whether there is a dictionary or a dataclass in it."""
+    return isinstance(shape, Record) and (
+        not issubclass(shape.kind, tuple | list | complex) or any(map(holds_objects, shape.fields))
+    )
+
+
 def with_objects_closed(shape: Shape, value: Any) -> Shape:
     """With each dictionary and dataclass known by its identity, as an instance of any other class is."""
     if not isinstance(shape, Record) or shape.kind is complex:

@@ -113,8 +113,8 @@ def garbage(frame: Frame) -> list[Field]:
 
 def keys_of(cx: Context, variables: Variables, owner: Reference) -> tuple[Any, ...]:
     if not issubclass(owner.type, dict | list):
-        own = (field for field in among(variables) if field.owner == owner and variables[field] != UNBOUND)
-        return tuple(sorted(field.key for field in own if not isinstance(field.key, Own)))
+        names = cx.unit.lessons.attributes.get(owner.type, {})  # One order for all, so that copies can meet.
+        return tuple(name for name in names if variables.get(Field(owner, name), UNBOUND) != UNBOUND)
     keys = variables[Field(owner, Own.KEYS)]
     if owner.type is list:
         if not isinstance(keys, Keys) or any(may_be_missing(variables[Field(owner, k)]) for k in keys.names):

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from enzbench.frontends.python.context import Assigned, Context, StartAgain
 from enzbench.frontends.python.statements import flow, variables
+from enzbench.frontends.python.types import nodes
 from enzbench.frontends.python.values import arrays, fields, lists
 from enzbench.frontends.python.values.fields import Field, Own
 from enzbench.frontends.python.values.model import (
@@ -56,6 +57,7 @@ def new(
     cx.unit.changes_arguments |= is_given and bool(shared)
     for key in () if issubclass(kind, dict) else shared:  # A copy cannot be given it later.
         cx.frame.variables[Field(made, key)] = _shared_field(cx, key)
+        cx.unit.lessons.attributes.setdefault(kind, {})[key] = None
     for key, value in entries.items():
         _store(cx, made, key, value)
     return made
@@ -215,7 +217,9 @@ def _store(cx: Context, owner: Reference, key: Any, value: Value) -> None:
     if isinstance(value, Sequence | Generator):
         raise cx.refusal(f"{in_words(value)} cannot be kept", "wrap it in list(...)")
     held, order = cx.frame.variables, Field(owner, Own.KEYS)
-    if issubclass(owner.type, dict | list) and has(cx, owner, key).const is not True:
+    if not issubclass(owner.type, dict | list):
+        cx.unit.lessons.attributes.setdefault(owner.type, {})[key] = None
+    elif has(cx, owner, key).const is not True:
         held[order] = _with_key(cx, owner, held[order], key)
     if key in cx.unit.lessons.shared_fields.get(owner.type, ()):
         variable = lists.as_variable(_held(cx, owner, key)) or lists.as_variable(_shared_field(cx, key))
@@ -266,9 +270,7 @@ def _changeable(cx: Context, holder: Value, key: Any) -> Reference:
         fields.cannot_follow(cx, holder.site)
     shared = lessons.shared_fields.setdefault(getattr(holder, "python_class", holder.type), [])
     if holder.site == CAPTURED and not lessons.closes_objects:
-        lessons.closes_objects = True
-        lessons.captures.clear()
-        lessons.shared_captures.clear()
+        _close_objects(cx)
     elif is_dictionary(holder) and _held(cx, holder, key) == UNBOUND:
         raise cx.refusal(
             "a dictionary cannot gain or lose keys once it has been in a list or been chosen at run time",
@@ -282,11 +284,21 @@ def _changeable(cx: Context, holder: Value, key: Any) -> Reference:
     raise StartAgain
 
 
+def _close_objects(cx: Context) -> None:
+    """One that is changed must not also be passed as a tree, by this or another name."""
+    lessons = cx.unit.lessons
+    lessons.closes_objects = True
+    lessons.captures.clear()
+    lessons.shared_captures.clear()
+
+
 def _put_outside(cx: Context, target: Any, key: Any, value: Value) -> None:
     """The field must be a variable from the start of the program, which `start_outside` sees to."""
     if not is_assigned(cx, target, key):
         if isinstance(target, dict) and key not in target:
             _changeable(cx, Known(target), key)
+        if nodes.entries_of(target) is not None:
+            _close_objects(cx)
         known = cx.unit.lessons.assigned
         reference = Reference(-1 - len(known), type(target), is_given=True)
         known.setdefault(id(target), Assigned(target, reference)).names.append(key)
