@@ -8,8 +8,6 @@ from dataclasses import replace
 from types import FunctionType, MappingProxyType
 from typing import Any, cast
 
-import numpy as np
-
 from enzbench.diagnostics import CompileError, SignatureError, Span
 from enzbench.frontends import signature
 from enzbench.frontends.python.calls import assignments, crossing, foreign, functions, rules, trees
@@ -17,7 +15,6 @@ from enzbench.frontends.python.calls import dispatch as calls
 from enzbench.frontends.python.calls.protocol import Described, Transformed
 from enzbench.frontends.python.context import (
     Context,
-    Lessons,
     NeedsArray,
     NeedsConstant,
     PathEnded,
@@ -26,6 +23,7 @@ from enzbench.frontends.python.context import (
     WantsLayouts,
 )
 from enzbench.frontends.python.interpreted import external_of
+from enzbench.frontends.python.lessons import Lessons
 from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.reading import numba_objects
 from enzbench.frontends.python.reading.source import Code, code_of
@@ -35,7 +33,6 @@ from enzbench.frontends.python.types.inference import default_shapes
 from enzbench.frontends.python.types.kinds import Leaf
 from enzbench.frontends.python.types.shapes import FLOAT, with_real_arrays, without_lists
 from enzbench.frontends.python.values import (
-    arrays,
     boxes,
     expressions,
     fields,
@@ -43,20 +40,16 @@ from enzbench.frontends.python.values import (
     lists,
     objects,
     operators,
+    results,
 )
 from enzbench.frontends.python.values.model import (
     Array,
     Closure,
     Frame,
     Known,
-    Lazy,
-    List,
-    Number,
-    Range,
     Reference,
     Tuple,
     Value,
-    in_words,
 )
 from enzbench.frontends.signature import Argument, Definition, Program, Shape, Signature
 from enzbench.ir import core as ir
@@ -290,7 +283,7 @@ def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
     try:
         returned = cx.definite(boxes.unboxed(cx, body(cx, values)))
         assigned = bool(assignments.made_since(cx, before))
-        value = _exported(cx, trees.as_tree(cx, returned))
+        value = results.exported(cx, trees.as_tree(cx, returned))
         crossing.forget(cx, fields.among(cx.frame.variables))
         kind = _plain(cx.kind_of(value))
         cx.release(keeping=value)
@@ -298,7 +291,9 @@ def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
         is_list = (operators.is_list(returned) or isinstance(returned, Reference)) and getattr(
             returned, "type", list
         ) is list
-        result = Argument("return", _shape(value), "list" if is_list and isinstance(value, Array) else "")
+        result = Argument(
+            "return", results.shape_of(value), "list" if is_list and isinstance(value, Array) else ""
+        )
     except PathEnded:
         pass
     captures = tuple(cx.unit.lessons.captures.values())
@@ -313,42 +308,3 @@ def _entry(cx: Context, shapes: dict[str, Shape], body: Body) -> Signature:
 
 def _plain(kind: kinds.Kind) -> kinds.Kind:
     return kinds.loosened(kind, lengths=True)
-
-
-def _exported(cx: Context, value: Value) -> Value:
-    """A result in a form that Python can be handed."""
-    value = cx.definite(value)
-    match value:
-        case Tuple(items) if value.type is list and items and all(isinstance(item, Number) for item in items):
-            return _exported(cx, cx.apply(np.array, value))
-        case Tuple(items) if value.site in cx.unit.lessons.followed_lists and _have_one_shape(cx, items):
-            return _exported(cx, cx.apply(np.array, value))
-        case Tuple(items):
-            return replace(value, items=tuple(_exported(cx, item) for item in items))
-        case List() | Range():
-            return _exported(cx, cx.apply(np.array, value))
-        case Array() | Lazy():
-            return arrays.in_memory(cx, value)
-        case Number() | Known():
-            return value
-    raise cx.refusal(
-        f"{in_words(value)} cannot be returned to Python", "return numbers, arrays or a tree of them"
-    )
-
-
-def _have_one_shape(cx: Context, items: Sequence[Value]) -> bool:
-    shapes = [item.shape for item in items if isinstance(item, Array)]
-    return len(shapes) == len(items) > 0 and all(
-        len(shape) == len(shapes[0]) and all(map(cx.ints.same, shape, shapes[0])) for shape in shapes
-    )
-
-
-def _shape(value: Value) -> Shape:
-    match value:
-        case Number(_, dtype):
-            return signature.complex_shape(dtype) if dtype.kind == "c" else signature.Scalar(dtype)
-        case Array():
-            return signature.Array(value.dtype, len(value.shape), value.strides is None)
-        case Tuple():
-            return signature.Record(tuple(map(_shape, value.items)), value.names, value.python_class)
-    return signature.Static(cast(Known, value).value)

@@ -10,12 +10,13 @@ from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.output import FunctionCode
 from enzbench.frontends.python.reading.source import Code
 from enzbench.frontends.python.statements import dispatch as statements
-from enzbench.frontends.python.statements import flow, temporaries, variables
+from enzbench.frontends.python.statements import flow, labels, temporaries, variables
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, Leaf, ListKind
 from enzbench.frontends.python.values import fields, heap, lists
 from enzbench.frontends.python.values.model import (
     NULL,
+    RESULT,
     Closure,
     Conflict,
     Frame,
@@ -83,12 +84,12 @@ def run(cx: Context, closure: Closure, arguments: dict[str, Value]) -> Value:
         before = dict(cx.frame.variables)
         enter(cx, closure, arguments)
         flow.resume(cx, statements.run_body(cx), "return")
-        result = cx.frame.variables[flow.RESULT]
+        result = cx.frame.variables[RESULT]
         fields.hand_over(cx.frame, cx.frames[depth - 1])
     finally:
         del cx.frames[depth:]
     for name in fields.changed(cx.frame.variables, before):
-        flow.label(cx, name, cx.frame.variables[name])
+        labels.label(cx, name, cx.frame.variables[name])
     if isinstance(result, Conflict):
         message = f"`{closure.code.name}` returns {result.first} on one path and {result.second} on another"
         raise cx.refusal(message, "return the same kind of value from each `return`")

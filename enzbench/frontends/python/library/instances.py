@@ -139,7 +139,7 @@ def _converted(cx: Context, value: Value, make: Callable[[dict[str, Value]], Val
         return make({name: _converted(cx, classes.attribute(cx, value, name), make) for name in names})
     if isinstance(inside := objects.opened(cx, value), Tuple) and inside.type is not object:
         return replace(inside, items=tuple(_converted(cx, item, make) for item in inside.items))
-    return deep_copy.lower(cx, value)
+    return cx.apply(deep_copy, value)
 
 
 @primitive(dataclasses.asdict)

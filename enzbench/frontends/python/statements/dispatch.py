@@ -14,7 +14,7 @@ from enzbench.frontends.python.calls import closures
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.reading import syntax
 from enzbench.frontends.python.statements import flow, loops, targets, temporaries, variables
-from enzbench.frontends.python.statements.flow import RESULT, Target
+from enzbench.frontends.python.statements.flow import Target
 from enzbench.frontends.python.types.shapes import INT
 from enzbench.frontends.python.values import (
     arrays,
@@ -27,6 +27,7 @@ from enzbench.frontends.python.values import (
 )
 from enzbench.frontends.python.values.model import (
     NONE,
+    RESULT,
     UNBOUND,
     ZERO,
     Closure,

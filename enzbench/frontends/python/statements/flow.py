@@ -9,6 +9,7 @@ from typing import NoReturn
 from enzbench.frontends.python.context import Context, PathEnded
 from enzbench.frontends.python.output import ir_name, name_after
 from enzbench.frontends.python.reading.syntax import Names
+from enzbench.frontends.python.statements.labels import label
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import (
     ArrayKind,
@@ -23,8 +24,8 @@ from enzbench.frontends.python.values import arrays, fields, scalars
 from enzbench.frontends.python.values.integers import COUNT
 from enzbench.frontends.python.values.model import (
     FALSE,
-    NULL,
     ONE,
+    RESULT,
     TRUE,
     UNBOUND,
     Array,
@@ -44,7 +45,6 @@ from enzbench.ir import core as ir
 from enzbench.ir.cfg import Block
 from enzbench.ir.types import I64
 
-RESULT = "<result>"  # The value of a call or of a conditional expression travels as a variable.
 _DEEPEST = 8
 
 
@@ -97,34 +97,6 @@ def _converted(cx: Context, array: Array | Lazy, dtype: DType) -> Array:
         widenings.made.append(Widening(cx.span, made.owner, original, of_integers, len(widenings.writes)))
         cx.undo.append(widenings.made.pop)
     return made
-
-
-def label(cx: Context, name: str, value: Value) -> None:
-    """Gives a variable's name to the registers that hold it."""
-    if name == RESULT or cx.in_library or cx.frame is cx.frames[0]:
-        return
-    held = cx.frame.variables
-    for spelling in fields.names_for(held, name) if isinstance(name, fields.Field) else [name]:
-        parts = dict(fields.spellings(held, spelling, value))
-        known = cx.code.parts.setdefault(spelling, [])
-        known += [part for part in parts if part not in known]
-        for part in known:
-            _label_part(cx, part, parts.get(part, UNBOUND))
-
-
-def _label_part(cx: Context, name: str, value: Value) -> None:
-    # A comprehension is compiled in place, but its variables are not the function's.
-    described = f"<{name}>" if cx.frame.is_comprehension else name
-    if not isinstance(value, Number | Array) or (isinstance(value, Number) and value.dtype.kind == "c"):
-        cx.code.describe(NULL, described)  # Whatever number it held is gone.
-        return
-    ref = value.ref if isinstance(value, Number) else value.data
-    name_after(ref, name, replacing=cx.code.is_new_parameter(ref))
-    cx.code.describe(ref, described)
-    shape = arrays.shape_of(value)
-    for axis, n in enumerate(shape):
-        if cx.code.is_new_parameter(n.ref):
-            cx.code.describe(n.ref, f"{name}.shape[{axis}]" if shape[1:] else f"len({name})")
 
 
 def keep_only(cx: Context, live: Names) -> None:

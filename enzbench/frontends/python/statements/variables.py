@@ -12,9 +12,10 @@ from enzbench.diagnostics import SignatureError
 from enzbench.frontends import signature
 from enzbench.frontends.python.calls import closures
 from enzbench.frontends.python.context import Context
-from enzbench.frontends.python.statements import flow
+from enzbench.frontends.python.statements import labels
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import ArrayKind, GroupKind, Kind, Leaf, NumberKind
+from enzbench.frontends.python.types.nodes import entries_of
 from enzbench.frontends.python.types.shapes import (
     BOOL,
     FLOAT,
@@ -78,7 +79,7 @@ def bind(cx: Context, name: str, value: Value, *, may_be_lazy: bool = False) -> 
         return
     frame.loose += owners(old)
     frame.variables[name] = value
-    flow.label(cx, name, value)
+    labels.label(cx, name, value)
 
 
 def _read_global(cx: Context, function: FunctionType, name: str) -> Value:
@@ -108,7 +109,8 @@ def from_python(cx: Context, value: Any) -> Value:
     if isinstance(value, tuple):
         items, names = tuple(from_python(cx, item) for item in value), getattr(value, "_fields", ())
         return Tuple(items, names=names, record=type(value) if names else None)
-    if isinstance(value, np.ndarray | list) or is_generator(value):
+    is_object = not cx.in_library and entries_of(value) is not None
+    if isinstance(value, np.ndarray | list) or is_object or is_generator(value):
         return capture(cx, cx.unit.lessons.holders.setdefault(id(value), {"default": value}), "default")
     return kinds.blank(kind_of_shape(signature.Static(value)))
 

@@ -3,6 +3,7 @@
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import is_dataclass
+from functools import lru_cache
 from types import MemberDescriptorType, SimpleNamespace
 from typing import Any
 
@@ -15,11 +16,15 @@ def entries_of(value: object) -> Mapping[Any, Any] | None:
         return value
     if not (is_dataclass(type(value)) or type(value) is SimpleNamespace):
         return None
-    members = (pair for base in reversed(type(value).__mro__) for pair in vars(base).items())
-    slots = [name for name, member in members if type(member) is MemberDescriptorType and name != "__dict__"]
-    return {name: getattr(value, name) for name in slots if hasattr(value, name)} | getattr(
-        value, "__dict__", {}
-    )
+    kind: Any = type(value)
+    slots = {name: getattr(value, name) for name in _slots_of(kind) if hasattr(value, name)}
+    return slots | getattr(value, "__dict__", {})
+
+
+@lru_cache(maxsize=256)
+def _slots_of(kind: type) -> list[str]:
+    members = (pair for base in reversed(kind.__mro__) for pair in vars(base).items())
+    return [name for name, member in members if type(member) is MemberDescriptorType and name != "__dict__"]
 
 
 def children_of(value: Any) -> Mapping[Any, Any] | None:

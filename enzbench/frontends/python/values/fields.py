@@ -11,7 +11,8 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import Any, NoReturn, Self
 
-from enzbench.frontends.python.context import Context, Lessons, NeedsConstant, StartAgain
+from enzbench.frontends.python.context import Context, NeedsConstant, StartAgain
+from enzbench.frontends.python.lessons import Lessons
 from enzbench.frontends.python.types.nodes import suffix_for
 from enzbench.frontends.python.values.model import (
     UNBOUND,

@@ -6,7 +6,8 @@ from typing import NoReturn, cast
 
 from enzbench.diagnostics import CompileError
 from enzbench.frontends.python.calls import closures
-from enzbench.frontends.python.context import Context, Lessons, StartAgain
+from enzbench.frontends.python.context import Context, StartAgain
+from enzbench.frontends.python.lessons import Lessons
 from enzbench.frontends.python.statements import flow
 from enzbench.frontends.python.types import kinds
 from enzbench.frontends.python.types.kinds import GroupKind, Kind, Leaf, ListKind, NumberKind

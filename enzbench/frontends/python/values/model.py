@@ -192,7 +192,7 @@ class Known(Value):
 
     def _key(self) -> Hashable:
         return (
-            (type(self.value), self.value)
+            (id(type(self.value)), self.value)
             if isinstance(self.value, str | np.dtype | UnionType)
             else id(self.value)
         )
@@ -370,6 +370,9 @@ class Generator(Value):
     node: ast.GeneratorExp | ast.ListComp
     frame: Frame
     first: Value  # The outermost iterable, which Python evaluates at once.
+
+
+RESULT = "<result>"  # The value of a call or of a conditional expression travels as a variable.
 
 
 @dataclass(eq=False)

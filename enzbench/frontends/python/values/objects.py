@@ -10,8 +10,9 @@ from dataclasses import replace
 from types import MemberDescriptorType
 from typing import Any, NoReturn
 
-from enzbench.frontends.python.context import Assigned, Context, StartAgain
-from enzbench.frontends.python.statements import flow, variables
+from enzbench.frontends.python.context import Context, StartAgain
+from enzbench.frontends.python.lessons import Assigned
+from enzbench.frontends.python.statements import flow, labels, variables
 from enzbench.frontends.python.types import nodes
 from enzbench.frontends.python.values import arrays, fields, lists
 from enzbench.frontends.python.values.fields import Field, Own
@@ -242,7 +243,7 @@ def _with_key(cx: Context, owner: Reference, keys: Value, key: Any) -> Value:
 def set_field(cx: Context, field: Field, value: Value) -> None:
     cx.frame.loose += owners(cx.frame.variables.get(field, UNBOUND))
     cx.frame.variables[field] = value
-    flow.label(cx, field, value)
+    labels.label(cx, field, value)
 
 
 def refill(cx: Context, holder: Value, entries: Iterable[tuple[Any, Value]]) -> None:
