@@ -17,7 +17,7 @@ from enzbench.frontends.signature import Array, Pointer
 
 
 def lent_shadow(part: Part, primal: Buffer, given: Any) -> Buffer:
-    """The caller's shadow, or a stand-in for it if it is not laid out like the primal."""
+    """The caller's shadow, or a stand-in for it if it is the primal, or is not laid out like it."""
     named = replace(part, name=f"{part.name}'")
     if given is None and primal.given is not None:
         raise SignatureError(f"the shadow of `{part.name}` is None", hint="use ez.Const for a constant")
@@ -37,7 +37,8 @@ def lent_shadow(part: Part, primal: Buffer, given: Any) -> Buffer:
             hint=f"make the shadow with np.zeros_like({part.name})",
         )
     both_contiguous = primal.array.flags.c_contiguous and shadow.array.flags.c_contiguous
-    if not both_contiguous and shadow.array.strides != primal.array.strides:
+    is_primal = _address(shadow) == _address(primal)  # Then it would be taken for a constant.
+    if is_primal or (not both_contiguous and shadow.array.strides != primal.array.strides):
         (stand_in,) = copies_of([primal.array])
         stand_in[...] = shadow.array
         shadow.array = stand_in

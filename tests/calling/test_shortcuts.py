@@ -128,3 +128,4 @@ def test_an_array_may_be_its_own_tangent():
     x = np.arange(1.0, 4.0)
     for tangent in (x.copy(), x, x, x.copy()):
         assert ez.jvp(same, (x,), (tangent,))[1].tolist() == [1, 2, 3]
+        assert ez.autodiff(ez.Forward, same, ez.Duplicated(x, tangent)).derivative.tolist() == [1, 2, 3]
