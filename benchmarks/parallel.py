@@ -36,7 +36,9 @@ def main(threads):
         expected = ez.grad(plain)(*arguments)
         got = ez.grad(f, threads=threads)(*arguments)
         np.testing.assert_allclose(got, expected, atol=1e-9 * np.abs(expected).max())
-        timing = ez.timing(f, *arguments, kind="threads", threads=(1, threads), argnums=0, seconds=SECONDS)
+        timing = ez.timing(
+            f, *arguments, kind="threads", threads=(1, threads), argnums=0, seconds=SECONDS, progress=bool
+        )
         primal, gradient = timing.primal_speedup[threads], timing.speedup[threads]
         jobs = [Example(each, arguments, argnums=0, threads=1) for each in (f, plain)]
         one, usual = seconds_per_run(jobs, SECONDS / 2)

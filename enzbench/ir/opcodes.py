@@ -58,7 +58,7 @@ Arithmetic with [exact] rounds as it is written, even with `fastmath`.
 A fused sum lists in [scratch] the blocks that each iteration could allocate for itself.
 A loop with [remainder] runs only the few iterations that a wider copy of it left over.
 A `for` may be [parallel], or a [team]: see `parallel.py`. An `accumulate` that is [own] adds to memory
-that no other iteration of a parallel loop can reach.
+that no other iteration of a parallel loop can reach; another may repeat a `store` that is [contended].
 A loop may have [hints], a tuple of "no_vectorize", "no_unroll" and ("interleave", count).
 """
 

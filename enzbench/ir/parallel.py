@@ -12,7 +12,7 @@ iterations meet nowhere. `backend/teams.py` hands those to the pool.
 
 from dataclasses import dataclass
 
-from enzbench.ir.core import Function, Module, Op
+from enzbench.ir.core import Function, Module, Op, Region
 from enzbench.ir.options import Options
 from enzbench.ir.references import called_from
 
@@ -54,15 +54,13 @@ def parallel_loops(function: Function) -> list[Op]:
     return [op for op in function.body.walk() if op.code == "for" and "parallel" in op.attrs]
 
 
-def functions_under(loop: Op, module: Module) -> list[Function]:
-    """Those that it may call."""
-    names = (op.attrs["callee"] for op in loop.walk() if op.attrs.get("callee") in module.functions)
-    return list(dict.fromkeys(each for name in dict.fromkeys(names) for each in called_from(module, name)))
-
-
-def ops_under(loop: Op, module: Module) -> list[Op]:
-    """All that an iteration may run, except on the way to raising."""
-    regions = [loop.body, *(function.body for function in functions_under(loop, module))]
+def ops_under(code: Op | Region, module: Module) -> list[Op]:
+    """All that a region or an iteration may run, in its callees too, except on the way to raising."""
+    names = dict.fromkeys(
+        op.attrs["callee"] for op in code.walk() if op.attrs.get("callee") in module.functions
+    )
+    called = dict.fromkeys(function for name in names for function in called_from(module, name))
+    regions = [code if isinstance(code, Region) else code.body, *(function.body for function in called)]
     for region in regions:
         regions += (inner for op in region.ops for inner in op.regions if not inner.never_ends)
     return [op for region in regions for op in region.ops]

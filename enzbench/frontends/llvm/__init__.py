@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from enzbench.diagnostics import Source
+from enzbench.frontends.llvm import halide
 from enzbench.frontends.llvm.abi import Prototype, flat_version
 from enzbench.frontends.llvm.inferred import inferred_prototype
 from enzbench.frontends.llvm.pasted import read_pasted
@@ -17,15 +18,24 @@ from enzbench.ir.reader.listing import Listing
 
 def compile_llvm(source: Source) -> Unit:
     """The functions of a cell of LLVM IR. Their lines are those of the pasted text."""
-    listing = read_pasted(replace(source, text=clean_text(source)))
+    listing = halide.with_runtime(read_pasted(replace(source, text=clean_text(source))))
     names = _public_names(listing)
     define_allocator(listing)
-    return make_unit(with_support(listing), names, _prototype, _entry)
+    on_arrays = dict(halide.add_entry_on_arrays(listing, name) for name in halide.pipelines_in(listing))
+
+    def entry(listing: Listing, symbol: str) -> tuple[str, Signature]:
+        return (symbol, on_arrays[symbol]) if symbol in on_arrays else _entry(listing, symbol)
+
+    return make_unit(with_support(listing), names | {name: name for name in on_arrays}, _prototype, entry)
 
 
 def _public_names(listing: Listing) -> dict[str, str]:
     """A mangled function goes by its source name, unless it is a library's or that name is taken."""
-    defined = [function for function in listing.functions.values() if function.body]
+    defined = [
+        function
+        for function in listing.functions.values()
+        if function.body and not _is_ours(listing, function.name)
+    ]
     names = {
         function.name: function.name for function in defined if not function.name.startswith(("_Z", "_R"))
     }
@@ -34,6 +44,10 @@ def _public_names(listing: Listing) -> dict[str, str]:
             name = _demangled(function.name)
             names[function.name] = function.name if name in names.values() else name
     return {function.name: names[function.name] for function in defined if function.name in names}
+
+
+def _is_ours(listing: Listing, symbol: str) -> bool:
+    return symbol.startswith("halide_") and not listing.span_of(symbol)
 
 
 def _demangled(symbol: str) -> str:

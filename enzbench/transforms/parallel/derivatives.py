@@ -8,7 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from enzbench.analysis.activity import Activity
+from enzbench.analysis.collisions import Collisions
 from enzbench.analysis.dependence import Dependences
+from enzbench.analysis.memory import analyse_memory
 from enzbench.analysis.nesting import uses_in
 from enzbench.analysis.reductions import reduction_of
 from enzbench.analysis.request import Request
@@ -44,6 +46,7 @@ def ready_loops(functions: Sequence[Function], module: Module, request: Request)
             elif "threads" in options.given and not promise.threads:
                 loop.attrs["parallel"] = replace(promise, threads=options.threads)
         rewrite(function.body, _combine_afterwards)
+        _mark_contended(function, module)
     return decisions
 
 
@@ -55,6 +58,20 @@ def shared_sums(functions: Iterable[Function], module: Module) -> set[Op]:
     return {
         op for op in ops if op.code == "accumulate" and not (op.attrs.get("own") or op.attrs.get("atomic"))
     }
+
+
+def _mark_contended(function: Function, module: Module) -> None:
+    """Two iterations may store one number in one cell, as where Halide's last tile overlaps its neighbour.
+
+    That is harmless, but only one of their adjoints may take what has gathered in the shadow.
+    """
+    loops = parallel_loops(function)
+    dependences = Dependences(analyse_memory(module, function.name), function) if loops else None
+    for collisions in (Collisions(dependences, loop) for loop in loops if dependences):
+        for one in collisions.references:
+            is_doubtful = one.op.code == "store" and not collisions.is_regular(one)
+            if is_doubtful and not collisions.verdict(one, one).independent:
+                one.op.attrs["contended"] = True
 
 
 def _has_racing_atomic(loop: Op, module: Module) -> bool:

@@ -24,6 +24,7 @@ from enzbench.transforms.parallel.copies import copies_for
 from enzbench.transforms.parallel.derivatives import one_thread
 from enzbench.transforms.parallel.products import PRODUCTS, cut_by_rows
 from enzbench.transforms.parallel.shares import cut_into_shares
+from enzbench.transforms.parallel.temporaries import move_temporaries_to_tape
 
 
 def on_threads(module: Module, entry: str, options: Options) -> Module:
@@ -135,6 +136,7 @@ class _Cutter:
         for one in updates.by(Way.ATOMIC):
             if one.op.code == "accumulate":
                 one.op.attrs["atomic"] = True
+        move_temporaries_to_tape(loop, self.module)
         b.origin = loop.origin.noting("the loop is cut into shares, one or more for each thread")
         copies = copies_for(b, updates.by(Way.PRIVATE), loop, self.dependences, self.module)
         return cut_into_shares(

@@ -270,7 +270,7 @@ class Mirror(ABC):
         """The shadow of what a store, an atomic or a copy writes; a failed `cmpxchg` writes nothing."""
         place = self.place(pointer)
         if op.code != "cmpxchg":
-            return place
+            return replace(place, shared=True) if op.attrs.get("contended") else place
         succeeded = self.of(op.results[1])
         return replace(
             place, real=succeeded if place.real is None else self.b.op("and", place.real, succeeded)

@@ -80,6 +80,11 @@ def _passed(cx: Context, value: Value, shape: Shape, copies: list[tuple[Array, A
                 value = Tuple(components(scalars.convert(cx, value, COMPLEX)))
             pairs = zip(sequences.unpack(cx, value, len(fields)), fields, strict=True)
             return [ref for item, field in pairs for ref in _passed(cx, item, field, copies)]
+        case signature.Array(dtype, ndim):
+            given = operators.operand(cx, value)
+            if isinstance(given, Number) or len(given.shape) != ndim:
+                raise cx.refusal(f"{in_words(given)} is passed for a {ndim}-D array", "pass such an array")
+            return [*_passed(cx, given, signature.Pointer(dtype), copies), *(n.ref for n in given.shape)]
         case signature.Pointer() if value == NONE:
             return [NULL]
         case signature.Pointer(element, const):
