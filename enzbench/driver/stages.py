@@ -31,6 +31,7 @@ from enzbench.frontends.signature import Argument, Pointer, Program, Scalar
 from enzbench.ir.core import Module
 from enzbench.ir.effects import accesses
 from enzbench.ir.options import Options
+from enzbench.ir.parallel import without_promises
 from enzbench.ir.references import called_from, reachable
 from enzbench.ir.types import F32, F64, Type
 from enzbench.normalize import optimise, structured
@@ -129,7 +130,7 @@ class Stages(Callee):
 
     def with_module(self, module: Module) -> "Stages":
         """The same program from here on, but for a change that was made to `self.module`."""
-        other = copy(self)
+        other, module = copy(self), without_promises(module)
         other._cache = {"normalized": self.normalized, "lowered": replace(self.lowered, module=module)}
         other._identity = []
         return other

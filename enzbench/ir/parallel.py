@@ -12,6 +12,7 @@ iterations meet nowhere. `backend/teams.py` hands those to the pool.
 
 from dataclasses import dataclass
 
+from enzbench.ir.builder import copy_function
 from enzbench.ir.core import Function, Module, Op, Region
 from enzbench.ir.options import Options
 from enzbench.ir.references import called_from
@@ -52,6 +53,17 @@ def is_threaded(op: Op) -> bool:
 
 def parallel_loops(function: Function) -> list[Op]:
     return [op for op in function.body.walk() if op.code == "for" and "parallel" in op.attrs]
+
+
+def without_promises(module: Module) -> Module:
+    """For code that was changed in ways that know nothing of threads."""
+    module = module.copy()
+    for name, function in module.functions.items():
+        if any("parallel" in op.attrs for op in function.body.walk()):
+            module.functions[name] = copy_function(function)
+            for op in module.functions[name].body.walk():
+                op.attrs.pop("parallel", None)
+    return module
 
 
 def ops_under(code: Op | Region, module: Module) -> list[Op]:

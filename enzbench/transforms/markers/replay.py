@@ -58,6 +58,8 @@ class _Half:
             self.cursor = Value(PTR, "cursor")
             function = rewritten(module.functions[name], self._rewrite)
             function.body.params.append(self.cursor)
+            for op in function.body.walk():
+                op.attrs.pop("parallel", None)  # The record is written and read in one order.
             module.functions[copy] = replace(function, name=copy, noalias=set())
 
     def _rewrite(self, builder: Builder, op: Op, operands: list[Value]) -> Sequence[Value] | None:

@@ -65,6 +65,9 @@ def checkpoint_loops(mode: ReverseMode, taped: Mapping[str, TapePlan]) -> list[s
         mode.revisited.update(block.target for block in blocks)
         reason = f"This loop keeps no tape, and is reversed from at most {snapshots} snapshots."
         mode.decisions.append(Decision("checkpoint", loop.origin.span, reason))
+        if "parallel" in loop.attrs:
+            reason = "It runs on one thread: its snapshots are taken and restored in order."
+            mode.decisions.append(Decision("parallel loop", loop.origin.span, reason, applied=False))
     return warnings
 
 
