@@ -40,6 +40,7 @@ class Way(Enum):
 class Updates:
     ways: dict[Reference, Way] = field(default_factory=dict)
     causes: dict[Reference, str] = field(default_factory=dict)  # Why no cheaper way would do.
+    copyable: list[Reference] = field(default_factory=list)  # Atomic, unless their block is small.
     reach: int = 0  # Iterations that lie further apart than this gather into different cells.
     tests: list[tuple[Footprint, Footprint]] = field(default_factory=list)  # To be apart at run time.
 
@@ -124,20 +125,20 @@ class _Chooser:
 
     def _share_safely(self, one: Reference) -> None:
         cells, size = one.cells, element_of(one).size
-        is_routine = (
-            one.op.code != "accumulate"
-        )  # It has no atomic form, so it takes a copy wherever it points.
         if not cells or cells.root in self.collisions.inside:
             self._settle(one, Way.ATOMIC, "Which block it is in is known only at run time.")
-        elif not (is_routine or self.collisions.is_regular(one) or self._has_copy(cells.root)):
-            self._settle(one, Way.ATOMIC, "Which cell it is cannot be told from the loop's counters.")
         elif cells.position.stride % size or cells.position.offset % size:
             self._settle(one, Way.ATOMIC, "The cells are not aligned.")
         elif (tests := self._tests_against(one, self.others)) is None:
             self._settle(one, Way.ATOMIC, "The loop may also read or empty it, so a copy would not do.")
-        else:
+        # A routine has no atomic form, so it takes a copy wherever it points.
+        elif one.op.code != "accumulate" or self.collisions.is_regular(one) or self._has_copy(cells.root):
             self.found.tests += tests
             self._settle(one, Way.PRIVATE)
+        else:
+            self.found.copyable += [one] * (not tests)
+            small = " If the array turns out to be small, it is a private sum after all." * (not tests)
+            self._settle(one, Way.ATOMIC, f"Which cell it is cannot be told from the loop's counters.{small}")
 
     def _has_copy(self, root: Value) -> bool:
         """Of a range of its cells, which may as well take in the rest."""

@@ -171,3 +171,22 @@ def test_mode_and_width_are_what_is_measured():
 def test_a_wrong_keyword_is_a_signature_error(keywords):
     with pytest.raises(ez.SignatureError):
         ez.timing(PROGRAMS.field, np.ones(3), **keywords)
+
+
+def test_threads_are_timed_for_the_gradient_and_the_primal():
+    def squares(x):
+        total = 0.0
+        for i in ez.prange(len(x)):
+            x[i] *= 2
+            total += x[i] ** 2
+        return total
+
+    x = np.ones(8)
+    measured = ez.timing(squares, x, kind="threads", threads=3, seconds=0.01)
+    assert list(measured.speedup) == list(measured.primal_seconds) == [1, 2, 3]
+    assert measured.speedup[1] == measured.primal_speedup[1] == 1
+    assert [text.get_text() for text in measured.plot().legends[0].texts] == ["ideal", "gradient", "primal"]
+    assert "squares: gradient and primal on threads" in str(measured)
+    assert (x == 1).all()
+    with pytest.raises(ez.SignatureError, match="`widths` is not for this kind"):
+        ez.timing(squares, x, kind="threads", widths=(1, 2))

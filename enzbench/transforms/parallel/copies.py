@@ -6,7 +6,7 @@ from functools import reduce
 from enzbench.analysis.dependence import Dependences
 from enzbench.analysis.indices import address
 from enzbench.analysis.references import Reference
-from enzbench.analysis.updates import element_of
+from enzbench.analysis.updates import Updates, Way, element_of
 from enzbench.ir.builder import Builder, constant, index
 from enzbench.ir.core import Module, Op, Value
 from enzbench.ir.effects import accesses
@@ -19,24 +19,27 @@ _APART = 128  # Bytes. Threads that write to one cache line slow each other as i
 
 
 def copies_for(
-    b: Builder, sums: Sequence[Reference], loop: Op, dependences: Dependences, module: Module
+    b: Builder, updates: Updates, loop: Op, dependences: Dependences, module: Module
 ) -> list["Copies"]:
     groups: dict[object, list[Reference]] = {}
-    for one in sums:
+    for one in [*updates.by(Way.PRIVATE), *updates.copyable]:
         assert one.cells
-        groups.setdefault((one.cells.root, element_of(one)), []).append(one)
+        groups.setdefault((one.cells.root, element_of(one), updates.ways[one]), []).append(one)
     return [Copies(b, group, loop, dependences, module) for group in groups.values()]
 
 
 class Copies:
-    """Of the cells, in one block, to which `sums` may add. With a single share there are none."""
+    """Of the cells, in one block, to which `sums` may add. With a single share there are none.
+
+    Those for atomic sums are *optional*: they are made only if that turns out to be cheap.
+    """
 
     def __init__(
         self, b: Builder, sums: Sequence[Reference], loop: Op, dependences: Dependences, module: Module
     ) -> None:
         assert sums[0].cells
         self.b, self.ops, self.root = b, {one.op for one in sums}, sums[0].cells.root
-        self.element = element_of(sums[0])
+        self.element, self.is_optional = element_of(sums[0]), bool(sums[0].op.attrs.get("atomic"))
         footprints = [dependences.footprint_in(one, loop) for one in sums]
         if all(footprints):
             lows, highs = zip(*(each.bounds(b) for each in footprints if each), strict=True)
@@ -59,9 +62,12 @@ class Copies:
             return index(0), self.b.bytes_of(site)
         return extent_around(self.b, module, self.root)
 
-    def allocate(self, shares: Value) -> None:
+    def allocate(self, shares: Value, is_cheap: Value) -> None:
         b = self.b
-        self.count = b.select(b.compare("sgt", shares, index(1)), shares, index(0), "copies")
+        is_shared = b.compare("sgt", shares, index(1))
+        is_made = b.op("and", is_shared, is_cheap) if self.is_optional else is_shared
+        self.count = b.select(is_made, shares, index(0), "copies")
+        self.is_private = b.compare("eq", is_made, is_shared, "is.private")
         self.block = b.op(
             "malloc", b.multiply(self.count, self.bytes), type=PTR, name="private", align=_APART
         )
@@ -85,10 +91,17 @@ class Copies:
         (root,) = b.if_(b.compare("sgt", self.count, index(0)), own, lambda: [self.root])
         root.name, root.variable = f"{self.root.name}.private", self.root.variable
 
-        def move(inside: Builder, op: Op) -> None:
+        def move(inside: Builder, op: Op) -> list[Value] | None:
             if op in self.ops:
                 (old,) = (access.pointer for access in accesses(op) if access.effect is Effect.ADDS)
                 op.operands[op.operands.index(old)] = inside.gep(root, address(old)[1].emit(inside))
+            if op not in self.ops or not self.is_optional:
+                return None
+            return inside.if_(
+                self.is_private,
+                lambda: inside.emit("accumulate", op.operands).results,
+                lambda: inside.copy(op, {}).results,
+            )
 
         rewrite(loop.body, move)
 

@@ -8,6 +8,7 @@ What is left inside a share is an ordinary loop, which the speed passes then tre
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 from enzbench.analysis.dependence import all_apart
 from enzbench.analysis.nesting import defined_in
@@ -23,8 +24,9 @@ from enzbench.transforms.parallel.copies import Copies
 from enzbench.transforms.parallel.work import is_uneven, work_of
 
 LEAST_WORK = 30_000.0  # For one share, in the units of `plan/costs.py`: some microseconds.
-WORK_PER_CELL = 16.0  # And this much more for each cell of its private copies, which are merged serially.
-_MOST_COPIED = 2.0**27  # Bytes, in all private copies.
+WORK_PER_CELL = 16.0  # And this much for each cell of its private copies, which are merged serially.
+_WORK_PER_SPARE_CELL = 4.0  # Less, where a copy spares it atomic updates.
+_MOST_COPIED = 2.0**26  # Bytes, in all the copies of one block.
 _UNEVEN_SHARES = 8  # For each thread, so that one that finishes early finds more to do.
 
 
@@ -32,36 +34,35 @@ def cut_into_shares(
     b: Builder, loop: Op, module: Module, most: int, updates: Updates, copies: Sequence[Copies] = ()
 ) -> list[Value]:
     """Emits the loop's replacement. It runs on `most` threads at most, or with 0 on one for each CPU."""
-    count = b.op("intrinsic", loop.operands[0], index(0), function="smax")
+    count, work = b.op("intrinsic", loop.operands[0], index(0), function="smax"), work_of(b, loop, module)
     threads = ask(b, module, THREADS, index(most))
-    shares = _number_of_shares(b, loop, module, threads, updates, copies)
+    limits = [
+        _real(b, b.multiply(threads, index(_UNEVEN_SHARES if is_uneven(loop, module) else 1))),
+        b.op("fdiv", _real(b, count), constant(F64, max(2 * updates.reach, 1))),
+        b.op("fdiv", work, constant(F64, LEAST_WORK)),
+        *(_affordable(b, each, work, WORK_PER_CELL) for each in copies if not each.is_optional),
+    ]
+    wanted = reduce(lambda one, other: b.op("math", one, other, function="fmin"), limits)
+    may_share = b.op("and", b.compare("sgt", threads, index(1)), b.compare("oge", wanted, constant(F64, 2)))
+    may_share = b.op("and", may_share, all_apart(b, updates.tests))
+    shares = b.select(may_share, b.cast("fptosi", wanted, I64), index(1), "shares")
     for each in copies:
-        each.allocate(shares)
+        each.allocate(shares, b.compare("oge", _affordable(b, each, work, _WORK_PER_SPARE_CELL), wanted))
     results = _Team(b, loop, count, shares, most, copies).emit(updates.reach)
     for each in copies:
         each.merge()
     return results
 
 
-def _number_of_shares(
-    b: Builder, loop: Op, module: Module, threads: Value, updates: Updates, copies: Sequence[Copies]
-) -> Value:
-    def real(value: Value) -> Value:
-        return b.cast("sitofp", value, F64)
+def _real(b: Builder, count: Value) -> Value:
+    return b.cast("sitofp", count, F64)
 
-    least: Value = constant(F64, LEAST_WORK)
-    limits = [real(b.multiply(threads, index(_UNEVEN_SHARES if is_uneven(loop, module) else 1)))]
-    limits += [b.op("fdiv", real(loop.operands[0]), constant(F64, max(2 * updates.reach, 1)))]
-    for each in copies:
-        least = b.op("fadd", least, b.op("fmul", real(each.cells), constant(F64, WORK_PER_CELL)))
-        room = constant(F64, _MOST_COPIED / len(copies) / each.element.size)
-        limits.append(b.op("fdiv", room, real(each.cells)))
-    wanted = b.op("fdiv", work_of(b, loop, module), least)
-    for limit in limits:
-        wanted = b.op("math", wanted, limit, function="fmin")
-    may_share = b.op("and", b.compare("sgt", threads, index(1)), b.compare("oge", wanted, constant(F64, 2)))
-    may_share = b.op("and", may_share, all_apart(b, updates.tests))
-    return b.select(may_share, b.cast("fptosi", wanted, I64), index(1), "shares")
+
+def _affordable(b: Builder, copies: Copies, work: Value, work_per_cell: float) -> Value:
+    """How many of them are worth their merging, and fit in memory."""
+    worth = b.op("fdiv", work, constant(F64, work_per_cell))
+    cells = b.op("math", worth, constant(F64, _MOST_COPIED / copies.element.size), function="fmin")
+    return b.op("fdiv", cells, _real(b, copies.cells))
 
 
 class _Team:

@@ -138,7 +138,7 @@ class _Cutter:
                 one.op.attrs["atomic"] = True
         move_temporaries_to_tape(loop, self.module)
         b.origin = loop.origin.noting("the loop is cut into shares, one or more for each thread")
-        copies = copies_for(b, updates.by(Way.PRIVATE), loop, self.dependences, self.module)
+        copies = copies_for(b, updates, loop, self.dependences, self.module)
         return cut_into_shares(
             b, loop, self.module, loop.attrs["parallel"].most(self.options), updates, copies
         )
