@@ -5,12 +5,16 @@ additions at once can lose one. So for each sum the dependence test is asked who
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial, reduce
+from typing import NamedTuple
 
 from enzbench.analysis.collisions import Collisions
-from enzbench.analysis.dependence import Dependences
+from enzbench.analysis.dependence import Dependences, all_apart
+from enzbench.analysis.indices import Polynomial
 from enzbench.analysis.references import Footprint, Reference
+from enzbench.ir.builder import Builder, index
 from enzbench.ir.core import Op, Role, Value
 from enzbench.ir.effects import is_ordered
 from enzbench.ir.opcodes import Effect
@@ -36,6 +40,28 @@ class Way(Enum):
     ATOMIC = "atomic", "any other iteration may add to this cell at the same moment, so the update is atomic"
 
 
+class Row(NamedTuple):
+    """What two references touch in the first iteration, and how far both move with each."""
+
+    one: Footprint
+    other: Footprint
+    step: Polynomial
+
+    def fits(self, b: Builder) -> Value:
+        """Emits the test that each iteration stays within its own step."""
+        (low, high), (other_low, other_high) = self.one.bounds(b), self.other.bounds(b)
+        low, high = (
+            b.op("intrinsic", low, other_low, function="smin"),
+            b.op("intrinsic", high, other_high, function="smax"),
+        )
+        step = self.step.emit(b)
+        return b.compare(
+            "sle",
+            b.op("sub", high, low),
+            b.op("intrinsic", step, b.op("sub", index(0), step), function="smax"),
+        )
+
+
 @dataclass
 class Updates:
     ways: dict[Reference, Way] = field(default_factory=dict)
@@ -43,6 +69,11 @@ class Updates:
     copyable: list[Reference] = field(default_factory=list)  # Atomic, unless their block is small.
     reach: int = 0  # Iterations that lie further apart than this gather into different cells.
     tests: list[tuple[Footprint, Footprint]] = field(default_factory=list)  # To be apart at run time.
+    rows: list[Row] = field(default_factory=list)
+
+    def hold(self, b: Builder) -> Value:
+        """Emits the test of all that these choices take for granted."""
+        return reduce(partial(b.op, "and"), (row.fits(b) for row in self.rows), all_apart(b, self.tests))
 
     def by(self, way: Way) -> list[Reference]:
         return [reference for reference, chosen in self.ways.items() if chosen is way]
@@ -82,7 +113,7 @@ class _Chooser:
         while late := [one for one in self.sums if one not in ways and self._meets_another(one)]:
             self._share_safely(late[0])
         for one in [one for one in self.sums if one not in ways]:
-            reach = max(self._reach(one, other, self.found.tests) or 0 for other in self._rivals())
+            reach = max(self._reach(one, other, self.found) or 0 for other in self._rivals())
             self.found.reach = max(self.found.reach, reach)
             self._settle(one, Way.GATHER if reach else Way.PLAIN)
         return self.found
@@ -103,18 +134,19 @@ class _Chooser:
         return bool(regular and regular.position.slope(self.loop.counter) == 0 and self._meets_itself(one))
 
     def _meets_itself(self, one: Reference) -> bool:
-        return self._reach(one, one, []) is None
+        return self._reach(one, one, Updates()) is None
 
     def _meets_another(self, one: Reference) -> bool:
-        return any(self._reach(one, other, []) is None for other in self._rivals())
+        return any(self._reach(one, other, Updates()) is None for other in self._rivals())
 
-    def _reach(
-        self, one: Reference, other: Reference, tests: list[tuple[Footprint, Footprint]]
-    ) -> int | None:
-        """How far apart two iterations can be in which these add to one cell."""
+    def _reach(self, one: Reference, other: Reference, found: Updates) -> int | None:
+        """How far apart two iterations can be in which these add to one cell. `found` learns what to test."""
         verdict = self.collisions.verdict(one, other)
         if not verdict.independent and _have_two_roots(one, other) and verdict.if_apart:
-            tests.append(verdict.if_apart)
+            found.tests.append(verdict.if_apart)
+            return 0
+        if not verdict.independent and (row := self._row_of(one, other)):
+            found.rows.append(row)
             return 0
         if (
             not verdict.independent
@@ -122,6 +154,24 @@ class _Chooser:
         ):
             return None
         return next(d - 1 for d in self.distances if self.collisions.verdict(one, other, d).independent)
+
+    def _row_of(self, one: Reference, other: Reference) -> Row | None:
+        """For the likes of `a[i, 0]` and `a[i, 2]`, which meet only if the rows are too short for them."""
+        counter, firsts = self.loop.counter, []
+        if not (one.cells and other.cells and one.cells.root == other.cells.root):
+            return None
+        step = one.cells.position.slope(counter)
+        if step is None or step.number is not None or step != other.cells.position.slope(counter):
+            return None
+        for each, cells in ((one, one.cells), (other, other.cells)):
+            first = replace(each, cells=cells._replace(position=cells.position.substitute({counter: 0})))
+            found = self.dependences.footprint_in(first, self.loop)
+            if not found or any(stride.number is None for stride, _ in found.axes):
+                return None
+            firsts.append(found)
+        gap = firsts[0].first.position - firsts[1].first.position
+        is_known = self.collisions.inside.isdisjoint(step.unknowns)
+        return Row(firsts[0], firsts[1], step) if is_known and gap.number is not None else None
 
     def _share_safely(self, one: Reference) -> None:
         cells, size = one.cells, element_of(one).size

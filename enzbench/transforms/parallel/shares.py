@@ -10,7 +10,6 @@ What is left inside a share is an ordinary loop, which the speed passes then tre
 from collections.abc import Sequence
 from functools import reduce
 
-from enzbench.analysis.dependence import all_apart
 from enzbench.analysis.nesting import defined_in
 from enzbench.analysis.reductions import is_overwritten, reduction_of
 from enzbench.analysis.updates import Updates
@@ -44,7 +43,7 @@ def cut_into_shares(
     ]
     wanted = reduce(lambda one, other: b.op("math", one, other, function="fmin"), limits)
     may_share = b.op("and", b.compare("sgt", threads, index(1)), b.compare("oge", wanted, constant(F64, 2)))
-    may_share = b.op("and", may_share, all_apart(b, updates.tests))
+    may_share = b.op("and", may_share, updates.hold(b))
     shares = b.select(may_share, b.cast("fptosi", wanted, I64), index(1), "shares")
     for each in copies:
         each.allocate(shares, b.compare("oge", _affordable(b, each, work, _WORK_PER_SPARE_CELL), wanted))
