@@ -13,7 +13,7 @@ _PRAGMA = re.compile(r'(?:#\s*pragma\s+|_Pragma\s*\(\s*"?\s*)omp\b((?:\\\n|.)*)'
 _CLAUSE_ARGUMENTS = re.compile(r"\((?!\s*inscan)[^()]*\)")
 _UNSUPPORTED = re.compile(
     r"\b(task\w*|target|teams|distribute|ordered|cancel\w*|scan|inscan|threadprivate|copyin|copyprivate"
-    r"|allocate|depobj|interop|dispatch|error)\b"
+    r"|sections|allocate|depobj|interop|dispatch|error)\b"
 )
 
 

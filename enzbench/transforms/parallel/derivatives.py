@@ -33,7 +33,7 @@ def one_thread(loop: Op, reason: str) -> Decision:
 def ready_loops(functions: Sequence[Function], module: Module, request: Request) -> list[Decision]:
     """Edits the primal, so that a loop is parallel only if its derivative can be."""
     options, decisions = request.options, []
-    for function in functions:
+    for function in filter(parallel_loops, functions):
         for loop in parallel_loops(function):
             promise = loop.attrs["parallel"]
             if promise.most(options) == 1:
@@ -65,9 +65,8 @@ def _mark_contended(function: Function, module: Module) -> None:
 
     That is harmless, but only one of their adjoints may take what has gathered in the shadow.
     """
-    loops = parallel_loops(function)
-    dependences = Dependences(analyse_memory(module, function.name), function) if loops else None
-    for collisions in (Collisions(dependences, loop) for loop in loops if dependences):
+    dependences = Dependences(analyse_memory(module, function.name), function)
+    for collisions in (Collisions(dependences, loop) for loop in parallel_loops(function)):
         for one in collisions.references:
             is_doubtful = one.op.code == "store" and not collisions.is_regular(one)
             if is_doubtful and not collisions.verdict(one, one).independent:

@@ -95,11 +95,24 @@ def _in_memory(
         return Obstacle(f"it has a `critical` section or a lock, and {verdict.reason}", at)
     if write.op.code == "call" and _draws(write.op, collisions.dependences.memory.module):
         return Obstacle("it draws random numbers from one generator, which has to happen in order", at)
+    is_read_back = rest.effect is Effect.READS and target in rest.targets and target in write.targets
+    if write.op.code == "call" and is_read_back and _is_given_whole(write.op, target, collisions):
+        return Obstacle(
+            f"every iteration may be using `{target.name}` as scratch, through {described(write)}", at
+        )
     is_scattered = one is other and is_update and not collisions.is_regular(write)
     is_hidden = one is other and write.op.code == "call" and target.storage is Storage.GLOBAL
     if is_scattered or is_hidden or any(each in unpromised for each in write.targets):
         return Obstacle(f"{described(write)} may change one cell of `{target.name}` in two iterations", at)
     return None
+
+
+def _is_given_whole(call: Op, target: MemoryObject, collisions: Collisions) -> bool:
+    """Whether every iteration passes the same pointers into it."""
+    memory = collisions.dependences.memory
+    return collisions.inside.isdisjoint(
+        value for value in call.operands if target in memory.reached_from([value])
+    )
 
 
 def _draws(call: Op, module: Module) -> bool:

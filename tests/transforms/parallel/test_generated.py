@@ -6,7 +6,7 @@ from enzbench.analysis import updates
 from tests.transforms.parallel.comparison import compare, generate
 
 
-@pytest.mark.parametrize("seed", [3, 7])
+@pytest.mark.parametrize("seed", [7, 19])
 def test_every_mode_agrees_on_one_two_and_seven_threads(seed):
     faults, fired = compare(seed)
     assert not faults, "\n".join([str(generate(seed)), *faults])
@@ -15,5 +15,5 @@ def test_every_mode_agrees_on_one_two_and_seven_threads(seed):
 
 def test_a_plain_update_where_another_way_is_needed_is_found_out(monkeypatch):
     monkeypatch.setattr(updates._Chooser, "_reach", lambda *_: 0)
-    faults, _ = compare(3, [("grad", {"threads": 7}, True)])
+    faults, _ = compare(7, [("grad", {"threads": 7}, True)])
     assert "these race" in faults[0]

@@ -88,6 +88,22 @@ double by_member(double *x, int n) {
     return s * top;
 }
 
+double windows(double *x, long step) {
+    double s = 0;
+    #pragma omp parallel for reduction(+ : s)
+    for (long i = 0; i < 10; i++) s += x[i * step] * x[i * step + 2];
+    return s;
+}
+
+__attribute__((noinline)) static void fill(double *to, double *x, int i) { to[0] = x[i] * x[i]; }
+
+double scratch_in_a_callee(double *x, int n) {
+    double s = 0, scratch[1];
+    #pragma omp parallel for reduction(+ : s)
+    for (int i = 0; i < n; i++) fill(scratch, x, i), s += scratch[0];
+    return s;
+}
+
 int owners(int *owner, int n) {
     int size = 0;
     #pragma omp parallel for schedule(static, 2)
@@ -123,6 +139,19 @@ def test_a_construct_runs_on_threads_and_has_the_serial_derivative(programs, nam
     assert watcher.most_shares >= 3
     assert not watcher.races
     assert f(X, 36) == pytest.approx(value, rel=1e-12)
+
+
+def test_rows_of_a_length_known_only_at_run_time_are_tested_for_overlap(programs):
+    with watching() as watcher:
+        for step, shares in [(2, 1), (3, 3)]:
+            got, expected = (ez.grad(program.windows)(X, step) for program in programs)
+            np.testing.assert_allclose(got, expected)
+            assert (watcher.most_shares, watcher.races) == (shares, set())
+
+
+def test_scratch_that_should_have_been_private_keeps_the_loop_on_one_thread(programs):
+    with pytest.warns(ez.EnzymeWarning, match="`scratch` as scratch"):
+        np.testing.assert_allclose(ez.grad(programs[0].scratch_in_a_callee)(X, 36), 2 * X)
 
 
 def test_the_library_tells_each_member_its_place(programs):

@@ -126,21 +126,6 @@ def test_second_derivatives_by_both_modes():
     assert (watcher.most_shares, watcher.races) == (3, set())
 
 
-def windows(x, step):
-    total = 0.0
-    for i in ez.prange((len(x) - 3) // step):
-        total += x[i * step] * x[i * step + 2]
-    return total
-
-
-@pytest.mark.parametrize(("step", "shares"), [(3, 4), (2, 1)])
-def test_rows_of_a_length_known_only_at_run_time_are_tested_for_overlap(step, shares):
-    with watching() as watcher:
-        gradient = ez.grad(lambda x, step: windows(x, step), threads=4)(X, step)
-    np.testing.assert_allclose(gradient, slopes(windows, X, step), atol=1e-7)
-    assert (watcher.most_shares, watcher.races) == (shares, set())
-
-
 def overlapping_rows(x, n):
     out = np.zeros((n, n))
     for i in ez.prange(n):
