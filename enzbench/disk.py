@@ -5,7 +5,6 @@ our own source, so none is ever out of date. Entries appear by an atomic rename 
 processes share the folder without locks. Whatever goes wrong with it only costs time.
 """
 
-import getpass
 import hashlib
 import os
 import pickle
@@ -75,7 +74,7 @@ def _private_folder() -> Path | None:
     if chosen == "":
         return None
     parent = os.path.expanduser(chosen or platformdirs.user_cache_dir("enzbench"))
-    folder = Path(parent, f"compiled-{getpass.getuser() if sys.platform == 'win32' else os.geteuid()}")
+    folder = Path(parent, f"compiled-{os.getenv('USERNAME') if sys.platform == 'win32' else os.geteuid()}")
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if _is_private(folder.lstat()):

@@ -30,7 +30,7 @@ _ONLY_READ = re.compile(
 _WRITE_CONSTANTS = re.compile(
     r"(__)?v?sn?printf(_chk)?|(__isoc\d+_)?([fs]?scanf|strto(u?ll?|[df]))|st[rp]n?(cpy|cat)|fgets|f?read"
     r"|time|_time64|gettimeofday|clock_gettime(64)?|nanosleep|rand_r|[en]rand48|__cxa_guard_\w+|pthread_mutex_\w+"
-    rf"|timespec_get|enzbench_interpret|{DRAW}\w+"
+    rf"|timespec_get|_timespec64_get|enzbench_interpret|{DRAW}\w+"
 )
 # What each parameter is for. `w` is a buffer that is written, `r` one that is read, and the `n`s multiply to
 # its most bytes. `s` is a string, `F` a file, and `P` and `S` are formats as of printf and of scanf, which

@@ -30,7 +30,7 @@ set_up() {
   # As the README says.
   windows "$python/python.exe" -m venv "$windows_user\\venv"
   windows "$user/venv/Scripts/python.exe" -m pip install -q --no-compile "$windows_user\\enzbench[lab]" \
-    $(requirements)
+    $(requirements) rpds-py==0.18.0  # For Jupyter. Later builds need a library that Wine 8 lacks.
 }
 
 command -v micromamba >/dev/null || { echo "micromamba must be on the PATH: it fetches Python for Windows."; exit 1; }

@@ -23,7 +23,8 @@ def _windows_flags(library: Path, lang: str) -> list[str]:
     """What `zig cc` would add. We skip that step here: it starts a second process, and Wine cannot run it."""
     flags = ["-target", "x86_64-windows-gnu", "-march=native", "--no-default-config", "-nostdinc"]
     flags += ["-D__MSVCRT_VERSION__=0xE00", "-D_WIN32_WINNT=0x0A00", "-D__CRT__NO_INLINE"]  # Windows 10.
-    flags += ["-mlong-double-64"]  # As Microsoft's C library has it, and NumPy.
+    # Microsoft's `long double` and `printf`, and not MinGW's own.
+    flags += ["-mlong-double-64", "-D__USE_MINGW_ANSI_STDIO=0"]
     flags += ["-I", str(Path(__file__).with_name("include") / "windows")]
     folders = ["include", "libc/include/any-windows-any"]
     if lang == "cpp":
