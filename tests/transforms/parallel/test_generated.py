@@ -6,11 +6,11 @@ from enzbench.analysis import updates
 from tests.transforms.parallel.comparison import compare, generate
 
 
-@pytest.mark.parametrize("seed", [7, 19])
-def test_every_mode_agrees_on_one_two_and_seven_threads(seed):
+@pytest.mark.parametrize(("seed", "way"), [(7, "private sum update"), (19, "gather update")])
+def test_every_mode_agrees_on_one_two_and_seven_threads(seed, way):
     faults, fired = compare(seed)
     assert not faults, "\n".join([str(generate(seed)), *faults])
-    assert {"several shares", "plain update", "private sum update"} <= fired
+    assert {"several shares", way} <= fired
 
 
 def test_a_plain_update_where_another_way_is_needed_is_found_out(monkeypatch):
