@@ -18,6 +18,7 @@ from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, Intera
 from enzbench.api.function import Function
 from enzbench.course.names import bound
 from enzbench.frontends.python.custom import RULES, rule_holder
+from enzbench.frontends.python.reading.annotations import has_readable_annotations
 
 # The last line of a given cell, which is how a kernel knows one.
 MARK = re.compile(r"^(?:#|//|;) Given cell (\d+)\.\s*\Z", re.M)
@@ -63,7 +64,8 @@ class Keeper:
             return _unshared(value)
         if value not in self.twins:
             twin = FunctionType(value.__code__, self.scope, None, value.__defaults__, value.__closure__)
-            twin.__kwdefaults__, twin.__annotations__ = copy(value.__kwdefaults__), value.__annotations__
+            twin.__kwdefaults__ = copy(value.__kwdefaults__)
+            twin.__annotations__ = value.__annotations__ if has_readable_annotations(value) else {}
             self.twins[value] = twin
         return self.twins[value]
 
