@@ -14,6 +14,7 @@ BENCHMARKS = [
     "derivative_cost.py",
     "linear_algebra.py",
     "sparse_jacobian.py",
+    "objects.py",
     "checkpointing.py",
     "scaling.py",
     "batching.py",

@@ -189,3 +189,23 @@ def test_a_cut_run_still_ends_on_the_gradient(page):
     cells = stepper.locator("""[data-array="x'"] td""")
     expect(cells.nth(1)).to_have_text(f"{math.sin(2 * x[1]):.6g}")
     expect(cells.last).to_have_text(f"{math.sin(2):.6g}")
+
+
+TREE = """%%enzyme --at "{'w': np.array([0.5, 1.0]), 'k': 2.0}" --show ir,activity,tape
+class Ball:
+    def __init__(self, x):
+        self.x = x
+    def step(self, k):
+        self.x = np.sin(k * self.x)
+def roll(params):
+    ball = Ball(params["w"][0])
+    for _ in range(len(params["w"])):
+        ball.step(params['k'])
+    return ball.x"""
+
+
+def test_an_entry_and_an_attribute_can_be_asked_about(lab):
+    report = lab.run("%load_ext enzbench\nimport numpy as np", TREE).output(1).locator(".ez-report")
+    for line, word, name in [("ball.step", "params", 'params["k"]'), ("np.sin", "self.x", "self.x")]:
+        report.locator(".ez-source > div", has_text=line).locator("u", has_text=word).first.click()
+        expect(report.locator(".ez-why")).to_contain_text(name)

@@ -99,8 +99,8 @@ def by_owner(variables: Iterable[str]) -> dict[Reference, list[Field]]:
 
 def garbage(frame: Frame) -> list[Field]:
     """The fields of the objects that this call has made, and that nothing refers to any more."""
-    owned = by_owner(frame.variables)
-    unseen = {owner for owner in owned if owner.number >= frame.first_object}
+    owned = by_owner(field for field in among(frame.variables) if field.owner.number >= frame.first_object)
+    unseen = set(owned)
     if not unseen:
         return []
     pending = [v for name, v in frame.variables.items() if getattr(name, "owner", None) not in unseen]
