@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import itertools
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from dataclasses import InitVar, dataclass, field
 from functools import cached_property
 from types import SimpleNamespace
@@ -270,6 +271,17 @@ def dictionaries_program(x):
         merged.setdefault("d", x[3])
     total = merged.get("d", 0.0) + merged.get("a", 7.0) + ("h" in merged)
     return total + sum(k * value for k, value in enumerate(squares.values(), 1)) * merged["c"] * merged["h"]
+
+
+def records_program(x):
+    log, settings = defaultdict(list), SimpleNamespace(gain=x[0])
+    vars(settings).update(offset=x[1])
+    for value in x:
+        log["y"].append(settings.gain * value + settings.offset)
+        settings.gain *= 0.9
+    before = dict(settings.__dict__)
+    settings.offset = 0.0
+    return np.sum(np.array(log["y"]) ** 2) * sum(before.values()) + len(log.copy())
 
 
 def state_program(x):

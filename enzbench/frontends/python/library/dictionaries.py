@@ -1,10 +1,11 @@
 """Dictionaries, whose keys are known when compiling. Python's own dictionary and list do the work."""
 
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from typing import Any
 
 from enzbench.frontends.python.calls.registry import implements, primitive
 from enzbench.frontends.python.context import Context
+from enzbench.frontends.python.library.instances import shallow_copy
 from enzbench.frontends.python.statements import loops, variables
 from enzbench.frontends.python.values import arrays, fields, lists, objects, operators, sequences
 from enzbench.frontends.python.values.model import (
@@ -39,7 +40,12 @@ def filled(pairs: Any) -> Any:
     return entries
 
 
-@primitive(dict, "dict.copy")
+@primitive("dict.copy")
+def copy(cx: Context, entries: Value) -> Value:
+    return cx.apply(shallow_copy, entries)
+
+
+@primitive(dict)
 def dict_(cx: Context, given: Value = Tuple(()), /, **more: Value) -> Value:  # noqa: B008
     return objects.new(cx, dict, _pairs(cx, given, more))
 
@@ -47,6 +53,13 @@ def dict_(cx: Context, given: Value = Tuple(()), /, **more: Value) -> Value:  # 
 @primitive(OrderedDict)
 def ordered(cx: Context, given: Value = Tuple(()), /, **more: Value) -> Value:  # noqa: B008
     return objects.new(cx, OrderedDict, _pairs(cx, given, more))
+
+
+@primitive(defaultdict)
+def with_default(cx: Context, factory: Value, given: Value = Tuple(()), /, **more: Value) -> Value:  # noqa: B008
+    made = objects.new(cx, defaultdict, _pairs(cx, given, more))
+    objects.set_field(cx, fields.Field(made, fields.Own.FACTORY), factory)
+    return made
 
 
 @primitive("dict.update")

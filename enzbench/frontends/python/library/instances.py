@@ -88,6 +88,11 @@ def get_attribute(cx: Context, value: Value, name: Value, default: Value | None 
     )
 
 
+@primitive(vars)
+def vars_(cx: Context, instance: Value) -> Value:
+    return attributes.attribute(cx, instance, "__dict__")
+
+
 @primitive(type)
 def type_(cx: Context, value: Value) -> Value:
     match value := cx.definite(value):

@@ -12,6 +12,7 @@ from enzbench.frontends.python.statements import variables
 from enzbench.frontends.python.values import objects
 from enzbench.frontends.python.values.model import (
     Known,
+    Namespace,
     Owner,
     Partial,
     Reference,
@@ -93,9 +94,13 @@ def attribute(cx: Context, instance: Value, name: str) -> Value:
     declared = declaration(owner, name)[1]
     if name == "__class__":
         return Known(owner)
+    if name == "__dict__" and declared is not UNSET and not isinstance(instance, Known):
+        return Namespace((instance,))
     if isinstance(declared, property):
         return _from_class(cx, instance, owner, name, declared)
     is_slot = isinstance(declared, MemberDescriptorType)
+    if name == "__dict__":
+        raise cx.refusal(f"the `__dict__` of {in_words(instance)} cannot be used", "use getattr and setattr")
     if isinstance(instance, Known) and not is_slot and _is_foreign_descriptor(declared):
         return variables.capture(cx, Attributes(instance.value), name)  # Python itself can run it.
     return objects.get(cx, instance, name, lambda: _from_class(cx, instance, owner, name, declared))

@@ -38,6 +38,7 @@ class Own(Enum):
 
     KEYS = auto()  # Every object has this one.
     COPIED = auto()
+    FACTORY = auto()  # Of a `defaultdict`.
 
 
 _ON_SOME_PATH = Conflict("", "")  # As a mark, it survives every join and needs no register.

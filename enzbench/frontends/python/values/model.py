@@ -265,6 +265,11 @@ class View(Group):
 
 
 @dataclass(frozen=True)
+class Namespace(Group):
+    """What `vars` returns: a dictionary of the attributes of its one item."""
+
+
+@dataclass(frozen=True)
 class Super(Group):
     """What `super()` returns. The one item is the instance."""
 

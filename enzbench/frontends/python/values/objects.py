@@ -26,6 +26,7 @@ from enzbench.frontends.python.values.model import (
     Group,
     Keys,
     Known,
+    Namespace,
     Number,
     Owner,
     Reference,
@@ -46,7 +47,7 @@ def is_dictionary(value: Value) -> bool:
     match value:
         case Reference(type=kind) | Tuple(type=kind):
             return issubclass(kind, dict)
-    return isinstance(value, Known) and isinstance(value.value, dict)
+    return isinstance(value, Namespace) or (isinstance(value, Known) and isinstance(value.value, dict))
 
 
 def new(
@@ -70,6 +71,8 @@ def _shared_field(cx: Context, key: Any) -> Value:
 
 def _held(cx: Context, holder: Value, key: Any) -> Value:
     """What the field's variable holds; `UNBOUND` if there is no such field."""
+    if isinstance(holder, Namespace):
+        return _held(cx, holder.items[0], key)
     if isinstance(holder, Tuple):
         return holder.items[holder.names.index(key)] if key in holder.names else UNBOUND
     if isinstance(holder, Reference):
@@ -145,7 +148,9 @@ def missing(cx: Context, holder: Value, key: Any) -> NoReturn:
 def keys_of(cx: Context, holder: Value) -> tuple[Any, ...]:
     if isinstance(holder, Known):
         return variables.observed(cx, tuple, holder.value)
-    if isinstance(holder, Tuple):
+    if isinstance(holder, Namespace):
+        keys = tuple(key for key in keys_of(cx, holder.items[0]) if has(cx, holder, key).const is not False)
+    elif isinstance(holder, Tuple):
         keys = holder.names
     else:
         assert isinstance(holder, Reference)
@@ -206,6 +211,7 @@ def adopted(cx: Context, tree: Value, *, is_given: bool = False) -> Value:
 
 
 def put(cx: Context, holder: Value, key: Any, value: Value) -> None:
+    holder = holder.items[0] if isinstance(holder, Namespace) else holder
     if variable := None if isinstance(holder, Known) else lists.as_variable(_held(cx, holder, key)):
         lists.write_variable(cx, variable, value)
     elif isinstance(holder, Known):
@@ -262,9 +268,10 @@ def _changeable(cx: Context, holder: Value, key: Any) -> Reference:
     if isinstance(holder, Reference) and not fields.is_copied(cx.frame.variables, holder):
         cx.unit.changes_arguments |= holder.is_given
         return holder
-    if isinstance(holder, Known):
+    if isinstance(holder, Known | Namespace):
         raise cx.refusal(
-            "a dictionary from outside cannot gain or lose keys", "change a copy, made with dict(...)"
+            "this dictionary belongs to something else, so it cannot gain or lose keys",
+            "change a copy, made with dict(...)",
         )
     assert isinstance(holder, Reference | Tuple)
     if holder.type is list:

@@ -261,9 +261,13 @@ def _is_made_on_demand(entries: Value) -> bool:
 
 def _entry(cx: Context, entries: Value, key: Any) -> Value:
     def otherwise() -> Value:
+        if isinstance(entries, Reference) and objects.has(cx, entries, fields.Own.FACTORY).const:
+            with cx.within(key):
+                objects.put(cx, entries, key, cx.call(objects.get(cx, entries, fields.Own.FACTORY), []))
+            return objects.get(cx, entries, key)
         if _is_made_on_demand(entries):
             raise cx.refusal(f"compiled code cannot make the entry {key!r}", "use .get or .setdefault")
-        objects.missing(cx, entries, key)
+        return objects.missing(cx, entries, key)
 
     return objects.get(cx, entries, key, otherwise)
 
