@@ -59,7 +59,7 @@ def length(cx: Context, value: Value) -> Value:
     return value.shape[0] if isinstance(value, Lazy) else sequences.as_sequence(cx, value).length()
 
 
-@primitive(range, "numba.prange")
+@primitive(range)
 def range_(cx: Context, first: Value, stop: Value | None = None, step: Value = ONE) -> Value:
     bounds = [operators.integer(cx, end) for end in ((first, stop, step) if stop else (ZERO, first, step))]
     cx.require(cx.ints.compare("ne", bounds[2], ZERO), "ValueError", "the step of a range cannot be zero")

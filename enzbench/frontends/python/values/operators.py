@@ -148,25 +148,8 @@ def identical(cx: Context, a: Value, b: Value) -> Number:
 
 def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = False) -> Value:
     if not (isinstance(a, Operand) and isinstance(b, Operand)):
-        if operation not in ("eq", "ne"):
-            a, b = (cx.definite(x) if getattr(x, "other", None) == NONE else x for x in (a, b))
-        if isinstance(a, Either) and isinstance(a.other, Number):
-            return flow.for_both(cx, a, lambda value: binary(cx, operation, value, b))
-        if (
-            classes.class_of(a)
-            and isinstance(b, Either)
-            and isinstance(b.other, Number)
-            and classes.class_of(b.usual)
-        ):
-            b = cx.definite(b)  # Its method may not be ready for the 0 that an empty `sum` gives.
-        if isinstance(b, Either) and isinstance(b.other, Number):
-            return flow.for_both(cx, b, lambda value: binary(cx, operation, a, value))
-        if (classes.class_of(a) or classes.class_of(b)) and (found := _overloaded(cx, operation, a, b)):
+        if found := _on_objects(cx, operation, a, b):
             return found
-        if operation == "or" and all(isinstance(getattr(x, "value", None), type | UnionType) for x in (a, b)):
-            return Known(fixed(cx, a, "") | fixed(cx, b, ""))
-        if operation == "or" and objects.is_dictionary(a) and objects.is_dictionary(b):
-            return cx.apply("dict or", a, b)
         a, b = objects.as_list(cx, a), objects.as_list(cx, b)
     if operation == "matmul":
         return cx.apply(np.matmul, a, b)
@@ -174,6 +157,10 @@ def binary(cx: Context, operation: str, a: Value, b: Value, *, is_index: bool = 
         return whole_numbers.binary(cx, operation, a, b, is_index=is_index)
     if operation in ("eq", "ne") and (same := _equal_objects(cx, a, b)):
         return same if operation == "eq" else cx.ints.negation(same)
+    if isinstance(a, Either) and isinstance(a.other, Number):
+        return flow.for_both(cx, a, lambda value: binary(cx, operation, value, b))
+    if isinstance(b, Either) and isinstance(b.other, Number):
+        return flow.for_both(cx, b, lambda value: binary(cx, operation, a, value))
     a, b = cx.definite(a), cx.definite(b)
     if isinstance(a, Text) or (isinstance(a, Known) and isinstance(a.value, str)):
         return cx.apply(f"str {operation}", a, b)
@@ -206,6 +193,26 @@ def _is_list_operation(operation: str, a: Value, b: Value) -> bool:
         case [Number(_, dtype) as count]:
             return operation == "mul" and dtype.kind in "biu" and not boxes.is_box(count)
     return False
+
+
+def _on_objects(cx: Context, operation: str, a: Value, b: Value) -> Value | None:
+    """The operators of instances, dictionaries and classes."""
+    is_equality = operation in ("eq", "ne")  # It takes None too.
+    if isinstance(a, Either) and classes.class_of(a.usual):
+        if is_equality or (isinstance(a.other, Number) and operation != "matmul"):  # As in `sum`.
+            return flow.for_both(cx, a, lambda value: binary(cx, operation, value, b))
+        a = cx.definite(a)
+    if isinstance(b, Either) and classes.class_of(b.usual):
+        if is_equality:
+            return flow.for_both(cx, b, lambda value: binary(cx, operation, a, value))
+        b = cx.definite(b)
+    if (classes.class_of(a) or classes.class_of(b)) and (found := _overloaded(cx, operation, a, b)):
+        return found
+    if operation == "or" and all(isinstance(getattr(x, "value", None), type | UnionType) for x in (a, b)):
+        return Known(fixed(cx, a, "") | fixed(cx, b, ""))
+    if operation == "or" and objects.is_dictionary(a) and objects.is_dictionary(b):
+        return cx.apply("dict or", a, b)
+    return None
 
 
 def _overloaded(cx: Context, operation: str, a: Value, b: Value) -> Value | None:
