@@ -26,7 +26,7 @@ LEAST_WORK = 30_000.0  # For one share, in the units of `plan/costs.py`: some mi
 WORK_PER_CELL = 16.0  # And this much for each cell of its private copies, which are merged serially.
 _WORK_PER_SPARE_CELL = 4.0  # Less, where a copy spares it atomic updates.
 _MOST_COPIED = 2.0**26  # Bytes, in all the copies of one block.
-_UNEVEN_SHARES = 8  # For each thread, so that one that finishes early finds more to do.
+_UNEVEN_SHARES = 4  # For each thread, so that one that finishes early finds more to do.
 
 
 def cut_into_shares(

@@ -61,7 +61,10 @@ class _Cutter:
     ) -> None:
         self.function, self.module, self.options, self.decisions = function, module, options, decisions
         self.dependences = Dependences(analyse_memory(module.copy(), function.name), function)
-        self.chosen = {loop: found for loop in parallel_loops(function) if (found := self._choose(loop))}
+        loops = parallel_loops(function)
+        self.chosen = {loop: found for loop in loops if (found := self._choose(loop))}
+        for loop in loops:  # Also on one thread, since OpenMP's private blocks have moved into the loop.
+            move_temporaries_to_tape(loop, module)
 
     def _choose(self, loop: Op) -> Updates | None:
         is_plain = [not is_overwritten(loop, column) for column in loop.carried]
@@ -136,7 +139,6 @@ class _Cutter:
         for one in updates.by(Way.ATOMIC):
             if one.op.code == "accumulate":
                 one.op.attrs["atomic"] = True
-        move_temporaries_to_tape(loop, self.module)
         b.origin = loop.origin.noting("the loop is cut into shares, one or more for each thread")
         copies = copies_for(b, updates, loop, self.dependences, self.module)
         return cut_into_shares(
