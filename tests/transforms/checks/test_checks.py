@@ -14,35 +14,35 @@ from enzbench.transforms.checks import check_parameters
 SOURCE = """#include <stdlib.h>
 #include <string.h>
 #include <stdio.h>
-double table[4] = {1, 2, 3, 4};
-__attribute__((noinline)) static double at(const double *p, long k) { return p[k]; }
-double argument(double *x, long k) { return x[k]; }
-double local(double *x, long k) { double a[4]; for (int i = 0; i < 4; i++) a[i] = x[i] + k; return a[k] - k; }
-double global(double *x, long k) { return table[k]; }
-double heap(double *x, long k) { double *h = memcpy(malloc(32), x, 32), v = h[k]; free(h); return v; }
-double passed_local(double *x, long k) { double a[4]; memcpy(a, x, 32); return at(a, k); }
-double passed_global(double *x, long k) { return at(table, k) + 0 * at(x, 0); }
-double passed_inside(double *x, long k) { return at(x + 2, k - 2); }
-double chosen(double *x, long k) { return (k & 1 ? x : table)[k]; }
-double variable(double *x, long k) { double a[(int)x[3]]; memcpy(a, x, 32); return a[k]; }
-void fill(double *x, long from, long to, long step) { for (long i = from; i < to; i++) x[i * step] = 9; }
-void copy(double *x, long n) { memmove(x, x + 1, 8 * n); }
+typedef long long i64; double table[4] = {1, 2, 3, 4};
+__attribute__((noinline)) static double at(const double *p, i64 k) { return p[k]; }
+double argument(double *x, i64 k) { return x[k]; }
+double local(double *x, i64 k) { double a[4]; for (int i = 0; i < 4; i++) a[i] = x[i] + k; return a[k] - k; }
+double global(double *x, i64 k) { return table[k]; }
+double heap(double *x, i64 k) { double *h = memcpy(malloc(32), x, 32), v = h[k]; free(h); return v; }
+double passed_local(double *x, i64 k) { double a[4]; memcpy(a, x, 32); return at(a, k); }
+double passed_global(double *x, i64 k) { return at(table, k) + 0 * at(x, 0); }
+double passed_inside(double *x, i64 k) { return at(x + 2, k - 2); }
+double chosen(double *x, i64 k) { return (k & 1 ? x : table)[k]; }
+double variable(double *x, i64 k) { double a[(int)x[3]]; memcpy(a, x, 32); return a[k]; }
+void fill(double *x, i64 from, i64 to, i64 step) { for (i64 i = from; i < to; i++) x[i * step] = 9; }
+void copy(double *x, i64 n) { memmove(x, x + 1, 8 * n); }
 int sparse(double *x, int n) { int s = 0; for (int i = 0; i < n; i++) if (i < x[0]) s += x[i]; return s; }
-void talk(double *x, long n) { for (long i = 0; i < n; i++) printf("%g ", x[i]); }
+void talk(double *x, i64 n) { for (i64 i = 0; i < n; i++) printf("%g ", x[i]); }
 int divide(int a, int b) { return a / b; }
-double descend(double x, long n) { return n == 0 ? x : 1 / (1 + descend(x, n + 1)); }
-double large(long k) { double a[4000000]; for (long i = 0; i <= k; i++) a[i] = i; return at(a, k); }
+double descend(double x, i64 n) { return n == 0 ? x : 1 / (1 + descend(x, n + 1)); }
+double large(i64 k) { double a[4000000]; for (i64 i = 0; i <= k; i++) a[i] = i; return at(a, k); }
 double grid(double *x, int rows, int columns) {
     double s = 0;
     for (int i = 0; i < rows; i++)
         for (int j = 0; j < columns; j++) s += x[i * columns + j] * x[j];
     return s;
 }
-double in_loop(double *x, long k) { double v = 0; for (int i = 0; i < x[1]; i++)
+double in_loop(double *x, i64 k) { double v = 0; for (int i = 0; i < x[1]; i++)
     v = at(x + i, k - i); return v; }
-double down(double *p, long k, int n) { double a[4]; memcpy(a, p, 32);
+double down(double *p, i64 k, int n) { double a[4]; memcpy(a, p, 32);
     return n ? 0 * n + down(a, k, n - 1) : p[k]; }
-double recursed(double *x, long k) { return down(x, k, x[2]); }
+double recursed(double *x, i64 k) { return down(x, k, x[2]); }
 """
 
 
