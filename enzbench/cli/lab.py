@@ -42,8 +42,12 @@ def open_course(folder: Path, jupyter_options: Sequence[str]) -> NoReturn:
     print(f"The course is in {folder.resolve()}", flush=True)
     tour = next(COURSE.glob("*tour.ipynb")).name
     os.chdir(folder)
-    # JupyterLab takes over this process, so Ctrl-C and the exit code are its own.
     command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{tour}", *jupyter_options]
+    _hand_over(command)
+
+
+def _hand_over(command: list[str]) -> NoReturn:
+    """JupyterLab takes over this process, so Ctrl-C and the exit code are its own."""
     if sys.platform == "win32":  # There `exec` would give the prompt back, and split arguments at spaces.
         signal.signal(signal.SIGINT, lambda *_: None)
         sys.exit(subprocess.call(command))

@@ -92,7 +92,7 @@ def test_lab_copies_the_course_but_never_over_a_change(folder, monkeypatch, caps
     for name in ("tour.ipynb", "lesson.ipynb", "solutions/lesson.ipynb"):
         (course / name).write_text("original")
     monkeypatch.setattr(lab, "COURSE", course)
-    monkeypatch.setattr(os, "execv", lambda program, command: started.append((os.getcwd(), command[1:])))
+    monkeypatch.setattr(lab, "_hand_over", lambda command: started.append((os.getcwd(), command[1:])))
 
     main(["lab", str(mine), "--port", "9000"])
     assert started == [

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from enzbench.backend.bridge import function
+from enzbench.backend.bridge import function, symbols
 
 _TO_THREAD = 4  # SIGEV_THREAD_ID
 
@@ -37,19 +37,16 @@ def _from_timer(interval: float) -> Iterator[None]:
 
 @contextmanager
 def _from_thread(interval: float) -> Iterator[None]:
-    """The sender needs the GIL, so it runs when there is something to sample: compiled code releases that."""
-    target, done = function("enzbench_thread", ctypes.c_void_p)(), threading.Event()
-    send_tick = function("enzbench_send_tick", None, ctypes.c_void_p)
-
-    def send() -> None:
-        while not done.is_set():
-            send_tick(target)
-            time.sleep(interval)  # On Windows this has a finer clock than `Event.wait`.
-
-    sender = threading.Thread(target=send, daemon=True)
+    target, is_done = function("enzbench_thread", ctypes.c_void_p)(), ctypes.c_bool(False)
+    without_gil = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
+    sender = threading.Thread(
+        target=without_gil(symbols()["enzbench_send_ticks"]),
+        args=(target, round(interval * 1e6), ctypes.byref(is_done)),
+        daemon=True,
+    )
+    sender.start()
     try:
-        sender.start()
         yield
     finally:
-        done.set()
+        is_done.value = True
         sender.join()

@@ -27,7 +27,7 @@ static bool tick_if_due(Thread *thread, bool is_retry) {
     if (!is_wanted || !thread->call) return false;
     thread->is_due = true;
     if (thread->place != IN_COMPILED_CODE) return false;  // `leave_runtime` will see that it is due.
-    enzbench_send_tick(thread);
+    send_tick(thread);
     return true;
 }
 

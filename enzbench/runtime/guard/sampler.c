@@ -21,6 +21,11 @@ void enzbench_set_sampler(Sampler *sampler) {
     enzbench_thread()->sampler = sampler;
 }
 
+// Where the system has no timer for a single thread, another thread runs this.
+void enzbench_send_ticks(Thread *thread, int64_t microseconds, volatile bool *is_done) {
+    for (; !*is_done; nap(microseconds)) send_tick(thread);
+}
+
 void take_sample(Thread *thread, const Stop *stop) {
     Sampler *sampler = thread->sampler;
     Place place = thread->place;

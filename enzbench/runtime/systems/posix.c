@@ -115,7 +115,7 @@ void enzbench_catch_faults(bool on) {
     }
 }
 
-void enzbench_send_tick(Thread *thread) { pthread_kill((pthread_t)thread->id, TICK); }
+void send_tick(Thread *thread) { pthread_kill((pthread_t)thread->id, TICK); }
 
 void start_system(void) {
     void *trace;

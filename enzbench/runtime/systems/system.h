@@ -27,7 +27,7 @@ int64_t thread_time(void);
 void enzbench_catch_faults(bool on);
 
 // Stops a thread wherever it is, and has it call `on_tick`.
-void enzbench_send_tick(Thread *thread);
+void send_tick(Thread *thread);
 
 // Whether the code at `pc` can be left at any moment.
 bool takes_no_lock(void *pc);

@@ -71,7 +71,15 @@ static void at_thread_exit(void *thread) {
 
 void start_thread(void (*body)(void)) { _beginthread((void (*)(void *))body, 0, NULL); }
 
-void nap(int64_t microseconds) { Sleep((microseconds + 999) / 1000); }
+// `Sleep` would wake only 64 times a second.
+void nap(int64_t microseconds) {
+    HANDLE timer =
+        CreateWaitableTimerExW(NULL, NULL, CREATE_WAITABLE_TIMER_HIGH_RESOLUTION, TIMER_ALL_ACCESS);
+    if (!timer) return Sleep(microseconds / 1000 + 1);  // Windows 10 had no such timer until 2018.
+    SetWaitableTimer(timer, &(LARGE_INTEGER){.QuadPart = -10 * microseconds}, 0, NULL, NULL, false);
+    WaitForSingleObject(timer, INFINITE);
+    CloseHandle(timer);
+}
 
 // By the wall clock, since Windows counts a thread's own time only 64 times a second.
 int64_t thread_time(void) {
@@ -95,7 +103,7 @@ static bool is_in_ntdll(char *pc) {
 
 // Windows has no signals. But with its trap flag set, a thread raises an exception after its next
 // instruction.
-void enzbench_send_tick(Thread *thread) {
+void send_tick(Thread *thread) {
     CONTEXT registers = {.ContextFlags = CONTEXT_CONTROL};
     if (SuspendThread(thread->native) == (DWORD)-1) return;
     if (GetThreadContext(thread->native, &registers) && !is_in_ntdll((char *)registers.Rip)) {
