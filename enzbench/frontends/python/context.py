@@ -92,6 +92,7 @@ class Unit:
     foreign: dict[Any, Any] = field(default_factory=dict)  # Programs in other languages, to be linked.
     guessed: set[Cell] = field(default_factory=set)  # Lists that were read before their kind was known.
     inner_transforms: int = 0  # How many of them the code that is being compiled lies in.
+    has_floated_counts: bool = False  # An inner transform took integers beside floats for floats.
     has_rolled_arrays: bool = False  # A loop over many arrays has one body for all.
     changes_arguments: bool = False  # It relies on the objects that it is given being different ones.
     outdated: bool = False  # A lesson came too late for some of the code.

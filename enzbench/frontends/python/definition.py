@@ -260,6 +260,8 @@ def _lower_exactly(
 def _after_refusal(unit: Unit, error: CompileError) -> Lessons:
     """What was refused may compile with one more of the remedies that cost speed or further compilations."""
     known = unit.lessons
+    if unit.has_floated_counts:
+        return replace(known.remedies(), keeps_counts=True)
     if unit.has_rolled_arrays:
         return replace(known.remedies(), unrolls_arrays=True)
     if known.has_closed_objects and not (known.opens_objects or known.closes_objects):

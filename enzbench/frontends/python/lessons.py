@@ -49,9 +49,10 @@ class Lessons:
     closes_objects: bool = False  # They are known by identity whatever else holds, since one is changed.
     hides_writes: bool = False  # An operator or a property changes an array.
     knows_layouts: bool = False
+    keeps_counts: bool = False  # An inner transform leaves integers beside floats as they are.
     unrolls_arrays: bool = False  # A loop over many arrays needs a copy of its body for each.
 
     def remedies(self) -> "Lessons":
         """Only those that were not learnt from the program's values, for a fresh start."""
-        kept = ("knows_layouts", "unrolls_arrays", "opens_objects", "fixes_integers")
+        kept = ("knows_layouts", "keeps_counts", "unrolls_arrays", "opens_objects", "fixes_integers")
         return Lessons(**{name: getattr(self, name) for name in kept})

@@ -168,3 +168,14 @@ void cube(double *x, int n) { for (int i = 0; i < n; i++) x[i] *= x[i] * x[i]; }
 def test_the_inner_derivative_of_a_constant_array_is_zero():
     f = compiled("def f(x): return ez.jacobian(lambda y: np.arange(9.0))(x)").f
     np.testing.assert_array_equal(f(X), np.zeros((9, 6)))
+
+
+def test_an_inner_transform_takes_a_tuples_integer_for_a_float_unless_it_is_a_count():
+    def product(pair):
+        return pair[0] * pair[1]
+
+    def repeated(pair):
+        return sum(pair[0] ** 2 for _ in range(pair[1]))
+
+    assert ez.jit(lambda x, n: ez.grad(product)((x, n)))(2.0, 3) == (3, 2)
+    assert ez.jit(lambda x, n: ez.grad(repeated)((x, n)))(2.0, 3) == (12, None)

@@ -95,7 +95,7 @@ def is_numeric(leaf: Value) -> bool:
 def differentiable(cx: Context, argument: Value) -> Value:
     """The tree with None for each leaf that has no derivative.
 
-    Integers are taken for floats in a tree that has no floats, and where they are written out in a tuple.
+    Integers are taken for floats in a tree without floats, and in tuples and lists unless that is refused.
     """
     tree = as_tree(cx, boxes.unboxed(cx, argument))
 
@@ -107,16 +107,19 @@ def differentiable(cx: Context, argument: Value) -> Value:
 
     has_floats = any(is_numeric(leaf) and dtype_kind(leaf) == "f" for leaf in leaves(tree))
 
-    def walk(node: Value, has_names: bool) -> Value:
+    def walk(node: Value, in_object: bool) -> Value:
         if isinstance(node, Tuple) and _is_branch(node):
-            return replace(
-                node, items=tuple(walk(item, has_names or bool(node.names)) for item in node.items)
-            )
+            in_object = in_object or not issubclass(node.type, tuple | list)
+            return replace(node, items=tuple(walk(item, in_object) for item in node.items))
         node = cx.definite(node)
         if not is_numeric(node):
             return NONE
-        is_written_out = not has_names and getattr(node, "const", None) is not None
-        return node if dtype_kind(node) == "f" or not has_floats or is_written_out else NONE
+        if dtype_kind(node) == "f" or not has_floats:
+            return node
+        if in_object or cx.unit.lessons.keeps_counts:
+            return NONE
+        cx.unit.has_floated_counts = True
+        return node
 
     return walk(tree, False)
 
