@@ -17,6 +17,7 @@ from enzbench.ir.builder import Builder, constant, index, number_in, twin
 from enzbench.ir.core import Carried, Function, Module, Op, Region, Role, Value
 from enzbench.ir.opcodes import LOOPS, Effect
 from enzbench.ir.parallel import is_threaded
+from enzbench.ir.references import reachable
 from enzbench.ir.rewrite import rewrite
 from enzbench.ir.routines import ROUTINES
 from enzbench.ir.types import I64, PTR, VectorType
@@ -93,6 +94,9 @@ class _Widener:
             return False
         if any(op.code in ROUTINES for op in loop.body.walk()):
             return False  # Each lane would call it by itself.
+        callees = (op.attrs["callee"] for op in loop.walk() if op.code == "call")
+        if self.subject.function.name in reachable(self.subject.module, callees):
+            return False
         if (number_in(loop.operands[0]) or LANES) < LANES or not only_sums(loop):
             return False
         return all(_has_one_term(loop, column) for column in compress(loop.carried, self._in_order(loop)))
@@ -158,9 +162,10 @@ def _rewrite(b: Builder, loop: Op, count: Value, in_order: list[bool], subject: 
 
 def _add_batched_body(b: Builder, loop: Op, function: Function, module: Module) -> tuple[str, list[Value]]:
     body, arguments = _outline(b, loop, module.unused_name(f"{function.name}.iteration"))
-    module.functions[body.name] = body
-    batched = batch(module, body.name, [0], LANES, consecutive=0)
-    del module.functions[body.name]
+    others = module.copy()
+    others.functions[body.name] = body
+    del others.functions[function.name]  # It is half rewritten.
+    batched = batch(others, body.name, [0], LANES, consecutive=0)
     module.declarations |= batched.module.declarations
     module.globals = batched.module.globals | module.globals
     for name in [name for name in batched.module.functions if name not in {*module.functions, body.name}]:

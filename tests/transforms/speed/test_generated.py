@@ -7,7 +7,7 @@ import pytest
 from enzbench.analysis.dependence import Dependences, Verdict
 from tests.transforms.speed.comparison import PASSES, compare, generate
 
-SEEDS = (2, 5, 6, 8, 12, 13, 14, 20, 63, 1402, 1569)
+SEEDS = (2, 5, 6, 8, 12, 13, 14, 20, 63, 391, 1402, 1569)
 outcome_of = cache(compare)
 
 
