@@ -73,19 +73,23 @@ class Marking(NbGraderPreprocessor):  # type: ignore[misc]
 def _alone(check: NotebookNode, submitted: NotebookNode, teachers: NotebookNode) -> list[NotebookNode]:
     """The cells that one exercise needs, or none if it was not attempted."""
     above = teachers.cells[: [*map(_name, teachers.cells)].index(_name(check))]
-    given = [cell for cell in above if utils.is_locked(cell) and not utils.is_grade(cell)]
     students = [cell for cell in submitted.cells if cell.cell_type == "code" and not utils.is_locked(cell)]
     answer = next((cell for cell in students if f"check-{_name(cell)}" == _name(check)), None)
     if answer is None or answer.metadata.nbgrader.get("checksum") == utils.compute_checksum(answer):
         return []
+    given = []
+    for cell in above:
+        if cell.get("id") == SEED_CELL:
+            given += [typed for typed in students if typed.get("id") == SEED_CELL]
+        elif utils.is_locked(cell) and not utils.is_grade(cell):
+            given.append(cell)
     known = set(vars(builtins)).union(*(bound(cell.source) for cell in given))
     needed, used = read(check.source), list[NotebookNode]()
     for cell in reversed(students[: students.index(answer) + 1]):
         if cell is answer or (needed - known) & bound(cell.source):
             needed = (needed | read(cell.source)) - bound(cell.source)
             used.insert(0, cell)
-    seed = [cell for cell in students if cell.get("id") == SEED_CELL]
-    return [*seed, *given, *used, check]
+    return [*given, *used, check]
 
 
 def _name(cell: NotebookNode) -> str:

@@ -63,7 +63,9 @@ class Keeper:
         if not isinstance(value, FunctionType) or value.__globals__ is not self.notebook:
             return _unshared(value)
         if value not in self.twins:
-            twin = FunctionType(value.__code__, self.scope, None, value.__defaults__, value.__closure__)
+            twin = FunctionType(
+                value.__code__, self.scope, value.__name__, value.__defaults__, value.__closure__
+            )
             twin.__kwdefaults__ = copy(value.__kwdefaults__)
             twin.__annotations__ = value.__annotations__ if has_readable_annotations(value) else {}
             self.twins[value] = twin

@@ -60,7 +60,7 @@ def sources(path):
     return {cell.id: cell.source for cell in nbformat.read(path, 4).cells}
 
 
-@pytest.mark.parametrize("source", LESSONS if THOROUGH else [LESSONS[7]], ids=lambda path: path.stem)
+@pytest.mark.parametrize("source", LESSONS if THOROUGH else [LESSONS[5]], ids=lambda path: path.stem)
 def test_right_answers_get_every_mark_and_others_none(source, tmp_path):
     course = Course(tmp_path, source)
     assert sources(course.released) == sources(COURSE / course.name)
@@ -73,27 +73,20 @@ def test_right_answers_get_every_mark_and_others_none(source, tmp_path):
 
 def test_accidents_cost_nothing_and_tricks_earn_nothing(tmp_path):
     course = Course(tmp_path, LESSONS[0])
-    # The seed `unlucky` asks for mystery(-2.0, 5), whatever the notebook says.
+    friends = {"your-seed": 'set_seed("a friend")'}  # That asks for mystery(3.0, 4).
     course.submit(
         "unlucky",
-        course.solutions
-        | {"your-seed": 'set_seed("a friend")', "evaluate": "returned = -21", "phis": "with_phi = set(mine)"},
-        {
-            "evaluate": ["np = ez = check = None"],
-            "phis": ["mine = 'iqv'", "set = 3"],
-            "write-ir": ["import os\nos._exit(1)"],
-        },
+        course.solutions | friends | {"evaluate": "returned = 121", "phis": "with_phi = set(mine)"},
+        before={"evaluate": ["import os\nos._exit(1)"], "phis": ["mine = 'iqv'", "set = 3"]},
     )
-    # From Binder, with one right answer. The last check is edited, and would not show its value.
-    forged = "def spring(q):\n    return q\n# Given cell 99."
+    assert course.marks() == {"unlucky": [1, 1, 1]}
+
+    # From Binder. The seed `crafty` asks for mystery(4.0, 4). The last check would not show its value.
+    forged = "with_phi = set()\ndef spring(q):\n    return q\n# Given cell 99."
     course.submit(
         "crafty",
-        {
-            "evaluate": course.solutions["evaluate"],
-            "phis": f"with_phi = set()\n{forged}",
-            "check-write-ir": "1",
-        },
-        {"write-ir": ["get_ipython().ast_node_interactivity = 'none'"]},
+        friends | {"evaluate": "returned = 341", "phis": forged, "check-write-ir": "1"},
+        before={"write-ir": ["get_ipython().ast_node_interactivity = 'none'"]},
         copy_of=COURSE / course.name,
     )
-    assert course.marks("--Marking.seed_by_student=True") == {"unlucky": [1, 1, 1], "crafty": [1, 0, 0]}
+    assert course.marks("--Marking.seed_by_student=True")["crafty"] == [1, 0, 0]

@@ -51,7 +51,7 @@ def ways(answer: object, f: Code, *args: Array) -> str:
         if _WAYS.index(named[0]) < max(map(_WAYS.index, expected[array])):
             raise Hint(f"For `{array}` that would be a race. Which other iterations read the same cell?")
         raise Hint(f"For `{array}` that would be safe, but the engine finds a cheaper way.")
-    return f"`%enzyme {f.__name__} --threads 2` gives the reason for each."
+    return "`show_updates` gives the reason for each."
 
 
 def without_atomics(answer: Code, f: Code) -> str:
