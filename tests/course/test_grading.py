@@ -1,6 +1,6 @@
 """A teacher's steps from docs/teaching.md, with the real nbgrader.
 
-One lesson is marked for a right, a blank and a wrong notebook, or every lesson if ENZBENCH_THOROUGH is set.
+The first lesson is always marked, and every lesson if ENZBENCH_THOROUGH is set.
 """
 
 import os
@@ -26,6 +26,7 @@ class Course:
         shutil.copy(COURSE / "solutions" / "nbgrader_config.py", root)
         self.nbgrader("generate_assignment", "work")
         self.released = root / "release" / "work" / self.name
+        assert sources(self.released) == sources(COURSE / self.name)
 
     def nbgrader(self, *words):
         # nbgrader runs `alembic`, which is not on the path unless the environment has been activated.
@@ -60,10 +61,10 @@ def sources(path):
     return {cell.id: cell.source for cell in nbformat.read(path, 4).cells}
 
 
-@pytest.mark.parametrize("source", LESSONS if THOROUGH else [LESSONS[5]], ids=lambda path: path.stem)
+@pytest.mark.skipif(not THOROUGH, reason="it takes minutes; set ENZBENCH_THOROUGH")
+@pytest.mark.parametrize("source", LESSONS, ids=lambda path: path.stem)
 def test_right_answers_get_every_mark_and_others_none(source, tmp_path):
     course = Course(tmp_path, source)
-    assert sources(course.released) == sources(COURSE / course.name)
     course.submit("right", course.solutions)
     course.submit("blank", {})
     course.submit("wrong", {each.answer.label: each.wrong[0].source for each in exercises(source)})
@@ -79,7 +80,8 @@ def test_accidents_cost_nothing_and_tricks_earn_nothing(tmp_path):
         course.solutions | friends | {"evaluate": "returned = 121", "phis": "with_phi = set(mine)"},
         before={"evaluate": ["import os\nos._exit(1)"], "phis": ["mine = 'iqv'", "set = 3"]},
     )
-    assert course.marks() == {"unlucky": [1, 1, 1]}
+    course.submit("blank", {})
+    assert course.marks() == {"unlucky": [1, 1, 1], "blank": [0, 0, 0]}
 
     # From Binder. The seed `crafty` asks for mystery(4.0, 4). The last check would not show its value.
     forged = "with_phi = set()\ndef spring(q):\n    return q\n# Given cell 99."

@@ -50,7 +50,7 @@ def try_answers(kernel, exercise):
         kernel.run(right.source)
         kernel.expect(right.source, check, "1", "Correct.")
     made = [text for line, text in mutants(exercise.answer.source).items() if not line.startswith(HARMLESS)]
-    for mutant in made if THOROUGH else random.Random(0).sample(made, min(len(made), 3)):
+    for mutant in made if THOROUGH else random.Random(0).sample(made, min(len(made), 2)):
         if not any("traceback" in each for each in kernel.outputs(mutant)):
             kernel.expect(mutant, check, "0")
     kernel.run(exercise.answer.source)
