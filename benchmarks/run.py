@@ -13,6 +13,8 @@ BENCHMARKS = [
     "race_arrays.py",
     "derivative_cost.py",
     "linear_algebra.py",
+    "fourier.py",
+    "statistical_models.py",
     "sparse_jacobian.py",
     "objects.py",
     "checkpointing.py",

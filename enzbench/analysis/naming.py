@@ -125,8 +125,11 @@ def _described(value: Value, briefly: bool) -> str:
     span = _span_of(value)
     if span is None:
         return "a counter"
-    if value.name == "subcache":
-        return f"tape of {span.subject}"
+    if value.name == "subcache" and value.op:  # A call that returns its tape first.
+        if value is value.op.results[0]:
+            return f"tape of {span.call}"
+        if is_float(value.type):
+            return span.call
     if value.type != PTR and not is_float(value.type):
         return f"count in {span.subject}"
     if briefly:

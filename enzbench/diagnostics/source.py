@@ -40,15 +40,23 @@ class Span:
     @property
     def subject(self) -> str:
         """The expression that starts here, in short, to name things by. Failing that, "line 5"."""
+        return self._expression(whole=self.source.lang == "python")
+
+    @property
+    def call(self) -> str:
+        """As `subject`, but only up to the end of its first call."""
+        return self._expression(whole=False)
+
+    def _expression(self, *, whole: bool) -> str:
         line, start, is_python = self.source.line(self.line), self.column - 1, self.source.lang == "python"
         # clang points at an operator, or at the name in a call or a declaration.
         if start < 0 or not (is_python or line[start : start + 1].isidentifier()):
             return f"line {self.line}"
         if not is_python and (owner := re.search(r"(\w+(\.|->|::))+$", line[:start])):
             start = owner.start()
-        text = _first_expression(_LEAD_IN.sub("", line[start:]), whole=is_python)
+        text = _first_expression(_LEAD_IN.sub("", line[start:]), whole=whole)
         if len(text) > LONGEST_SUBJECT:
-            text = _first_expression(text, whole=is_python, brief=True)
+            text = _first_expression(text, whole=whole, brief=True)
         is_usable = 0 < len(text) <= LONGEST_SUBJECT and not _STATEMENT.match(text)
         return text if is_usable else f"line {self.line}"
 

@@ -159,3 +159,19 @@ def test_the_error_blames_no_tape_for_the_programs_own_arrays(programs):
     with limited(4_000_000), pytest.raises(MemoryError, match=r"own arrays take .* line 20") as caught:
         programs.hoard(U, 100)
     assert "checkpoint" not in str(caught.value)
+
+
+def test_a_call_with_a_rule_names_its_result_and_its_tape_apart():
+    def root(p):
+        return np.sqrt(p)
+
+    ez.reverse_rule(root)(lambda args, t, t_bar: (t_bar / (2 * t),))
+
+    def misfit(p):
+        s = 0.0
+        for i in range(len(p)):
+            s += np.sin(root(p[i]) * 3)
+        return s
+
+    names = {slot.name for slot in ez.explain(misfit, np.ones(4), show="tape").tape.slots}
+    assert names == {"tape of root(p[i])", "root(p[i])·3"}

@@ -15,6 +15,7 @@ from enzbench.inspection.explain.tape import type_of
 from enzbench.inspection.profile.units import amount, duration
 from enzbench.inspection.profile.vectors import Vectors
 from enzbench.ir.core import Op, Role
+from enzbench.ir.opcodes import ALLOCATIONS, COPIES
 from enzbench.ir.types import is_float, scalar_of
 from enzbench.plan import costs, formulas
 from enzbench.plan.tape import AnySlot
@@ -140,14 +141,15 @@ class Reasons:
     def remedies(self, line: LineFacts) -> Iterator[str]:
         """For its time. Those for its tape are `savings.py`'s."""
         routines, loops = line.routines(), self._loops(line)
-        if sum(routines.get(name, 0) for name in _MEMORY_WORK) >= _CHIEF:
+        has_arrays = any(op.code in (*ALLOCATIONS, *COPIES) for op in line.primal)  # And not only a tape.
+        if has_arrays and sum(routines.get(name, 0) for name in _MEMORY_WORK) >= _CHIEF:
             yield "Fewer arrays would help: make one before the loop, and update it in place."
         calls = [name for name, part in routines.items() if name not in _MEMORY_WORK and part >= _NOTABLE]
         if sum(routines[name] for name in calls) >= _CHIEF:
             yield f"Calling {_listed(calls)} less often would help: reuse results, or find a cheaper formula."
         if loops and _is_scalar(line):
             if _carried(loops[-1], sums=False):
-                yield "That defeats vectorising, but `ez.batch` can run independent problems side by side."
+                yield "A recurrence cannot use vectors, but `ez.batch` runs independent ones side by side."
             elif (sums := _carried(loops[-1], sums=True)) and not (
                 self.options.fastmath or line.widest(False)
             ):

@@ -15,7 +15,10 @@ from enzbench.transforms.reverse.checkpoint import Checkpointing
 from enzbench.transforms.reverse.functions import ReverseMode
 from enzbench.transforms.reverse.fusion import FusedEarly, FusedLate
 
-_FUSIBLE = "This loop only adds terms to the result, and no iteration needs memory that another changes"
+_FUSIBLE = (
+    "This loop only adds terms to the result, perhaps with weights, and no iteration needs memory that"
+    " another changes"
+)
 _AT_ONCE = "each iteration is reversed as soon as it has run, and no tape outlives it"
 
 
