@@ -182,7 +182,8 @@ def _compile(text: str, lang: str, folder: str, flags: Sequence[str], project: P
     command += [str(input), "-o", str(Path(folder, "output"))]
     status, messages = _run(command, {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder})
     for stand_in, root in stand_ins.items():
-        messages = messages.replace(stand_in, root)
+        for backslash in ("\\", "\\\\"):  # -H doubles them.
+            messages = messages.replace(stand_in.replace("\\", backslash), root.replace("\\", backslash))
     return status, messages
 
 

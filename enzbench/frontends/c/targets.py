@@ -29,5 +29,6 @@ def _windows_flags(library: Path, lang: str) -> list[str]:
     folders = ["include", "libc/include/any-windows-any"]
     if lang == "cpp":
         flags += [f"-D_LIBCPP_{setting}" for setting in _LIBCXX_SETTINGS.split()]
+        flags += ["-fuse-cxa-atexit"]  # For the destructors of globals, as elsewhere.
         folders = ["libcxx/include", "libcxxabi/include", *folders]
     return flags + [word for folder in folders for word in ("-isystem", str(library / folder))]
