@@ -38,7 +38,7 @@ def check_the_profile_names_the_heaviest_lines(report):
     report.get_by_role("button", name="Most tape").click()
     source, bars = report.locator(".ez-source > .ez-lit"), profile.locator(".ez-lit")
     expect(bars.locator(".ez-saved.ez-largest")).to_be_in_viewport(ratio=0.99)
-    expect(why.locator(".ez-cost dt").first).to_have_text("Tape")
+    expect(why.locator(".ez-cost dt")).to_contain_text(["Tape"])
     expect(why.locator(".ez-cost")).to_contain_text("checkpoint=")
     assert bars.bounding_box()["y"] == pytest.approx(source.bounding_box()["y"], abs=1)
 

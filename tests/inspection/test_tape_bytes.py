@@ -1,6 +1,5 @@
 """The tape's figures, against the memory that a gradient really needs."""
 
-import ctypes
 import re
 from contextlib import contextmanager
 
@@ -112,7 +111,6 @@ def test_a_pullback_holds_what_the_report_says(programs):
     said = tape_of(programs.evolve, U, 1000).bytes
     with limited(1), pytest.raises(MemoryError):  # A failed call gives the spare memory back.
         ez.vjp(programs.evolve, U, 1000)
-    ctypes.CDLL(None).malloc_trim(0)  # What earlier tests freed would be reused, and so not be counted.
     before = psutil.Process().memory_info().rss
     _, pullback = ez.vjp(programs.evolve, U, 1000)
     assert 0.8 < (psutil.Process().memory_info().rss - before) / said < 1.4

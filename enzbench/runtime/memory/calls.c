@@ -45,4 +45,10 @@ static void end(Call *call, bool free_heap, int64_t spare) {
 // With `free_heap` false, blocks from malloc outlive the call, as C expects.
 void enzbench_end(Call *call, bool free_heap) { end(call, free_heap, 256 * MB); }
 
-void enzbench_end_failed(Call *call) { end(call, true, 16 * MB); }
+// It may have failed for lack of memory, so what earlier calls left spare goes too.
+void enzbench_end_failed(Call *call) {
+    end(call, true, 16 * MB);
+    lock();
+    trim(16 * MB);
+    unlock();
+}

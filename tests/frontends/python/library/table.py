@@ -217,7 +217,8 @@ FINITE = {
         !np.linalg.solve(np.stack((M, M.T)), v); !np.linalg.solve(M, np.stack((A.T, -A.T)));
         !np.linalg.slogdet(np.stack((M, -M)))[0]; !np.linalg.det(M[None, None]);
         !np.linalg.cholesky((M @ M.T)[None], upper=True); !np.linalg.eigvalsh(np.stack((M, M.T)), 'U');
-        !np.linalg.svdvals(np.stack((A, A * A))); !np.linalg.qr(A[None], 'r'); !linalg.expm(M[None])""",
+        !np.linalg.svdvals(np.stack((A, A * A))); !np.linalg.qr(A[None], 'r');
+        !linalg.expm(M[None]).copy()""",
     "decompositions": """
         !np.linalg.eigh(M).eigenvectors; !np.linalg.svd(A).Vh; !np.linalg.qr(A[:1].T, 'complete').Q;
         !np.linalg.pinv(A); !np.linalg.lstsq(A.T, v * v)[1]; !np.polyfit(v, w, 1); !np.linalg.matrix_rank(A);
@@ -225,7 +226,7 @@ FINITE = {
     "scipy.linalg": """
         !linalg.eigh(M, lower=False)[1]; !linalg.eigvalsh(M, M @ M.T, subset_by_index=[1, 2]);
         !linalg.svd(A, False)[0]; !linalg.svdvals(A); !linalg.qr(A.T, mode='economic')[1];
-        !linalg.lstsq(A.T, v * v)[1]; !linalg.pinv(A); !linalg.cho_factor(A @ A.T)[0];
+        !linalg.lstsq(A.T, v * v)[1]; !linalg.pinv(A); !np.triu(linalg.cho_factor(A @ A.T)[0]);
         !linalg.cho_solve((M, True), v); !linalg.cholesky(A @ A.T); !linalg.solve(M, v, assume_a='sym');
         !linalg.solve_triangular(M, v, 'T', unit_diagonal=True); !linalg.block_diag(A, v);
         !linalg.toeplitz(v, x)""",

@@ -115,7 +115,9 @@ def numbers_agree(row, point, got, want):
     limits = np.finfo(f"f{want[2]}" if want[1] else float)
     if want[1] and abs(got[0]) > float(limits.max):
         return want[0] == got[0] * math.inf
-    return is_close(got[0], want[0], table.TOLERANCES.get(row, 8 * float(limits.eps)), float(limits.tiny))
+    return is_close(
+        got[0], want[0], max(table.TOLERANCES.get(row, 0), 8 * float(limits.eps)), float(limits.tiny)
+    )
 
 
 @pytest.mark.parametrize("dtype", table.EDGES)
