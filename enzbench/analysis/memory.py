@@ -89,10 +89,11 @@ class Memory:
         """Whether the two are one, or the caller may have made them the same memory."""
         if one is other:
             return True
-        storages = {one.storage, other.storage}
         # A caller that vouches for its arguments does not vouch for what is behind their pointers.
-        distinct = {Storage.ARGUMENT, Storage.GLOBAL} if self.disjoint else {Storage.GLOBAL}
-        return self._is_exposed(one) and self._is_exposed(other) and not storages <= distinct
+        distinct = (Storage.ARGUMENT, Storage.GLOBAL) if self.disjoint else (Storage.GLOBAL,)
+        if one.storage in distinct and other.storage in distinct:
+            return False
+        return self._is_exposed(one) and self._is_exposed(other)
 
     def aliases(self, target: MemoryObject) -> Sequence[MemoryObject]:
         """`target`, and then the other objects that may alias it."""

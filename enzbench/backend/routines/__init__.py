@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from enzbench.backend.routines import decompositions, factors, fourier, gaps, numpy_fft, products, scipy_blas
 from enzbench.backend.routines.code import Blas, Code, wanted_routine
 from enzbench.ir.core import Function, Global, Module
+from enzbench.ir.opcodes import LOOPS
 from enzbench.ir.routines import ROUTINES, symbol
 from enzbench.ir.types import I8, PTR, Type
 
@@ -24,6 +25,9 @@ def called_in(module: Module, used: Collection[str]) -> list[tuple[str, Type]]:
 def definitions(called: Iterable[tuple[str, Type]], known: Collection[str]) -> tuple[Module, dict[str, int]]:
     """A module with each routine that is called and not `known`, and the addresses that it needs."""
     module, library = bodies(called, known, Blas.SCIPY)
+    for function in module.functions.values():
+        if not any(op.code in LOOPS for op in function.body.walk()):
+            function.attrs.add("optnone")  # It only chooses what to call, which is quick anyway.
     return module, {name: _address_of(name) for name in library}
 
 

@@ -10,7 +10,7 @@ from enzbench.ir.writer.text import FunctionText, Line
 
 Incoming = Sequence[tuple[str, Sequence[Value]]]  # Blocks, each with the values that it passes on.
 
-_FUNCTION_ATTRIBUTES = frozenset({"noinline", "alwaysinline"})
+_FUNCTION_ATTRIBUTES = frozenset({"noinline", "optnone", "alwaysinline"})
 _HINTS = {
     "no_vectorize": '!"llvm.loop.vectorize.width", i32 1',
     "no_unroll": '!"llvm.loop.unroll.disable"',

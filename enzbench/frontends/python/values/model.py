@@ -419,6 +419,8 @@ def parts(value: Value) -> Iterator[Value]:
 def owners(value: Value) -> list[Owner]:
     if isinstance(value, Number):
         return []
+    if isinstance(value, Group) and all(type(item) is Array for item in value.items):  # Often a long one.
+        return [cast(Array, item).owner for item in value.items]
     return [part.owner for part in parts(value) if isinstance(part, Array | List)]
 
 
