@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from inspect import Parameter, Signature
 from pathlib import Path
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from enzbench.diagnostics import CompileError, Source, Span
@@ -88,14 +88,14 @@ class File:
         self.path, self.source = path, source
         self.is_library = path.startswith(LIBRARY)
         self.lines = [""] * (source.first_line - 1) + source.text.split("\n")
-        self._tree = tree or ast.parse(source.text)
+        self._tree = tree or (None if self.is_library else ast.parse(source.text))
         self._codes: dict[tuple[FunctionNode, tuple[str, ...]], Code] = {}
         self._nodes: WeakKeyDictionary[CodeType, FunctionNode | None] = WeakKeyDictionary()
 
     @cached_property
     def functions(self) -> dict[str, list[FunctionNode]]:
         found: dict[str, list[FunctionNode]] = {}
-        for node in syntax.walk(self._tree):
+        for node in syntax.walk(self._tree or ast.parse(self.source.text)):
             if isinstance(node, FunctionNode):
                 found.setdefault(getattr(node, "name", "<lambda>"), []).append(node)
         return found
@@ -108,11 +108,8 @@ class File:
 
     def node_for(self, compiled: CodeType) -> FunctionNode | None:
         """The syntax that gives this code, wherever an edit has moved it."""
-        if compiled not in self._nodes and self.is_library:  # Most are found without a search of the file.
-            place = compiled.co_name, compiled.co_firstlineno
-            for node in self._tree.body:
-                if isinstance(node, ast.FunctionDef) and (node.name, _first_line(node)) == place:
-                    self._nodes[compiled] = node
+        if compiled not in self._nodes and self.is_library and compiled.co_qualname.isidentifier():
+            self._nodes[compiled] = self._definition_at(compiled.co_firstlineno)
         if compiled not in self._nodes:
             named = self.functions.get(compiled.co_name, [])
             in_place = [node for node in named if _first_line(node) == compiled.co_firstlineno]
@@ -122,6 +119,11 @@ class File:
             )
             self._nodes[compiled] = next(found, None)
         return self._nodes[compiled]
+
+    def _definition_at(self, line: int) -> ast.FunctionDef:
+        """A program needs little of the library, in which two blank lines end each outer function."""
+        text = "\n".join(self.lines[line - 1 :]).partition("\n\n\n")[0]
+        return cast(ast.FunctionDef, ast.parse("\n" * (line - 1) + text).body[0])
 
     def column(self, line: int, offset: int) -> int:
         """The syntax tree counts bytes of UTF-8; people count characters."""
